@@ -1,0 +1,23 @@
+pkg_check_modules(pcap REQUIRED IMPORTED_TARGET libpcap)
+pkg_check_modules(cap REQUIRED IMPORTED_TARGET libcap)
+pkg_check_modules(glib REQUIRED IMPORTED_TARGET glib-2.0)
+
+# libwiretap has no pkg-config file, and Wireshark's would link all of epan.
+find_path(WIRETAP_INCLUDE_DIR wiretap/wtap.h PATH_SUFFIXES wireshark REQUIRED)
+find_library(WIRETAP_LIBRARY wiretap REQUIRED)
+find_library(WSUTIL_LIBRARY wsutil REQUIRED)
+
+fabscope_library(capture
+  SOURCES
+    dump_file.cpp
+    files.cpp
+    filter.cpp
+    live.cpp
+    pcap_file.cpp
+    privileges.cpp
+    wiretap.cpp
+    wiretap_file.cpp
+    writer.cpp
+  PUBLIC fabscope::dissectors
+  PRIVATE PkgConfig::pcap PkgConfig::cap PkgConfig::glib ${WIRETAP_LIBRARY} ${WSUTIL_LIBRARY})
+target_include_directories(fabscope_capture SYSTEM PRIVATE ${WIRETAP_INCLUDE_DIR})

@@ -1,0 +1,170 @@
+#include "capture/live.h"
+
+#include <array>
+#include <charconv>
+
+#include <netdb.h>
+#include <poll.h>
+
+#include "capture/filter.h"
+#include "capture/libpcap.h"
+
+namespace fabscope::capture {
+namespace {
+
+// Immediate mode would give up the kernel's batching, and with it most of the buffer.
+constexpr int kBatchMilliseconds = 50;
+// The kernel hands over a batch at the second timeout at the latest, and later on a busy host.
+constexpr Duration kLongestDelay = 4 * std::chrono::milliseconds(kBatchMilliseconds);
+constexpr Duration kTickInterval = 100ms;
+
+class Live final : public Source {
+ public:
+  Live(PcapHandle handle, std::string name, bool loopback)
+      : handle_(std::move(handle)), name_(std::move(name)), loopback_(loopback) {
+    format_ = {link_of_dlt(pcap_datalink(handle_.get())), false,
+               pcap_get_tstamp_precision(handle_.get()) == PCAP_TSTAMP_PRECISION_NANO,
+               static_cast<std::uint32_t>(pcap_snapshot(handle_.get()))};
+  }
+
+  Step next(Frame& frame) override {
+    if (ended_) return Step::end;
+    if (std::chrono::abs(last_stamp_ - last_tick_) >= kTickInterval) return tick(frame, last_stamp_);
+    int status = read(frame);
+    if (status == 0) {
+      pollfd readable{pcap_get_selectable_fd(handle_.get()), POLLIN, 0};
+      poll(&readable, 1, 2 * kBatchMilliseconds);
+      const Time complete = wall_clock() - kLongestDelay;
+      status = read(frame);
+      if (status == 0) return tick(frame, complete);
+    }
+    if (status != 1) {
+      ended_ = true;
+      return fail(fmt::format("the capture on {} ended: {}", name_, pcap_geterr(handle_.get())));
+    }
+    if (frame.time > stop_time_) return tick(frame, frame.time);
+    last_stamp_ = frame.time;
+    frame.id = {0, ++records_};
+    frame.link = format_.link;
+    frame.interface = 0;
+    return Step::frame;
+  }
+
+  void stop() override { stop_time_ = std::min(stop_time_, wall_clock()); }
+
+  std::uint64_t take_drops() override {
+    pcap_stat stats{};
+    if (pcap_stats(handle_.get(), &stats) != 0) return 0;
+    const unsigned dropped = stats.ps_drop - std::exchange(drops_taken_, stats.ps_drop);
+    return loopback_ ? (dropped + 1) / 2 : dropped;  // there, each packet is offered going out and coming in
+  }
+
+ private:
+  int read(Frame& frame) {
+    pcap_pkthdr* header = nullptr;
+    const u_char* data = nullptr;
+    const int status = pcap_next_ex(handle_.get(), &header, &data);
+    if (status == 1) fill(frame, *header, data, format_.nanoseconds ? 1ns : 1us);
+    return status;
+  }
+
+  Step tick(Frame& frame, Time complete) {
+    last_tick_ = last_stamp_;
+    ended_ = complete > stop_time_;
+    frame.time = std::min(complete, stop_time_);
+    return Step::tick;
+  }
+
+  PcapHandle handle_;
+  std::string name_;
+  bool loopback_;
+  bool ended_ = false;
+  std::uint64_t records_ = 0;
+  unsigned drops_taken_ = 0;
+  Time last_stamp_;
+  Time last_tick_;
+  Time stop_time_ = Time::max();
+};
+
+Device describe_device(const pcap_if_t& found) {
+  Device device{found.name,
+                found.description != nullptr ? found.description : "",
+                {},
+                (found.flags & PCAP_IF_UP) != 0,
+                (found.flags & PCAP_IF_RUNNING) != 0,
+                (found.flags & PCAP_IF_LOOPBACK) != 0};
+  for (const pcap_addr_t* address = found.addresses; address != nullptr; address = address->next) {
+    std::array<char, NI_MAXHOST> text{};
+    if (address->addr != nullptr && getnameinfo(address->addr, sizeof(sockaddr_in6), text.data(), text.size(),
+                                                nullptr, 0, NI_NUMERICHOST) == 0) {
+      device.addresses.emplace_back(text.data());
+    }
+  }
+  return device;
+}
+
+std::string interface_name(const std::string& given) {
+  std::size_t number = 0;
+  const char* end = given.data() + given.size();
+  if (std::from_chars(given.data(), end, number).ptr != end || number == 0) return given;
+  const auto devices = list_devices();
+  return devices && number <= devices->size() ? (*devices)[number - 1].name : given;
+}
+
+tl::unexpected<std::string> activation_failure(int status, pcap_t* handle, const std::string& name) {
+  switch (status) {
+    case PCAP_ERROR_NO_SUCH_DEVICE: return failure("no interface '{}'; 'fabdump -D' lists them", name);
+    case PCAP_ERROR_IFACE_NOT_UP: return failure("{0} is down; bring it up with 'ip link set {0} up'", name);
+    case PCAP_ERROR_PERM_DENIED:
+    case PCAP_ERROR_PROMISC_PERM_DENIED:
+      return failure(
+          "no permission to capture on {}; use sudo, or grant CAP_NET_RAW with 'setcap cap_net_raw+ep'",
+          name);
+    default: return failure("cannot capture on {}: {}", name, pcap_geterr(handle));
+  }
+}
+
+}  // namespace
+
+Time wall_clock() { return std::chrono::system_clock::now(); }
+
+Result<std::vector<Device>> list_devices() {
+  std::array<char, PCAP_ERRBUF_SIZE> reason{};
+  pcap_if_t* first = nullptr;
+  if (pcap_findalldevs(&first, reason.data()) != 0)
+    return failure("cannot list interfaces: {}", reason.data());
+  std::vector<Device> devices;
+  for (const pcap_if_t* found = first; found != nullptr; found = found->next)
+    devices.push_back(describe_device(*found));
+  pcap_freealldevs(first);
+  return devices;
+}
+
+Result<std::unique_ptr<Source>> open_live(const LiveOptions& options) {
+  const std::string name = interface_name(options.interface);
+  std::array<char, PCAP_ERRBUF_SIZE> reason{};
+  PcapHandle owner(pcap_create(name.c_str(), reason.data()));
+  pcap_t* const handle = owner.get();
+  if (handle == nullptr) return failure("cannot capture on {}: {}", name, reason.data());
+
+  pcap_set_snaplen(handle, static_cast<int>(options.snap_length));
+  pcap_set_promisc(handle, options.promiscuous && name != "any" ? 1 : 0);
+  pcap_set_timeout(handle, kBatchMilliseconds);
+  pcap_set_buffer_size(handle, static_cast<int>(options.buffer_kib << 10));
+  if (options.nanoseconds) pcap_set_tstamp_precision(handle, PCAP_TSTAMP_PRECISION_NANO);
+  if (const int status = pcap_activate(handle); status < 0) return activation_failure(status, handle, name);
+  // Only the second cooked header names the interface, which tells a second sighting from a resend.
+  if (pcap_datalink(handle) == DLT_LINUX_SLL) pcap_set_datalink(handle, DLT_LINUX_SLL2);
+
+  if (!options.filter.empty()) {
+    const auto filter = Filter::compile(options.filter, handle);
+    if (!filter) return tl::make_unexpected(filter.error());
+    if (pcap_setfilter(handle, filter->program()) != 0)
+      return failure("cannot set the filter: {}", pcap_geterr(handle));
+  }
+  if (pcap_setnonblock(handle, 1, reason.data()) != 0)
+    return failure("cannot capture on {}: {}", name, reason.data());
+  return std::make_unique<Live>(std::move(owner), name, name == "lo");
+}
+
+}  // namespace fabscope::capture

@@ -1,0 +1,97 @@
+#include "capture/pcap_file.h"
+
+#include <array>
+#include <cstdio>
+#include <filesystem>
+#include <vector>
+
+#include <stdio_ext.h>
+
+#include "capture/libpcap.h"
+
+namespace fabscope::capture {
+namespace {
+
+constexpr std::uint32_t kMicrosecondMagic = 0xa1b2c3d4;
+constexpr std::uint32_t kNanosecondMagic = 0xa1b23c4d;
+
+class PcapFile final : public Source {
+ public:
+  PcapFile(std::string path, std::size_t index) : path_(std::move(path)), index_(index) {}
+
+  bool open() {
+    std::error_code error;
+    size_ = std::filesystem::file_size(path_, error);
+    std::FILE* file = error ? nullptr : std::fopen(path_.c_str(), "rbe");
+    if (file == nullptr) return false;
+    // A large buffer and no locking take a third off the time to read small packets.
+    std::setvbuf(file, buffer_.data(), _IOFBF, buffer_.size());
+    __fsetlocking(file, FSETLOCKING_BYCALLER);
+
+    std::uint32_t magic = 0;
+    const bool has_magic = std::fread(&magic, sizeof magic, 1, file) == 1;
+    const auto is = [magic](std::uint32_t known) {
+      return magic == known || magic == __builtin_bswap32(known);
+    };
+    std::rewind(file);
+    std::array<char, PCAP_ERRBUF_SIZE> reason{};
+    if (has_magic && (is(kMicrosecondMagic) || is(kNanosecondMagic))) {
+      handle_.reset(
+          pcap_fopen_offline_with_tstamp_precision(file, PCAP_TSTAMP_PRECISION_NANO, reason.data()));
+    }
+    if (!handle_) {
+      std::fclose(file);
+      return false;
+    }
+    format_ = {link_of_dlt(pcap_datalink(handle_.get())), false, is(kNanosecondMagic),
+               static_cast<std::uint32_t>(pcap_snapshot(handle_.get()))};
+    return true;
+  }
+
+  Step next(Frame& frame) override {
+    if (!handle_) return Step::end;
+    pcap_pkthdr* header = nullptr;
+    const u_char* data = nullptr;
+    const int status = pcap_next_ex(handle_.get(), &header, &data);
+    frame.id = {index_, ++records_};
+    if (status != 1) [[unlikely]] {
+      return last_step(status);
+    }
+    fill(frame, *header, data, 1ns);
+    frame.link = format_.link;
+    frame.interface = 0;
+    return Step::frame;
+  }
+
+  void stop() override { handle_.reset(); }
+
+  std::optional<double> progress() const override {
+    return handle_ ? static_cast<double>(std::ftell(pcap_file(handle_.get()))) / static_cast<double>(size_)
+                   : 1;
+  }
+
+ private:
+  Step last_step(int status) {
+    const PcapHandle handle = std::move(handle_);
+    if (status == PCAP_ERROR_BREAK) return Step::end;
+    if (std::feof(pcap_file(handle.get())) != 0) return Step::truncated;
+    return fail(fmt::format("{} is damaged at packet {}: {}; copy it again, in binary mode", path_, records_,
+                            pcap_geterr(handle.get())));
+  }
+
+  std::string path_;
+  std::size_t index_;
+  std::uintmax_t size_ = 0;
+  std::uint64_t records_ = 0;
+  std::vector<char> buffer_ = std::vector<char>(256 << 10);
+  PcapHandle handle_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_pcap_file(const std::string& path, std::size_t index) {
+  auto file = std::make_unique<PcapFile>(path, index);
+  return file->open() ? std::move(file) : nullptr;
+}
+
+}  // namespace fabscope::capture

@@ -1,0 +1,42 @@
+#include "capture/wiretap.h"
+
+#include <map>
+#include <mutex>
+
+#include <wsutil/privileges.h>
+#include <wsutil/wslog.h>
+
+namespace fabscope::capture {
+
+void start_wiretap() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    ws_log_init("fabscope", nullptr);  // without it, libwiretap logs eight lines a packet
+    init_process_policies();
+    wtap_init(FALSE);
+  });
+}
+
+std::optional<LinkType> link_of_encapsulation(int encapsulation) {
+  // libwiretap exports this mapping in the other direction only. Numbers below 100 differ between systems,
+  // so where two lead to one encapsulation the later, portable one wins.
+  static const std::map<int, LinkType> links = [] {
+    constexpr int kLinkTypes = 512;
+    std::map<int, LinkType> table;
+    for (int link = 0; link < kLinkTypes; ++link) table[wtap_pcap_encap_to_wtap_encap(link)] = LinkType(link);
+    table.erase(WTAP_ENCAP_UNKNOWN);
+    return table;
+  }();
+  const auto found = links.find(encapsulation);
+  return found == links.end() ? std::nullopt : std::optional(found->second);
+}
+
+int encapsulation_of_link(LinkType link) { return wtap_pcap_encap_to_wtap_encap(static_cast<int>(link)); }
+
+std::string wiretap_error(int code, char* detail) {
+  std::string text = detail != nullptr ? detail : wtap_strerror(code);
+  g_free(detail);
+  return text;
+}
+
+}  // namespace fabscope::capture

@@ -1,0 +1,151 @@
+#include "capture/wiretap_file.h"
+
+#include <algorithm>
+#include <cerrno>
+
+#include <wsutil/buffer.h>
+
+#include "capture/wiretap.h"
+#include "dissectors/net/unwrapper.h"
+
+namespace fabscope::capture {
+namespace {
+
+std::string display_name(const std::string& path) { return path == "-" ? "standard input" : path; }
+
+class WiretapFile final : public Source {
+ public:
+  WiretapFile(wtap* file, std::string name, std::size_t index)
+      : file_(file), name_(std::move(name)), index_(index) {
+    wtap_rec_init(&record_);
+    ws_buffer_init(&buffer_, 2048);
+    int ignored = 0;
+    size_ = wtap_file_size(file_, &ignored);
+    // A pcapng tells its link types only once its first packet is reached.
+    read();
+    const int encapsulation = wtap_file_encap(file_);
+    format_.link = has_record_ ? link() : link_of_encapsulation(encapsulation).value_or(LinkType::ethernet);
+    format_.mixed_links = encapsulation == WTAP_ENCAP_PER_PACKET;
+    format_.nanoseconds = has_record_ && record_.tsprec == WTAP_TSPREC_NSEC;
+  }
+  WiretapFile(const WiretapFile&) = delete;
+  WiretapFile& operator=(const WiretapFile&) = delete;
+  ~WiretapFile() override {
+    wtap_rec_cleanup(&record_);
+    ws_buffer_free(&buffer_);
+    wtap_close(file_);
+  }
+
+  Step next(Frame& frame) override {
+    if (stopped_) return Step::end;
+    if (!std::exchange(first_, false)) read();
+    frame.id = {index_, records_};
+    if (!has_record_) return last_step();
+    const wtap_packet_header& header = record_.rec_header.packet_header;
+    frame.data = {{ws_buffer_start_ptr(&buffer_), header.caplen}, header.len};
+    frame.link = link();
+    frame.interface = (record_.presence_flags & WTAP_HAS_INTERFACE_ID) != 0 ? header.interface_id : 0;
+    constexpr std::time_t kLatestSecond = 8'000'000'000;  // more would overflow as nanoseconds
+    const bool stamped = (record_.presence_flags & WTAP_HAS_TS) != 0 && record_.ts.secs >= 0 &&
+                         record_.ts.secs < kLatestSecond;
+    frame.time = stamped ? Time(std::chrono::seconds(record_.ts.secs) + Duration(record_.ts.nsecs)) : Time();
+    return Step::frame;
+  }
+
+  void stop() override { stopped_ = true; }
+
+  std::optional<double> progress() const override {
+    if (size_ <= 0) return std::nullopt;
+    return std::min(static_cast<double>(wtap_read_so_far(file_)) / static_cast<double>(size_), 1.0);
+  }
+
+ private:
+  /// Records that are no packets are skipped but numbered, as in Wireshark.
+  void read() {
+    char* detail = nullptr;
+    gint64 offset = 0;
+    do {
+      wtap_rec_reset(&record_);
+      ++records_;
+      has_record_ = wtap_read(file_, &record_, &buffer_, &error_code_, &detail, &offset) != 0;
+    } while (has_record_ && record_.rec_type != REC_TYPE_PACKET);
+    if (!has_record_ && error_code_ != 0) error_text_ = wiretap_error(error_code_, detail);
+  }
+
+  LinkType link() {
+    const wtap_packet_header& header = record_.rec_header.packet_header;
+    // libwiretap has taken off the ERF header, as it does any pseudo-header.
+    if (header.pkt_encap == WTAP_ENCAP_ERF) return net::erf_link_type(header.pseudo_header.erf.phdr.type);
+    if (header.pkt_encap != last_encapsulation_) {
+      last_encapsulation_ = header.pkt_encap;
+      last_link_ = wtap_encap_requires_phdr(header.pkt_encap) != 0
+                       ? LinkType::unknown
+                       : link_of_encapsulation(header.pkt_encap).value_or(LinkType::unknown);
+    }
+    return last_link_;
+  }
+
+  Step last_step() {
+    stopped_ = true;
+    if (error_code_ == 0 || error_code_ == EINTR) return Step::end;
+    if (error_code_ == WTAP_ERR_SHORT_READ) return Step::truncated;
+    return fail(fmt::format("{} is damaged at packet {}: {}; copy it again, in binary mode", name_, records_,
+                            error_text_));
+  }
+
+  wtap* file_;
+  std::string name_;
+  std::size_t index_;
+  gint64 size_ = 0;
+  wtap_rec record_{};
+  ::Buffer buffer_{};
+  std::uint64_t records_ = 0;
+  bool has_record_ = false;
+  bool first_ = true;
+  bool stopped_ = false;
+  int error_code_ = 0;
+  std::string error_text_;
+  int last_encapsulation_ = WTAP_ENCAP_UNKNOWN;
+  LinkType last_link_ = LinkType::unknown;
+};
+
+bool holds_packets(wtap* file) {
+  const int encapsulation = wtap_file_encap(file);
+  return wtap_file_type_subtype(file) == wtap_pcapng_file_type_subtype() ||
+         encapsulation == WTAP_ENCAP_PER_PACKET || link_of_encapsulation(encapsulation).has_value();
+}
+
+tl::unexpected<std::string> no_capture(const std::string& name) {
+  return failure(
+      "{} is not a capture file; give pcap, pcapng, ERF or snoop, plain or in gzip, zstd or lz4, "
+      "as 'tcpdump -w' writes it",
+      name);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Source>> open_wiretap_file(const std::string& path, std::size_t index) {
+  start_wiretap();
+  const std::string name = display_name(path);
+  int code = 0;
+  char* detail = nullptr;
+  wtap* file = wtap_open_offline(path.c_str(), WTAP_TYPE_AUTO, &code, &detail, FALSE);
+  if (file == nullptr) {
+    const std::string reason = wiretap_error(code, detail);
+    if (code == WTAP_ERR_FILE_UNKNOWN_FORMAT) return no_capture(name);
+    if (code == ENOENT) return failure("{}: no such file; check the path", name);
+    if (code == EACCES) return failure("{}: permission denied; make it readable, or run as its owner", name);
+    if (code == WTAP_ERR_SHORT_READ) return failure("{} ends inside its header; copy it again", name);
+    return failure("cannot read {}: {}", name, reason);
+  }
+  const bool empty = wtap_read_so_far(file) == 0;
+  if (empty || !holds_packets(file)) {
+    wtap_close(file);
+    if (empty)
+      return failure("{} is empty; the capture never started, or was not flushed (tcpdump -U)", name);
+    return no_capture(name);
+  }
+  return std::make_unique<WiretapFile>(file, name, index);
+}
+
+}  // namespace fabscope::capture

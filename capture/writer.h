@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "capture/dump_file.h"
+
+namespace fabscope::capture {
+
+/// tcpdump's -w, -C, -G, -W and -U.
+struct WriterOptions {
+  std::string path;             ///< "{host}" is the host's name; with `interval`, also a strftime format
+  std::uint64_t max_bytes = 0;  ///< start the next file once one is larger
+  Duration interval = {};       ///< start the next file this long after the last, by packet time
+  std::uint32_t max_files = 0;  ///< with `max_bytes`, overwrite in a ring; with `interval` alone, stop
+  bool flush_each_packet = false;
+
+  bool rotates() const { return max_bytes != 0 || interval != 0ns; }
+};
+
+/// `pattern` with "{host}" replaced by this host's name.
+std::string expand_host(std::string pattern);
+
+/// Writes frames to one file or to a rotating set, named as tcpdump names them.
+class Writer {
+ public:
+  Writer(WriterOptions options, const Format& format);
+
+  /// Creates the first file, which the first frame otherwise does.
+  Result<> open(Time start);
+  Result<> write(const Frame& frame);
+  Result<> flush();
+  Result<> close();
+  /// The last of `max_files` intervals is over, and frames are no longer written.
+  bool done() const { return done_; }
+
+ private:
+  Result<> create();
+  std::string name() const;
+
+  WriterOptions options_;
+  Format format_;
+  std::unique_ptr<DumpFile> file_;
+  bool opened_ = false;
+  bool done_ = false;
+  Time interval_start_;
+  std::uint32_t intervals_ = 0;
+  std::uint32_t size_index_ = 0;
+};
+
+}  // namespace fabscope::capture

@@ -1,0 +1,9 @@
+fabscope_library(cli_common
+  SOURCES
+    json.cpp
+    layout.cpp
+    output.cpp
+    progress_bar.cpp
+    signals.cpp
+  PUBLIC fabscope::core
+  PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,32 @@
+#include "cli/common/signals.h"
+
+#include <csignal>
+#include <initializer_list>
+
+namespace fabscope::cli {
+namespace {
+
+Requests requests;
+
+void handle(int signal, void (*handler)(int), unsigned flags) {
+  struct sigaction action {};
+  action.sa_handler = handler;
+  action.sa_flags = static_cast<int>(flags);
+  sigaction(signal, &action, nullptr);
+}
+
+}  // namespace
+
+Requests& catch_signals() {
+  // No SA_RESTART, so that a read from a silent pipe returns.
+  const auto stop = [](int) { requests.stop = true; };
+  for (const int signal : {SIGINT, SIGTERM}) handle(signal, stop, 0);
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) handle(SIGHUP, stop, 0);  // nohup has the last word
+  handle(
+      SIGUSR1, [](int) { requests.report = true; }, SA_RESTART);
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  return requests;
+}
+
+}  // namespace fabscope::cli

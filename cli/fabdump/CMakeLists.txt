@@ -1,0 +1,20 @@
+fabscope_library(cli_fabdump
+  SOURCES
+    json_view.cpp
+    listing.cpp
+    options.cpp
+    printer.cpp
+    run.cpp
+    selection.cpp
+    stamp_format.cpp
+    summary_json.cpp
+    summary_text.cpp
+    text_view.cpp
+  PUBLIC fabscope::capture fabscope::cli_common
+  PRIVATE CLI11::CLI11)
+target_compile_definitions(fabscope_cli_fabdump PRIVATE FABSCOPE_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0) # CLI11 is slow to optimise, and runs once
+
+add_executable(fabdump main.cpp)
+target_link_libraries(fabdump PRIVATE fabscope::cli_fabdump)
+install(TARGETS fabdump COMPONENT tools)

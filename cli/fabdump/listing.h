@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "cli/common/output.h"
+
+/// What fabdump prints without reading a packet.
+namespace fabscope::cli {
+
+Result<> list_devices(Output& output);
+void list_settings(Output& output);
+/// `id` is a finding's id, a protocol's name, or "all".
+Result<> explain(std::string_view id, Output& output);
+
+}  // namespace fabscope::cli

@@ -1,0 +1,199 @@
+#include "cli/fabdump/options.h"
+
+#include <CLI/CLI.hpp>
+
+#include "capture/filter.h"
+
+namespace fabscope::cli {
+namespace {
+
+constexpr const char* kExamples = R"(Examples:
+  fabdump -r job.pcap --summary          who waits on whom, and what to change
+  fabdump -nni eth0 host 10.0.0.2        a line for each message, live
+  fabdump -i any --findings -w job.pcap  record, and print only what goes wrong
+
+Exit status: 0 done, 1 failure, 2 wrong usage, 3 --fail-on.)";
+
+/// Values that need a second look once CLI11 has read them.
+struct Unchecked {
+  bool list_devices = false;
+  bool not_promiscuous = false;
+  double duration = 0;
+  double megabytes = 0;
+  std::uint32_t rotate_seconds = 0;
+  std::string fail_on;
+  std::vector<std::string> filter, protocols, peers, types, decode_as, settings;
+};
+
+CLI::Option* add_repeatable(CLI::App& app, const std::string& names, std::vector<std::string>& values,
+                            const std::string& type, const std::string& help) {
+  return app.add_option(names, values, help)->type_name(type)->allow_extra_args(false);
+}
+
+CLI::Validator between(double least, double most) { return CLI::Range(least, most).description(""); }
+
+void add_input(CLI::App& app, Options& options, Unchecked& raw) {
+  app.option_defaults()->group("Input");
+  auto* read =
+      add_repeatable(app, "-r", options.files, "FILE",
+                     "Read a capture, a folder of them, or - for standard input; several merge by time");
+  auto* live =
+      app.add_option("-i,--interface", options.live.interface, "Capture live; 'any' for all interfaces")
+          ->type_name("NAME")
+          ->excludes(read);
+  app.add_flag("-D,--list-interfaces", raw.list_devices, "List the interfaces");
+  app.add_option("-c", options.max_packets, "Stop after this many packets")
+      ->type_name("COUNT")
+      ->check(between(1, 1e18));
+  app.add_option("--duration", raw.duration, "Stop a live capture after this long")
+      ->type_name("SECONDS")
+      ->check(between(1e-3, 1e9))
+      ->needs(live);
+  app.add_option("-s,--snapshot-length", options.live.snap_length,
+                 "Keep this much of each live packet; 0 for all")
+      ->type_name("BYTES")
+      ->check(between(0, capture::kWholePacket));
+  app.add_option("-B,--buffer-size", options.live.buffer_kib, "The kernel's capture buffer (default 65536)")
+      ->type_name("KIB")
+      ->check(between(1, (1 << 21) - 1));
+  app.add_flag("-p,--no-promiscuous-mode", raw.not_promiscuous,
+               "Leave the interface out of promiscuous mode");
+  app.add_option("-Z,--relinquish-privileges", options.user, "Become this user once the input is open")
+      ->type_name("USER");
+  app.add_option("expression", raw.filter, "A BPF filter, as for tcpdump")->type_name("");
+}
+
+void add_output(CLI::App& app, Options& options, Unchecked& raw) {
+  app.option_defaults()->group("Output");
+  app.add_flag("--summary", options.summary,
+               "No lines: the verdict, findings, open operations and flows; -v for all");
+  app.add_flag("--json", options.json, "JSON Lines; with --summary, one object");
+  add_repeatable(app, "--proto", raw.protocols, "NAME", "Show only this protocol")->delimiter(',');
+  add_repeatable(app, "--peer", raw.peers, "PEER", "Show only what involves this host or endpoint")
+      ->delimiter(',');
+  add_repeatable(app, "--type", raw.types, "TYPE", "Show only messages of this type")->delimiter(',');
+  app.add_flag("--findings", options.selection.findings_only, "Show findings and no messages");
+  app.add_flag("-q", options.lines.quiet, "Shorter lines: type and length alone");
+  app.add_flag("-v", options.lines.verbose, "Every field of each message");
+  app.add_flag("-x", options.lines.hex, "Each message in hex");
+  app.add_flag("-X", options.lines.hex_and_ascii, "Each message in hex and ASCII");
+  app.add_flag("-t", options.lines.time_style,
+               "No time; -tt Unix time; -ttt since the line before; -tttt with the date; -ttttt since the "
+               "first line");
+  app.add_flag("--nano", options.lines.nanoseconds, "Capture and print time in nanoseconds");
+  app.add_flag("-#,--number", options.lines.numbered, "Begin each line with its packet's number");
+  app.add_flag("-l", options.line_buffered, "Write each line at once");
+  app.add_flag("-n")
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->description("Accepted for tcpdump's sake: addresses are never turned into names");
+}
+
+void add_recording(CLI::App& app, Options& options, Unchecked& raw) {
+  app.option_defaults()->group("Recording");
+  auto* write =
+      app.add_option("-w", options.write.path,
+                     "Write packets to a file, or - for standard output; {host} is this host's name")
+          ->type_name("FILE");
+  app.add_option("-C", raw.megabytes, "Start a new file after this many million bytes")
+      ->type_name("SIZE")
+      ->check(between(1e-6, 1e12))
+      ->needs(write);
+  app.add_option("-G", raw.rotate_seconds, "Start a new file this often; -w is then a strftime format")
+      ->type_name("SECONDS")
+      ->check(between(1, 1e9))
+      ->needs(write);
+  app.add_option("-W", options.write.max_files,
+                 "With -C, keep a ring of this many files; with -G, stop after them")
+      ->type_name("COUNT")
+      ->check(between(1, 1e9))
+      ->needs(write);
+  app.add_flag("-U,--packet-buffered", options.write.flush_each_packet, "Write each packet at once");
+  app.add_flag("--print", options.print_while_writing, "Print lines even with -w");
+}
+
+void add_analysis(CLI::App& app, Options& options, Unchecked& raw) {
+  app.option_defaults()->group("Analysis");
+  add_repeatable(app, "--decode-as", raw.decode_as, "RULE",
+                 "Skip recognition, as in udp:PORT=rxd; also tcp: and ether:");
+  add_repeatable(app, "--set", raw.settings, "PROTO.KEY=VALUE",
+                 "Change a threshold; '--set help' lists them");
+  app.add_option("--fail-on", raw.fail_on, "Exit with 3 if a finding reaches this severity")
+      ->type_name("note|warning|error")
+      ->check(CLI::IsMember({"note", "warning", "error"}).description(""));
+  app.add_option("--explain", options.explain, "What a finding means and what to do; 'all' lists them")
+      ->type_name("ID");
+}
+
+Result<> check_choices(Options& options, const Unchecked& raw) {
+  for (const std::string& rule : raw.decode_as) {
+    if (auto added = options.analysis.add_decode_as(rule); !added)
+      return failure("--decode-as: {}", added.error());
+  }
+  for (const std::string& setting : raw.settings) {
+    if (setting == "help") {
+      options.task = Options::Task::list_settings;
+    } else if (auto set = options.analysis.set(setting); !set) {
+      return failure("--set: {}; '--set help' lists the settings", set.error());
+    }
+  }
+  for (const Severity severity : {Severity::note, Severity::warning, Severity::error}) {
+    if (raw.fail_on == severity_name(severity)) options.fail_on = severity;
+  }
+  return options.selection.choose(raw.protocols, raw.peers, raw.types);
+}
+
+Result<> check(Options& options, const Unchecked& raw) {
+  if (raw.list_devices) options.task = Options::Task::list_devices;
+  if (!options.explain.empty()) options.task = Options::Task::explain;
+  if (auto chosen = check_choices(options, raw); !chosen) return chosen;
+  if (options.task != Options::Task::analyze) return {};
+
+  if (options.files.empty() && !options.is_live()) {
+    return failure("nothing to read; give -r FILE, or -i INTERFACE to capture ('-i any' for all)");
+  }
+  if (std::ranges::count(options.files, "-") > 1) return failure("standard input can be read only once");
+  options.filter = CLI::detail::join(raw.filter, " ");
+  options.live.filter = options.filter;
+  options.live.promiscuous = !raw.not_promiscuous;
+  options.live.nanoseconds = options.lines.nanoseconds;
+  if (options.live.snap_length == 0) options.live.snap_length = capture::kWholePacket;
+  if (raw.duration > 0) options.duration = Duration(static_cast<std::int64_t>(raw.duration * 1e9));
+
+  options.write.max_bytes = static_cast<std::uint64_t>(raw.megabytes * 1e6);
+  options.write.interval = std::chrono::seconds(raw.rotate_seconds);
+  if (options.write.max_files != 0 && !options.write.rotates()) return failure("-W needs -C or -G");
+  if (options.write.path == "-" && options.write.rotates())
+    return failure("-C and -G need a file name, not '-w -'");
+  return options.filter.empty() ? Result<>() : capture::Filter::check_syntax(options.filter);
+}
+
+}  // namespace
+
+tl::expected<Options, ExitStatus> parse_options(int argc, const char* const* argv) {
+  CLI::App app("Says who waits on whom in cluster interconnect traffic, live or from captures.", "fabdump");
+  app.set_version_flag("--version", "fabdump " FABSCOPE_VERSION);
+  app.footer(kExamples);
+  app.get_formatter()->column_width(34);
+  Options options;
+  Unchecked raw;
+  add_input(app, options, raw);
+  add_output(app, options, raw);
+  add_recording(app, options, raw);
+  add_analysis(app, options, raw);
+
+  Result<> checked;
+  try {
+    app.parse(argc, argv);
+    checked = check(options, raw);
+  } catch (const CLI::Success& finished) {
+    app.exit(finished);
+    return tl::make_unexpected(ExitStatus::done);
+  } catch (const CLI::ParseError& error) {
+    checked = failure("{}; see 'fabdump --help'", error.what());
+  }
+  if (checked) return options;
+  tell(checked.error());
+  return tl::make_unexpected(ExitStatus::wrong_usage);
+}
+
+}  // namespace fabscope::cli

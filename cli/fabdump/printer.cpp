@@ -1,0 +1,42 @@
+#include "cli/fabdump/printer.h"
+
+namespace fabscope::cli {
+
+Printer::Printer(const Options& options, const Frame& frame, Output& output)
+    : options_(options),
+      frame_(frame),
+      output_(output),
+      view_(options.json ? make_json_view(options.analysis.files)
+                         : make_text_view(options.lines, output.screen(), options.analysis.files.size() > 1)),
+      prints_findings_(options.prints_lines() || (!options.summary && options.selection.findings_only)) {}
+
+Needs Printer::needs() const {
+  const bool messages = options_.prints_lines() && !options_.selection.findings_only;
+  return {.messages = messages, .payloads = messages && (options_.lines.hex || options_.lines.hex_and_ascii)};
+}
+
+void Printer::on_message(const Flow& flow, const Message& message) {
+  if (!options_.selection.shows(flow, message)) return;
+  const Time stamp = message.packet.id == frame_.id ? frame_.time : timeline_->stamp_of(message.packet.time);
+  view_->message(flow, message, stamp, output_.text());
+  output_.flush_if_full();
+}
+
+void Printer::on_finding(const FindingEvent& event) {
+  // A note is worth saying once; its repeats show on the message lines and in the summary's count.
+  const bool old_news = event.change != FindingEvent::Change::raised && event.severity == Severity::note;
+  if (!prints_findings_ || old_news || !options_.selection.shows(event.finding)) return;
+  held_.push_back({event, std::string(event.evidence)});
+  if (event.from_silence) write_held();
+}
+
+void Printer::write_held() {
+  for (HeldFinding& held : held_) {
+    held.event.evidence = held.evidence;
+    view_->finding(held.event, timeline_->stamp_of(held.event.time), output_.text());
+  }
+  held_.clear();
+  output_.flush_if_full();
+}
+
+}  // namespace fabscope::cli

@@ -1,0 +1,185 @@
+#include "cli/fabdump/run.h"
+
+#include <filesystem>
+
+#include <unistd.h>
+
+#include "capture/files.h"
+#include "capture/privileges.h"
+#include "cli/common/progress_bar.h"
+#include "cli/common/signals.h"
+#include "cli/fabdump/printer.h"
+#include "cli/fabdump/summary_json.h"
+#include "cli/fabdump/summary_text.h"
+
+namespace fabscope::cli {
+namespace {
+
+using capture::Source;
+using capture::Step;
+
+Result<std::unique_ptr<Source>> open_input(Options& options) {
+  if (options.write.path == "-" && isatty(STDOUT_FILENO) != 0) {
+    return failure("'-w -' would write packets to the terminal; pipe or redirect the output");
+  }
+  if (options.is_live()) return capture::open_live(options.live);
+
+  const auto list = capture::list_files(options.files);
+  if (!list) return tl::make_unexpected(list.error());
+  for (const std::string& reason : list->skipped) tell("skipped: " + reason);
+  for (const std::string& path : list->paths) {
+    if (std::error_code missing;
+        std::filesystem::equivalent(path, capture::expand_host(options.write.path), missing)) {
+      return failure("-w would overwrite the input {}; choose another name", path);
+    }
+  }
+  options.analysis.files = list->paths;
+  return capture::open_files(list->paths, options.filter);
+}
+
+class Run {
+ public:
+  Run(const Options& options, Source& source, Requests& requests)
+      : options_(options),
+        source_(source),
+        requests_(requests),
+        output_(options.write.path == "-" ? STDERR_FILENO : STDOUT_FILENO),
+        printer_(options, frame_, output_),
+        analyzer_(printer_, options.analysis) {
+    printer_.follow(analyzer_.timeline());
+    if (options.writes()) writer_.emplace(options.write, source.format());
+    // A pipe may go quiet at any packet, and there is no tick to flush on.
+    const bool from_pipe = !options.is_live() && !source.progress();
+    flush_each_frame_ = options.line_buffered || (from_pipe && output_.terminal());
+  }
+
+  Result<> start() {
+    // As with tcpdump, files belong to the user of -Z. Without it, the first file is made while we still may.
+    if (!options_.user.empty()) {
+      if (auto dropped = capture::drop_privileges(options_.user, true); !dropped) return dropped;
+    }
+    if (!options_.is_live()) return {};
+    if (writer_) {
+      if (auto opened = writer_->open(capture::wall_clock()); !opened) return opened;
+    }
+    if (options_.user.empty()) {
+      if (auto dropped = capture::drop_privileges({}, options_.write.rotates()); !dropped) return dropped;
+    }
+    if (options_.duration) deadline_ = std::chrono::steady_clock::now() + *options_.duration;
+    tell(fmt::format("listening on {}; Ctrl-C ends with the summary", options_.live.interface));
+    return {};
+  }
+
+  ExitStatus read_to_end() {
+    constexpr std::uint64_t kFramesBetweenChores = 1 << 12;
+    std::uint64_t frames = 0;
+    for (Step step = Step::frame; step != Step::end;) {
+      step = source_.next(frame_);
+      if (step == Step::frame && writer_ && !record()) break;
+      capture::apply(step, frame_, source_, analyzer_);
+      printer_.end_frame();
+      if (step == Step::failed) check(tl::make_unexpected(source_.error()));
+      if (step == Step::frame && ++frames == options_.max_packets) break;
+      if (step != Step::frame || frames % kFramesBetweenChores == 0 || requests_.stop || requests_.report) {
+        do_chores(step, frames);
+      }
+      if (flush_each_frame_) output_.flush();
+      if (output_.broken()) break;
+    }
+    capture::apply(Step::end, frame_, source_, analyzer_);
+    return conclude();
+  }
+
+ private:
+  bool check(const Result<>& result) {
+    if (result) return true;
+    output_.flush();
+    progress_.erase();
+    tell(result.error());
+    failed_ = true;
+    return false;
+  }
+
+  bool record() {
+    if (check(writer_->write(frame_))) return !writer_->done();
+    writer_.reset();
+    return false;
+  }
+
+  void do_chores(Step step, std::uint64_t frames) {
+    if (requests_.stop || std::chrono::steady_clock::now() >= deadline_) source_.stop();
+    if (requests_.report.exchange(false)) write_report(analyzer_.summary(), true);
+    if (step == Step::tick) output_.flush();
+    // Lines on the terminal show progress well enough, and would tear the bar.
+    if (options_.is_live() || (output_.terminal() && !options_.summary)) return;
+    if (const auto share = source_.progress()) progress_.show(*share, counted(frames, "packet"));
+  }
+
+  /// Lines keep standard output to themselves; only --summary puts a summary there.
+  void write_report(Summary summary, bool in_full) {
+    progress_.erase();
+    output_.flush();
+    options_.selection.narrow(summary);
+    Output errors(STDERR_FILENO);
+    Output& output = options_.summary ? output_ : errors;
+    if (!in_full) {
+      write_short_summary(summary, output.screen(), output.text());
+    } else if (options_.json) {
+      write_summary_json(summary, output.text());
+    } else {
+      write_summary(summary, output.screen(), {options_.lines.verbose, options_.selection.findings_only},
+                    output.text());
+    }
+    output.flush();
+  }
+
+  ExitStatus conclude() {
+    analyzer_.finish();
+    printer_.end_frame();
+    if (writer_) check(writer_->close());
+    Summary summary = analyzer_.summary();
+    const bool fault = options_.fail_on && summary.worst() >= options_.fail_on;
+    if (summary.capture.incomplete_datagrams > 0 && options_.filter.find("port") != std::string::npos) {
+      output_.flush();
+      tell(
+          fmt::format("warning: the port filter dropped the later IP fragments of {}; filter by host instead",
+                      counted(summary.capture.incomplete_datagrams, "datagram")));
+    }
+    if (!output_.broken()) write_report(std::move(summary), options_.summary);
+    check(output_.finish());
+    if (failed_) return ExitStatus::failed;
+    return fault ? ExitStatus::fault_found : ExitStatus::done;
+  }
+
+  const Options& options_;
+  Source& source_;
+  Requests& requests_;
+  Frame frame_;
+  Output output_;
+  Printer printer_;
+  Analyzer analyzer_;
+  std::optional<capture::Writer> writer_;
+  ProgressBar progress_;
+  std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::time_point::max();
+  bool flush_each_frame_ = false;
+  bool failed_ = false;
+};
+
+}  // namespace
+
+ExitStatus run(Options options) {
+  Requests& requests = catch_signals();
+  const auto source = open_input(options);
+  if (!source) {
+    tell(source.error());
+    return ExitStatus::failed;
+  }
+  Run analysis(options, **source, requests);
+  if (const auto started = analysis.start(); !started) {
+    tell(started.error());
+    return ExitStatus::failed;
+  }
+  return analysis.read_to_end();
+}
+
+}  // namespace fabscope::cli

@@ -1,0 +1,101 @@
+#include "cli/fabdump/selection.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "dissectors/core/capture_protocol.h"
+#include "dissectors/core/verdict.h"
+#include "dissectors/registry.h"
+
+namespace fabscope::cli {
+namespace {
+
+bool equal_ignoring_case(std::string_view a, std::string_view b) {
+  const auto lower = [](unsigned char character) { return std::tolower(character); };
+  return std::ranges::equal(a, b, {}, lower, lower);
+}
+
+std::string protocol_names() {
+  std::string names;
+  for (const Protocol* protocol : protocols()) {
+    if (protocol->make_tracker != nullptr)
+      names += fmt::format("{}{}", names.empty() ? "" : ", ", protocol->name);
+  }
+  return names;
+}
+
+}  // namespace
+
+Result<> Selection::choose(const std::vector<std::string>& protocol_choices,
+                           const std::vector<std::string>& peers, const std::vector<std::string>& types) {
+  for (const std::string& name : protocol_choices) {
+    const auto found = std::ranges::find_if(protocols(), [&](const Protocol* protocol) {
+      return protocol->make_tracker != nullptr && equal_ignoring_case(protocol->name, name);
+    });
+    if (found == protocols().end())
+      return failure("--proto: no protocol '{}'; choose from {}", name, protocol_names());
+    protocols_.push_back(*found);
+  }
+  for (const std::string& name : types) {
+    const std::size_t before = types_.size();
+    for (const Protocol* protocol : protocols()) {
+      for (const ValueName& type : protocol->types) {
+        if (equal_ignoring_case(type.name, name)) types_.emplace_back(protocol, type.value);
+      }
+    }
+    if (types_.size() == before) {
+      return failure("--type: no message type '{}'; use the name that a line shows, such as ACK", name);
+    }
+  }
+  peers_ = peers;
+  everything_ = protocols_.empty() && peers_.empty() && types_.empty();
+  return {};
+}
+
+bool Selection::matches(const Flow& flow, const Message& message) const {
+  const std::pair<const Protocol*, std::uint32_t> type{message.protocol, message.type};
+  return shows(*message.protocol) && shows(flow.src, flow.dst) &&
+         (types_.empty() || std::ranges::find(types_, type) != types_.end());
+}
+
+bool Selection::shows(const Protocol& protocol) const {
+  return protocols_.empty() || std::ranges::find(protocols_, &protocol) != protocols_.end();
+}
+
+bool Selection::shows(const FindingKind& kind) const {
+  const Protocol* owner = find_protocol(kind.id.substr(0, kind.id.find('.')));
+  return owner == &capture::protocol() || shows(*owner);
+}
+
+bool Selection::shows(const Party& src, const Party& dst) const {
+  // What concerns no peer in particular, such as a cut file, concerns them all.
+  return peers_.empty() || src.name.empty() || std::ranges::any_of(peers_, [&](const std::string& peer) {
+           return std::ranges::any_of(
+               std::initializer_list<std::string_view>{src.name, src.host, dst.name, dst.host},
+               [&](std::string_view known) { return equal_ignoring_case(known, peer); });
+         });
+}
+
+bool Selection::shows(const Finding& finding) const {
+  return everything_ || (shows(*finding.kind) && shows(finding.src, finding.dst));
+}
+
+void Selection::narrow(Summary& summary) const {
+  if (protocols_.empty() && peers_.empty()) return;
+  const auto hidden = [this](const auto& row) { return !shows(*row.protocol) || !shows(row.src, row.dst); };
+  const bool had_flows = !summary.flows.empty();
+  std::erase_if(summary.protocols, [this](const ProtocolSummary& row) { return !shows(*row.protocol); });
+  std::erase_if(summary.flows, hidden);
+  std::erase_if(summary.open_operations, hidden);
+  std::erase_if(summary.findings, [this](const Finding& finding) { return !shows(finding); });
+  std::erase_if(summary.waits,
+                [this](const Wait& wait) { return !shows(*wait.cause) || !shows(wait.waiter, wait.holder); });
+  summary.advice.clear();
+  conclude(summary);
+  if (had_flows && summary.flows.empty() && summary.worst() <= Severity::note) {
+    summary.verdict = "No flow matches --proto and --peer";
+    summary.advice = "Run without them to see what the capture holds.";
+  }
+}
+
+}  // namespace fabscope::cli

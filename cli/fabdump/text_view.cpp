@@ -1,0 +1,99 @@
+#include "cli/fabdump/stamp_format.h"
+#include "cli/fabdump/view.h"
+
+namespace fabscope::cli {
+namespace {
+
+Style marks_style(Marks marks) {
+  if (marks.malformed || marks.refusal || marks.after_loss) return Style::red;
+  if (marks.resend) return Style::yellow;
+  return marks.control ? Style::dim : Style::plain;
+}
+
+void write_hex(Bytes bytes, bool with_ascii, Text& out) {
+  constexpr std::size_t kRow = 16;
+  for (std::size_t offset = 0; offset < bytes.size(); offset += kRow) {
+    std::string hex;
+    std::string ascii;
+    for (const std::uint8_t byte : bytes.subspan(offset, std::min(kRow, bytes.size() - offset))) {
+      hex += fmt::format("{}{:02x}", ascii.size() % 2 == 0 ? " " : "", byte);
+      ascii += byte > ' ' && byte < 0x7f ? static_cast<char>(byte) : '.';
+    }
+    out << (with_ascii ? fmt::format("\t0x{:04x}: {:<40}  {}\n", offset, hex, ascii)
+                       : fmt::format("\t0x{:04x}: {}\n", offset, hex));
+  }
+}
+
+class TextView final : public View {
+ public:
+  TextView(const LineOptions& options, const Screen& screen, bool several_files)
+      : options_(options),
+        screen_(screen),
+        several_files_(several_files),
+        stamps_(options.time_style, options.nanoseconds) {}
+
+  void message(const Flow& flow, const Message& message, Time stamp, Text& out) override {
+    begin_line(message.packet.id, stamp, out);
+    out << message.protocol->label << ' ' << flow.src.name << " > " << flow.dst.name << ": ";
+    const Style style = screen_.colour ? marks_style(message.marks) : Style::plain;
+    if (style != Style::plain) out << escape_sequence(style);
+    if (options_.quiet) {
+      out << message.type_name() << ", length " << message.data.length;
+    } else {
+      summarize(message, out);
+    }
+    if (style != Style::plain) out << escape_sequence(Style::plain);
+    out << '\n';
+    if (options_.verbose) write_fields(message, out);
+    if (options_.hex || options_.hex_and_ascii) write_hex(message.data.captured, options_.hex_and_ascii, out);
+  }
+
+  void finding(const FindingEvent& event, Time stamp, Text& out) override {
+    const bool cleared = event.change == FindingEvent::Change::cleared;
+    begin_line(event.packet.id, stamp, out);
+    const std::string heading =
+        fmt::format("** {} {}:", cleared ? "cleared" : severity_name(event.severity), event.finding.kind->id);
+    out << screen_.paint(cleared ? Style::bold : style_of(event.severity), heading) << ' ' << event.evidence
+        << '\n';
+  }
+
+ private:
+  void begin_line(PacketId packet, Time stamp, Text& out) {
+    if (options_.numbered) {
+      out << (several_files_ ? fmt::format("{}:{:<5}  ", packet.file() + 1, packet.record())
+                             : fmt::format("{:5}  ", packet.record()));
+    }
+    stamps_.write(stamp, out);
+  }
+
+  void write_fields(const Message& message, Text& out) {
+    tree_.clear();
+    describe(message, tree_);
+    for (const FieldNode& node : tree_.nodes()) {
+      std::string text(node.layer != nullptr ? node.layer->title : node.field->label);
+      if (const std::string value = value_text(node); !value.empty()) text += ": " + value;
+      out << std::string(4 + 2 * std::size_t{node.depth}, ' ')
+          << (node.generated ? screen_.paint(Style::cyan, '[' + text + ']') : text) << '\n';
+    }
+    if (tree_.overflowed()) out << "    [further fields are left out]\n";
+  }
+
+  LineOptions options_;
+  Screen screen_;
+  bool several_files_;
+  StampFormat stamps_;
+  FieldTree tree_;
+};
+
+}  // namespace
+
+Style style_of(Severity severity) {
+  if (severity == Severity::note) return Style::cyan;
+  return severity == Severity::warning ? Style::yellow : Style::red;
+}
+
+std::unique_ptr<View> make_text_view(const LineOptions& options, const Screen& screen, bool several_files) {
+  return std::make_unique<TextView>(options, screen, several_files);
+}
+
+}  // namespace fabscope::cli

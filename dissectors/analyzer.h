@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dissectors/core/protocol.h"
+#include "dissectors/core/settings.h"
+#include "dissectors/core/sink.h"
+#include "dissectors/core/summary.h"
+
+namespace fabscope {
+
+/// Skips recognition for a port, at either end, or for an ethertype.
+struct DecodeAs {
+  Carrier carrier;
+  std::uint32_t number;
+  const Protocol* protocol;
+};
+
+struct AnalyzerOptions {
+  Settings settings = {};
+  std::vector<DecodeAs> decode_as = {};
+  std::vector<std::string> files = {};  ///< the inputs' names, by PacketId::file()
+
+  /// Takes "PROTO.KEY=VALUE".
+  Result<> set(std::string_view assignment);
+  /// Takes "udp:PORT=PROTO", "tcp:PORT=PROTO" or "ether:TYPE=PROTO".
+  Result<> add_decode_as(std::string_view rule);
+};
+
+/// The one door to the decode core: frames and ticks in; messages, findings and summaries out.
+class Analyzer {
+ public:
+  Analyzer(Sink& sink, AnalyzerOptions options);
+  ~Analyzer();
+
+  /// Each frame once, in the order of capture. Its bytes are not needed afterwards.
+  void feed(const Frame& frame);
+  /// Live: no frame stamped before `clock` is still to come, so silence can raise a finding.
+  void tick(Time clock);
+  /// `packets` more were dropped before they could be read.
+  void note_drops(std::uint64_t packets);
+  /// The file ends inside this record.
+  void note_truncation(PacketId record);
+  /// The input has ended; only summary() may follow.
+  void finish();
+
+  Summary summary() const;
+  const Timeline& timeline() const;
+
+ private:
+  class Engine;
+  std::unique_ptr<Engine> engine_;
+};
+
+}  // namespace fabscope

@@ -1,0 +1,21 @@
+fabscope_library(core
+  SOURCES
+    capture_protocol.cpp
+    endpoint.cpp
+    field.cpp
+    field_tree.cpp
+    finding.cpp
+    finding_log.cpp
+    histogram.cpp
+    message.cpp
+    packet.cpp
+    publisher.cpp
+    settings.cpp
+    summary_builder.cpp
+    text.cpp
+    timeline.cpp
+    timers.cpp
+    value.cpp
+    verdict.cpp
+    wait.cpp
+  PUBLIC absl::flat_hash_map absl::function_ref fmt::fmt tl::expected)

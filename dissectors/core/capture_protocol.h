@@ -1,0 +1,67 @@
+#pragma once
+
+#include "dissectors/core/catalog.h"
+#include "dissectors/core/finding.h"
+#include "dissectors/core/protocol.h"
+
+/// What can be wrong with the capture itself, whatever it holds.
+namespace fabscope::capture {
+
+struct Findings : Catalog<FindingKind> {
+  const FindingKind& truncated_file =
+      add({"capture.truncated_file", Severity::warning, "File ends inside a record",
+           "The file's last record is cut. Everything before it was read.",
+           "The writer was killed, is still running, or ran out of disk. Stop captures with Ctrl-C or "
+           "SIGTERM, and check that the copy is whole."});
+  const FindingKind& snap_length =
+      add({"capture.snap_length", Severity::note, "Packets cut by the snap length",
+           "The capture kept only the start of some packets. Headers that were kept are decoded; messages "
+           "in a TCP stream behind the cut are lost.",
+           "Capture again with -s 0 if something that you need is missing."});
+  const FindingKind& gap =
+      add({"capture.gap", Severity::note, "Packets missing from the capture",
+           "The receiver acknowledged data that the capture does not hold, or a one-way stream has a hole "
+           "that is never filled. The capture missed it; the network did not lose it.",
+           "Counts are low by what is missing. Capture with a larger buffer (-B), a narrower filter, or "
+           "on the host rather than a mirror port."});
+  const FindingKind& kernel_drops =
+      add({"capture.kernel_drops", Severity::warning, "The kernel dropped packets",
+           "Packets arrived faster than they were read, and the capture buffer overflowed.",
+           "Raise the buffer with -B, narrow the filter, shorten -s, or use --summary so that no lines "
+           "are printed."});
+  const FindingKind& time_went_back =
+      add({"capture.time_went_back", Severity::warning, "Timestamps step back",
+           "A packet is stamped earlier than the one before it: the clock was set, files were joined out "
+           "of order, or several queues were captured. Under 1 s it is only a note.",
+           "Durations across the step are too short. If the packets are merely out of order, sort the file "
+           "with reordercap."});
+  const FindingKind& unsupported_link =
+      add({"capture.unsupported_link", Severity::warning, "Link type not understood",
+           "Packets of a link type that fabscope does not unwrap were counted and skipped.",
+           "Capture on the Ethernet, IPoIB or InfiniBand interface that carries the job, or on 'any'."});
+  const FindingKind& missing_fragments =
+      add({"capture.missing_fragments", Severity::note, "IP datagrams left incomplete",
+           "Some fragments of an IP datagram were seen and others never were, so it was not decoded.",
+           "A port filter drops every fragment but the first: filter by host instead. Without a filter, "
+           "the path is losing fragments."});
+  const FindingKind& limit_reached =
+      add({"capture.limit_reached", Severity::warning, "A table is full",
+           "One of fabscope's tables reached its cap, so something was dropped or folded into a total.",
+           "Narrow the capture with a filter, to the hosts or ports of the job."});
+};
+extern const Findings finding;
+
+struct Limits : Catalog<Limit> {
+  const Limit& findings = add({"findings", 50'000, "further subjects share one entry for each id"});
+  const Limit& ended_waits =
+      add({"ended waits in a summary", 100, "the longest are kept, without a finding"});
+  const Limit& open_operations =
+      add({"open operations in a summary", 10'000, "the oldest are listed and the rest counted"});
+  const Limit& fragmented_datagrams = add({"IP datagrams being reassembled", 512, "the oldest are given up"});
+  const Limit& fragments = add({"fragments of one IP datagram", 128, "the datagram is given up"});
+};
+extern const Limits limit;
+
+const Protocol& protocol();
+
+}  // namespace fabscope::capture

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dissectors/core/finding.h"
+#include "dissectors/core/operation.h"
+#include "dissectors/core/timeline.h"
+#include "dissectors/core/value.h"
+#include "dissectors/core/wait.h"
+
+namespace fabscope {
+
+struct CaptureSummary {
+  std::uint64_t packets = 0;
+  std::uint64_t duplicates = 0;
+  std::uint64_t incomplete_datagrams = 0;  ///< IP datagrams of which a fragment was never seen
+  Time first_time;
+  Time last_time;  ///< of the last packet or tick
+  std::vector<std::string> files;
+  Timeline timeline;
+};
+
+/// Messages by type, in the protocol's order and without zeros.
+using TypeCounts = std::vector<std::pair<std::string_view, std::uint64_t>>;
+
+struct ProtocolSummary {
+  const Protocol* protocol = nullptr;
+  TypeCounts types;
+  Value::Object facts;
+  std::vector<Table> tables;
+};
+
+struct FlowSummary {
+  FlowId id = 0;  ///< 0 for the row that evicted flows fold into
+  FlowId reverse = 0;
+  const Protocol* protocol = nullptr;
+  Party src;
+  Party dst;
+  TypeCounts types;
+  std::uint64_t messages = 0;
+  std::uint64_t bytes = 0;
+  Time first_time;
+  Time last_time;
+  std::optional<Severity> worst;  ///< of its findings
+  bool waiting = false;
+  Value::Object figures;
+};
+
+struct OpenOperation {
+  Operation operation;
+  const Protocol* protocol = nullptr;
+  Party src;
+  Party dst;
+};
+
+/// Everything known so far. Every list is sorted worst first. Times are analysis time; see Timeline.
+struct Summary {
+  std::string verdict;
+  std::string advice;  ///< what to do about the verdict; empty if nothing is wrong
+  CaptureSummary capture;
+  std::vector<ProtocolSummary> protocols;  ///< those recognised, in the registry's order
+  std::vector<FlowSummary> flows;
+  std::vector<Finding> findings;
+  std::vector<Wait> waits;  ///< the open ones, then the longest that ended
+  std::vector<OpenOperation> open_operations;
+  std::uint64_t open_operations_unlisted = 0;
+
+  std::optional<Severity> worst() const {
+    return findings.empty() ? std::nullopt : std::optional(findings.front().severity);
+  }
+};
+
+}  // namespace fabscope

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "dissectors/core/operation.h"
+#include "dissectors/core/transport.h"
+#include "dissectors/core/value.h"
+
+namespace fabscope {
+
+class Publisher;
+class Settings;
+
+/// Where a tracker writes what it knows, when a summary is asked for.
+class Report {
+ public:
+  virtual ~Report() = default;
+
+  /// The protocol's own figures for one of its flows.
+  virtual void figures(const Flow& flow, Value::Object figures) = 0;
+  virtual void open_operation(Operation operation) = 0;
+  /// More keys under `protocols.NAME`.
+  virtual void fact(std::string_view key, Value value) = 0;
+  virtual void table(Table table) = 0;
+};
+
+/// Owns one protocol's flows and whatever spans them. Time reaches it through packets and Timers.
+class Tracker {
+ public:
+  virtual ~Tracker() = default;
+
+  /// Whether the datagram is this protocol's. `forced` skips recognition (--decode-as).
+  virtual bool on_datagram(const Datagram& /*datagram*/, bool /*forced*/) { return false; }
+  virtual void on_unreachable(const Unreachable& /*error*/) {}
+  /// The input has ended: conclude what was waiting for more evidence.
+  virtual void finish() {}
+  /// May be called at any time, and changes nothing.
+  virtual void report(Report& report) const = 0;
+};
+
+struct TrackerSetup {
+  Publisher& out;
+  const Settings& settings;
+  Tracker* below;  ///< the tracker of Protocol::below
+};
+
+}  // namespace fabscope

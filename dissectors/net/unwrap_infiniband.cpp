@@ -1,0 +1,67 @@
+// InfiniBand's unreliable datagrams, native or as RoCE: LRH, GRH, BTH and DETH of the InfiniBand
+// Architecture Specification, volume 1, chapter 5.
+#include "dissectors/net/unwrapper.h"
+
+namespace fabscope::net {
+namespace {
+
+constexpr std::uint8_t kUdSendOnly = 0x64;
+constexpr std::size_t kInvariantCrc = 4;
+
+Payload first_on_wire(Payload data, std::size_t length) { return {data.first(length).captured, length}; }
+
+Endpoint queue_pair(Endpoint host, std::uint32_t number) {
+  if (host.family == Family::ipv4) host.family = Family::ipv4_qp;
+  if (host.family == Family::ipv6) host.family = Family::gid_qp;
+  return host.with_port(number & 0xffffff);
+}
+
+}  // namespace
+
+void Unwrapper::infiniband(Payload data) {
+  constexpr std::uint8_t kLocal = 2, kGlobal = 3;
+  Cursor in(data, ByteOrder::big);
+  const int next_header = in.u16() & 3;
+  datagram_.dst = {.low = in.u16(), .family = Family::lid_qp};
+  const std::size_t length = 4 * (in.u16() & 0x7ffU);  // up to the variant CRC
+  datagram_.src = {.low = in.u16(), .family = Family::lid_qp};
+  if (!in.ok()) return;
+  const Payload inner = first_on_wire(data, length).from(in.offset());
+  if (next_header == kGlobal) global_route(inner);
+  if (next_header == kLocal && !second_sighting(inner)) base_transport(inner);
+}
+
+void Unwrapper::global_route(Payload data) {
+  Cursor in(data, ByteOrder::big);
+  in.skip(4);
+  const std::uint16_t length = in.u16();
+  in.skip(2);
+  datagram_.src = {in.u64(), in.u64(), 0, Family::gid_qp};
+  datagram_.dst = {in.u64(), in.u64(), 0, Family::gid_qp};
+  const Payload inner = first_on_wire(in.rest(), length);
+  if (in.ok() && !second_sighting(inner)) base_transport(inner);
+}
+
+bool Unwrapper::base_transport(Payload data) {
+  Cursor in(data, ByteOrder::big);
+  const std::uint8_t opcode = in.u8();
+  const std::size_t trailer = (in.u8() >> 4 & 3U) + kInvariantCrc;
+  in.skip(2);
+  const std::uint32_t dst = in.u32();
+  in.skip(8);  // PSN and Q_Key
+  const std::uint32_t src = in.u32();
+  if (opcode != kUdSendOnly || !in.ok() || in.remaining() < trailer) return false;
+  datagram_.src = queue_pair(datagram_.src, src);
+  datagram_.dst = queue_pair(datagram_.dst, dst);
+
+  const Payload payload = in.take(in.remaining() - trailer);
+  const std::uint32_t ipoib_header = Cursor(payload, ByteOrder::big).u32();
+  if (ipoib_header != 0x08000000 && ipoib_header != 0x86dd0000) {
+    deliver(Carrier::infiniband, payload);
+  } else if (enter(ipoib_header)) {
+    ip(payload.from(4));
+  }
+  return true;
+}
+
+}  // namespace fabscope::net

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "dissectors/core/publisher.h"
+#include "dissectors/core/transport.h"
+#include "dissectors/net/fragments.h"
+#include "dissectors/net/sightings.h"
+
+namespace fabscope::net {
+
+struct Segment {
+  static constexpr std::uint8_t kFin = 0x01, kSyn = 0x02, kRst = 0x04, kAck = 0x10;
+
+  const Datagram& data;  ///< the bytes behind the TCP header
+  std::uint32_t seq;
+  std::uint32_t ack;
+  std::uint16_t window;
+  std::uint8_t flags;
+};
+
+/// What lies behind an ERF header of this type; LinkType::unknown for what is not unwrapped.
+LinkType erf_link_type(std::uint8_t erf_type);
+
+/// Takes frames from the link layer down to the innermost transport payload, each transmission once.
+class Unwrapper {
+ public:
+  class Receiver {
+   public:
+    virtual ~Receiver() = default;
+    virtual void on_datagram(const Datagram& datagram) = 0;
+    virtual void on_segment(const Segment& segment) = 0;
+    virtual void on_unreachable(const Unreachable& error) = 0;
+  };
+
+  Unwrapper(Publisher& out, Receiver& receiver) : out_(out), receiver_(receiver), fragments_(out) {}
+
+  void unwrap(const Frame& frame, PacketRef packet);
+  void finish() { fragments_.finish(); }
+
+  std::uint64_t duplicates() const { return duplicates_; }
+  std::uint64_t incomplete_datagrams() const { return fragments_.incomplete(); }
+
+ private:
+  struct IpPacket {
+    std::uint8_t protocol = 0;
+    std::uint32_t id = 0;
+    std::size_t fragment_offset = 0;
+    bool more_fragments = false;
+    Payload payload;
+  };
+
+  // unwrap_link.cpp
+  void link(LinkType type, Payload data);
+  void ethernet(Payload data);
+  void cooked(LinkType type, Payload data);
+  void erf(Payload data);
+  void by_ethertype(std::uint16_t ethertype, Payload data);
+  bool udp_tunnel(Payload data);
+  void gre(Payload data);
+
+  // unwrap_ip.cpp
+  static std::optional<IpPacket> read_ip(Payload data, Endpoint& src, Endpoint& dst);
+  static std::optional<IpPacket> read_ipv6(Payload data, Endpoint& src, Endpoint& dst);
+  void ip(Payload data);
+  bool reassemble(IpPacket& packet);
+  void udp(Payload data);
+  void tcp(Payload data);
+  void icmp(Payload data);
+
+  // unwrap_infiniband.cpp
+  void infiniband(Payload data);
+  void global_route(Payload data);
+  bool base_transport(Payload data);
+
+  /// Notes another layer around the packet. False past any sensible depth.
+  bool enter(std::uint64_t wrapping) {
+    vantage_ = mix(vantage_, wrapping);
+    return ++depth_ <= kDeepest;
+  }
+  /// Asked once a record, at the innermost layer that it holds whole.
+  bool second_sighting(Payload transport, std::size_t checksum_offset = 64) {
+    if (reassembled_) return false;
+    const std::uint64_t seed = mix(datagram_.src.fold() + (std::uint64_t{ip_id_} << 32),
+                                   datagram_.dst.fold() + (std::uint64_t{transport.length} << 48));
+    const bool numbered = ip_id_ != 0 && datagram_.src.family == Family::ipv4;
+    const bool seen = sightings_.seen_before(fingerprint(seed, transport, checksum_offset), vantage_,
+                                             numbered, datagram_.packet.time);
+    duplicates_ += seen ? 1 : 0;
+    return seen;
+  }
+  /// Makes `payload`, which lies within the frame or the reassembled datagram, the datagram's.
+  void locate(Payload payload) {
+    datagram_.payload = payload;
+    const auto offset = static_cast<std::size_t>(payload.captured.data() - base_);
+    if (reassembled_) [[unlikely]] {
+      extents_.clear();
+      append_extents(*reassembled_, offset, payload.captured.size(), extents_);
+      datagram_.extents = extents_;
+      return;
+    }
+    extent_ = {datagram_.packet.id, static_cast<std::uint32_t>(offset),
+               static_cast<std::uint32_t>(payload.captured.size())};
+    datagram_.extents = {&extent_, 1};
+  }
+  void deliver(Carrier carrier, Payload payload) {
+    datagram_.carrier = carrier;
+    locate(payload);
+    receiver_.on_datagram(datagram_);
+  }
+
+  static constexpr int kDeepest = 16;
+
+  Publisher& out_;
+  Receiver& receiver_;
+  Sightings sightings_;
+  Fragments fragments_;
+  std::uint64_t duplicates_ = 0;
+
+  // The frame being unwrapped. Each layer overwrites the addresses of the one around it.
+  Datagram datagram_;
+  const std::uint8_t* base_ = nullptr;
+  std::optional<Extents> reassembled_;
+  std::uint64_t vantage_ = 0;
+  std::uint32_t ip_id_ = 0;
+  int depth_ = 0;
+  Extent extent_;
+  std::vector<Extent> extents_;
+};
+
+}  // namespace fabscope::net

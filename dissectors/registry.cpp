@@ -1,0 +1,34 @@
+#include "dissectors/registry.h"
+
+#include <array>
+
+#include "dissectors/core/capture_protocol.h"
+#include "dissectors/rxd/protocol.h"
+
+namespace fabscope {
+
+std::span<const Protocol* const> protocols() {
+  static const std::array all{
+      &rxd::protocol(),
+      &capture::protocol(),
+  };
+  return all;
+}
+
+const Protocol* find_protocol(std::string_view name) {
+  for (const Protocol* protocol : protocols()) {
+    if (protocol->name == name) return protocol;
+  }
+  return nullptr;
+}
+
+const FindingKind* find_finding(std::string_view id) {
+  for (const Protocol* protocol : protocols()) {
+    for (const FindingKind* kind : protocol->findings) {
+      if (kind->id == id) return kind;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace fabscope
