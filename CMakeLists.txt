@@ -1,6 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
 project(fabscope VERSION 0.1.0 DESCRIPTION "Traffic analysis for cluster interconnects" LANGUAGES C CXX)
 
+option(FABSCOPE_PLUGIN "Build the Wireshark plugin" ON)
+option(FABSCOPE_PROBE "Build fabprobe" ON)
+option(FABSCOPE_VIEWER "Build fabview" ON)
 option(FABSCOPE_TESTS "Build the tests and benchmarks" ON)
 option(FABSCOPE_WERROR "Treat warnings as errors" OFF)
 
@@ -23,7 +26,16 @@ find_package(tl-expected REQUIRED)
 
 add_subdirectory(dissectors)
 add_subdirectory(capture)
+if(FABSCOPE_PROBE)
+  fabscope_add_present(probe)
+endif()
 add_subdirectory(cli)
+if(FABSCOPE_PLUGIN)
+  fabscope_add_present(dissectors/wireshark)
+endif()
+if(FABSCOPE_VIEWER)
+  fabscope_add_present(gui)
+endif()
 
 if(FABSCOPE_TESTS)
   enable_testing()

@@ -3,3 +3,6 @@ find_package(nlohmann_json REQUIRED)
 
 add_subdirectory(common)
 add_subdirectory(fabdump)
+if(FABSCOPE_PROBE)
+  fabscope_add_present(fabprobe)
+endif()

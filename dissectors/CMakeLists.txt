@@ -1,16 +1,20 @@
 add_subdirectory(core)
 add_subdirectory(net)
 
-set(protocols
-  rxd
-)
+# The registry: each is a folder whose protocol.h declares NAME::protocol(). Traffic is offered in this order.
+set(protocols rxd mxoe mxlnd lnet mesh oob scif)
+
+fabscope_present(protocols ${protocols})
 foreach(protocol IN LISTS protocols)
   add_subdirectory(${protocol})
+  string(APPEND PROTOCOL_INCLUDES "#include \"dissectors/${protocol}/protocol.h\"\n")
+  string(APPEND PROTOCOL_ADDRESSES "&${protocol}::protocol(), ")
 endforeach()
+configure_file(registered.cpp.in registered.cpp @ONLY)
 list(TRANSFORM protocols PREPEND fabscope::)
 
 # The protocols are private, so a front end that includes one fails to build.
 fabscope_library(dissectors
-  SOURCES analyzer.cpp analyzer_options.cpp registry.cpp
+  SOURCES analyzer.cpp analyzer_options.cpp registry.cpp ${CMAKE_CURRENT_BINARY_DIR}/registered.cpp
   PUBLIC fabscope::core fabscope::net
   PRIVATE ${protocols})

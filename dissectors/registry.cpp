@@ -1,19 +1,6 @@
 #include "dissectors/registry.h"
 
-#include <array>
-
-#include "dissectors/core/capture_protocol.h"
-#include "dissectors/rxd/protocol.h"
-
 namespace fabscope {
-
-std::span<const Protocol* const> protocols() {
-  static const std::array all{
-      &rxd::protocol(),
-      &capture::protocol(),
-  };
-  return all;
-}
 
 const Protocol* find_protocol(std::string_view name) {
   for (const Protocol* protocol : protocols()) {

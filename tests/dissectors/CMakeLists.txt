@@ -1,0 +1,1 @@
+fabscope_add_present(core net rxd mxoe mxlnd lnet mesh oob scif)

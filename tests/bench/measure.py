@@ -1,0 +1,78 @@
+"""What every benchmark shares. A bench_NAME.py has one function, rows(), that yields Row objects."""
+
+import os
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+BUILD = Path(__file__).resolve().parents[2] / "build"
+FABDUMP = BUILD / "bin" / "fabdump"
+Command = list[str | Path]
+
+
+@dataclass
+class Cost:
+    cpu_seconds: float
+    peak_mib: float
+
+
+@dataclass
+class Row:
+    what: str
+    value: float
+    unit: str
+    at_most: float | None = None
+    at_least: float | None = None
+    detail: str = ""
+
+    def met(self) -> bool:
+        return (self.at_most is None or self.value <= self.at_most) and (
+            self.at_least is None or self.value >= self.at_least
+        )
+
+    def __str__(self) -> str:
+        bounds = (("at least", self.at_least), ("at most", self.at_most))
+        target = ", ".join(f"{word} {bound:g}" for word, bound in bounds if bound is not None)
+        verdict = "ok" if self.met() else "MISSED"
+        return f"{self.what:<58} {self.value:>8.2f} {self.unit:<5} {target:<14} {verdict:<6} {self.detail}"
+
+
+def data_file(name: str) -> Path:
+    """Where an input that is slow to make stays between runs."""
+    folder = BUILD / "bench"
+    folder.mkdir(exist_ok=True)
+    return folder / name
+
+
+def cost_once(command: Command) -> Cost:
+    # A child of Python inherits Python's peak, so GNU time starts the command and reports its memory.
+    with tempfile.NamedTemporaryFile("r") as peak:
+        child = subprocess.Popen(
+            ["/usr/bin/time", "-f", "%M", "-o", peak.name, *command],
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env={**os.environ, "TZ": "UTC"},
+        )
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+        if child.returncode != 0:
+            raise subprocess.CalledProcessError(child.returncode, command)
+        return Cost(usage.ru_utime + usage.ru_stime, int(peak.read()) / 1024)
+
+
+def side_by_side(*commands: Command, rounds: int = 5) -> list[Cost]:
+    """The cheapest of each command's runs. They take turns, so that a busy machine slows all alike."""
+    runs = [[cost_once(command) for command in commands] for _ in range(rounds)]
+    return [min(costs, key=lambda cost: cost.cpu_seconds) for costs in zip(*runs)]
+
+
+def summary_against_tcpdump(what: str, capture: Path, at_most: float) -> Row:
+    ours, theirs = side_by_side([FABDUMP, "--summary", "-r", capture], ["tcpdump", "--count", "-r", capture])
+    return Row(
+        f"{what}: --summary over tcpdump --count",
+        ours.cpu_seconds / theirs.cpu_seconds,
+        "x",
+        at_most=at_most,
+        detail=f"{ours.cpu_seconds:.3f} s, {theirs.cpu_seconds:.3f} s",
+    )
