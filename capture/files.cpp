@@ -80,6 +80,10 @@ class Merged final : public Source {
     return done / total_size_;
   }
 
+  std::optional<Bookmark> bookmark() const override {
+    return given_ ? inputs_[*given_].source->bookmark() : std::nullopt;
+  }
+
  private:
   struct Input {
     std::string path;

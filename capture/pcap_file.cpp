@@ -70,6 +70,17 @@ class PcapFile final : public Source {
                    : 1;
   }
 
+  std::optional<Bookmark> bookmark() const override {
+    if (!handle_) return std::nullopt;
+    return Bookmark{records_, static_cast<std::uint64_t>(std::ftell(pcap_file(handle_.get())))};
+  }
+
+  void seek(Bookmark place) override {
+    if (!handle_) return;
+    std::fseek(pcap_file(handle_.get()), static_cast<long>(place.offset), SEEK_SET);
+    records_ = place.records;
+  }
+
  private:
   Step last_step(int status) {
     const PcapHandle handle = std::move(handle_);

@@ -27,6 +27,12 @@ enum class Step : std::uint8_t {
   end,
 };
 
+/// A place between two records of a plain pcap file.
+struct Bookmark {
+  std::uint64_t records = 0;  ///< before it
+  std::uint64_t offset = 0;
+};
+
 /// Frames from a device or from files. Only those that pass the filter are given.
 class Source {
  public:
@@ -40,6 +46,10 @@ class Source {
   virtual std::uint64_t take_drops() { return 0; }
   /// From 0 to 1, where the size is known.
   virtual std::optional<double> progress() const { return std::nullopt; }
+  /// The place behind the frame just given, if its file is one that open_pcap_file() reads.
+  virtual std::optional<Bookmark> bookmark() const { return std::nullopt; }
+  /// Goes on from a bookmark of the same file. For sources from open_pcap_file().
+  virtual void seek(Bookmark /*place*/) {}
 
   const Format& format() const { return format_; }
   const std::string& error() const { return error_; }
