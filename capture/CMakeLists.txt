@@ -13,6 +13,7 @@ fabscope_library(capture
     files.cpp
     filter.cpp
     live.cpp
+    memory_dumps.cpp
     pcap_file.cpp
     privileges.cpp
     wiretap.cpp

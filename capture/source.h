@@ -21,6 +21,7 @@ struct Format {
 
 enum class Step : std::uint8_t {
   frame,
+  dump,       ///< a memory dump, for Analyzer::feed_dump(); only from open_memory_dumps()
   tick,       ///< live, about ten times a second: no frame before `frame.time` is still to come
   truncated,  ///< a file ends inside the record `frame.id`
   failed,     ///< see error(); whatever else can be read still follows

@@ -40,6 +40,17 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
     unwrapper_.unwrap(frame, packet);
   }
 
+  Result<> feed_dump(const Frame& dump) {
+    out_.begin_frame({dump.id, std::max(dump.time, out_.now())});
+    Result<> read = failure("no protocol reads memory dumps");
+    for (const Tracked& entry : trackers_) {
+      if (!read && entry.protocol->reads_dumps)
+        read = entry.tracker->on_dump(dump.data.captured, out_.packet());
+    }
+    if (read && dumps_++ == 0) first_time_ = out_.now();
+    return read;
+  }
+
   void tick(Time clock) { out_.advance(std::max(timeline_.idle_until(clock), out_.now())); }
 
   void note_drops(std::uint64_t packets) {
@@ -66,7 +77,7 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
 
   Summary summary() const {
     SummaryBuilder builder(out_, {packets_, unwrapper_.duplicates(), unwrapper_.incomplete_datagrams(),
-                                  first_time_, out_.now(), options_.files, timeline_});
+                                  first_time_, out_.now(), options_.files, timeline_, dumps_});
     for (const Tracked& entry : trackers_) builder.add(*entry.protocol, *entry.tracker);
     return std::move(builder).build();
   }
@@ -150,6 +161,7 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
   std::array<std::vector<Route>, 4> routes_;  // by Carrier
   const Subject whole_capture_;
   std::uint64_t packets_ = 0;
+  std::uint64_t dumps_ = 0;
   std::uint64_t drops_ = 0;
   Time first_time_;
   Time last_stamp_;
@@ -160,6 +172,7 @@ Analyzer::Analyzer(Sink& sink, AnalyzerOptions options)
 Analyzer::~Analyzer() = default;
 
 void Analyzer::feed(const Frame& frame) { engine_->feed(frame); }
+Result<> Analyzer::feed_dump(const Frame& dump) { return engine_->feed_dump(dump); }
 void Analyzer::tick(Time clock) { engine_->tick(clock); }
 void Analyzer::note_drops(std::uint64_t packets) { engine_->note_drops(packets); }
 void Analyzer::note_truncation(PacketId record) { engine_->note_truncation(record); }

@@ -38,6 +38,9 @@ class Analyzer {
 
   /// Each frame once, in the order of capture. Its bytes are not needed afterwards.
   void feed(const Frame& frame);
+  /// A memory dump in place of frames; several are the same memory at successive moments. The error says why
+  /// no protocol can read it.
+  Result<> feed_dump(const Frame& dump);
   /// Live: no frame stamped before `clock` is still to come, so silence can raise a finding.
   void tick(Time clock);
   /// `packets` more were dropped before they could be read.

@@ -41,6 +41,10 @@ void add_input(CLI::App& app, Options& options, Unchecked& raw) {
       app.add_option("-i,--interface", options.live.interface, "Capture live; 'any' for all interfaces")
           ->type_name("NAME")
           ->excludes(read);
+  auto* rings = add_repeatable(app, "--ring", options.rings, "FILE...",
+                               "Read memory dumps of one message ring, oldest first, in place of packets")
+                    ->allow_extra_args()
+                    ->excludes(read, live);
   app.add_flag("-D,--list-interfaces", raw.list_devices, "List the interfaces");
   app.add_option("-c", options.max_packets, "Stop after this many packets")
       ->type_name("COUNT")
@@ -60,7 +64,7 @@ void add_input(CLI::App& app, Options& options, Unchecked& raw) {
                "Leave the interface out of promiscuous mode");
   app.add_option("-Z,--relinquish-privileges", options.user, "Become this user once the input is open")
       ->type_name("USER");
-  app.add_option("expression", raw.filter, "A BPF filter, as for tcpdump")->type_name("");
+  app.add_option("expression", raw.filter, "A BPF filter, as for tcpdump")->type_name("")->excludes(rings);
 }
 
 void add_output(CLI::App& app, Options& options, Unchecked& raw) {
@@ -148,9 +152,10 @@ Result<> check(Options& options, const Unchecked& raw) {
   if (auto chosen = check_choices(options, raw); !chosen) return chosen;
   if (options.task != Options::Task::analyze) return {};
 
-  if (options.files.empty() && !options.is_live()) {
+  if (options.files.empty() && options.rings.empty() && !options.is_live()) {
     return failure("nothing to read; give -r FILE, or -i INTERFACE to capture ('-i any' for all)");
   }
+  if (!options.rings.empty() && options.writes()) return failure("-w writes packets, and --ring reads none");
   if (std::ranges::count(options.files, "-") > 1) return failure("standard input can be read only once");
   options.filter = CLI::detail::join(raw.filter, " ");
   options.live.filter = options.filter;

@@ -29,6 +29,7 @@ struct Options {
   std::string explain;
 
   std::vector<std::string> files;
+  std::vector<std::string> rings;
   capture::LiveOptions live;
   std::string filter;
   std::uint64_t max_packets = 0;

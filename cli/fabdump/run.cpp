@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "capture/files.h"
+#include "capture/memory_dumps.h"
 #include "capture/privileges.h"
 #include "cli/common/progress_bar.h"
 #include "cli/common/signals.h"
@@ -23,6 +24,7 @@ Result<std::unique_ptr<Source>> open_input(Options& options) {
     return failure("'-w -' would write packets to the terminal; pipe or redirect the output");
   }
   if (options.is_live()) return capture::open_live(options.live);
+  if (!options.rings.empty()) return capture::open_memory_dumps(options.analysis.files = options.rings);
 
   const auto list = capture::list_files(options.files);
   if (!list) return tl::make_unexpected(list.error());
@@ -77,6 +79,7 @@ class Run {
       step = source_.next(frame_);
       if (step == Step::frame && writer_ && !record()) break;
       capture::apply(step, frame_, source_, analyzer_);
+      if (step == Step::dump) feed_dump();
       printer_.end_frame();
       if (step == Step::failed) check(tl::make_unexpected(source_.error()));
       if (step == Step::frame && ++frames == options_.max_packets) break;
@@ -98,6 +101,12 @@ class Run {
     tell(result.error());
     failed_ = true;
     return false;
+  }
+
+  void feed_dump() {
+    if (const auto fed = analyzer_.feed_dump(frame_); !fed) {
+      check(failure("{}: {}", escaped(options_.rings[frame_.id.file()]), fed.error()));
+    }
   }
 
   bool record() {
@@ -138,6 +147,7 @@ class Run {
     printer_.end_frame();
     if (writer_) check(writer_->close());
     Summary summary = analyzer_.summary();
+    if (!options_.rings.empty() && summary.capture.dumps == 0) return ExitStatus::failed;
     const bool fault = options_.fail_on && summary.worst() >= options_.fail_on;
     if (summary.capture.incomplete_datagrams > 0 && options_.filter.find("port") != std::string::npos) {
       output_.flush();

@@ -40,7 +40,7 @@ Lines verdict_lines(const Summary& summary, const Screen& screen) {
 
 std::string capture_line(const Summary& summary) {
   const CaptureSummary& capture = summary.capture;
-  std::string line = counted(capture.packets, "packet");
+  std::string line = capture.dumps > 0 ? counted(capture.dumps, "dump") : counted(capture.packets, "packet");
   if (capture.packets > 0) line += " in " + duration_text(capture.last_time - capture.first_time);
   if (capture.duplicates > 0) line += fmt::format(" ({} seen twice)", capture.duplicates);
   for (const ProtocolSummary& protocol : summary.protocols) {

@@ -59,6 +59,7 @@ struct Limits : Catalog<Limit> {
       add({"open operations in a summary", 10'000, "the oldest are listed and the rest counted"});
   const Limit& fragmented_datagrams = add({"IP datagrams being reassembled", 512, "the oldest are given up"});
   const Limit& fragments = add({"fragments of one IP datagram", 128, "the datagram is given up"});
+  const Limit& dump_bytes = add({"bytes in a memory dump", 16 << 20, "the file is refused"});
 };
 extern const Limits limit;
 

@@ -35,6 +35,7 @@ struct Protocol {
   std::vector<Carrier> carriers = {};
   std::uint16_t ethertype = 0;      ///< with Carrier::ether
   const Protocol* below = nullptr;  ///< for a layer that another protocol carries
+  bool reads_dumps = false;         ///< its input is memory dumps, not packets
 
   /// Both are pure functions of the message. `summarize` goes on after the type's name, from a space.
   void (*describe)(const Message&, FieldTree&) = nullptr;

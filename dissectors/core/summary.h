@@ -21,6 +21,7 @@ struct CaptureSummary {
   Time last_time;  ///< of the last packet or tick
   std::vector<std::string> files;
   Timeline timeline;
+  std::uint64_t dumps = 0;  ///< memory dumps, read in place of packets
 };
 
 /// Messages by type, in the protocol's order and without zeros.
@@ -31,6 +32,7 @@ struct ProtocolSummary {
   TypeCounts types;
   Value::Object facts;
   std::vector<Table> tables;
+  std::string status = {};
 };
 
 struct FlowSummary {

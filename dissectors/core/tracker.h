@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dissectors/core/operation.h"
+#include "dissectors/core/result.h"
 #include "dissectors/core/transport.h"
 #include "dissectors/core/value.h"
 
@@ -20,6 +21,8 @@ class Report {
   /// More keys under `protocols.NAME`.
   virtual void fact(std::string_view key, Value value) = 0;
   virtual void table(Table table) = 0;
+  /// How things stand, safe for a terminal. A verdict with no fault to name ends with it.
+  virtual void status(std::string clause) = 0;
 };
 
 /// Owns one protocol's flows and whatever spans them. Time reaches it through packets and Timers.
@@ -30,6 +33,8 @@ class Tracker {
   /// Whether the datagram is this protocol's. `forced` skips recognition (--decode-as).
   virtual bool on_datagram(const Datagram& /*datagram*/, bool /*forced*/) { return false; }
   virtual void on_unreachable(const Unreachable& /*error*/) {}
+  /// Only with Protocol::reads_dumps. The error says why the bytes are not this protocol's.
+  virtual Result<> on_dump(Bytes /*memory*/, PacketRef /*dump*/) { return {}; }
   /// The input has ended: conclude what was waiting for more evidence.
   virtual void finish() {}
   /// May be called at any time, and changes nothing.

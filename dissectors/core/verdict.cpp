@@ -30,8 +30,13 @@ void conclude_nothing_recognised(Summary& summary) {
 void conclude_no_fault(Summary& summary) {
   std::uint64_t messages = 0;
   for (const FlowSummary& flow : summary.flows) messages += flow.messages;
-  summary.verdict = fmt::format("No fault seen in {} on {}", counted(messages, "message"),
-                                counted(summary.flows.size(), "flow"));
+  summary.verdict = summary.capture.dumps > 0
+                        ? "No fault seen in " + counted(summary.capture.dumps, "dump")
+                        : fmt::format("No fault seen in {} on {}", counted(messages, "message"),
+                                      counted(summary.flows.size(), "flow"));
+  for (const ProtocolSummary& protocol : summary.protocols) {
+    if (!protocol.status.empty()) summary.verdict += "; " + protocol.status;
+  }
   if (summary.worst() > Severity::note) {
     summary.verdict += ", but the capture is flawed: " + summary.findings.front().evidence;
     summary.advice = summary.findings.front().advice;

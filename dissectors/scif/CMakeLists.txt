@@ -1,0 +1,8 @@
+fabscope_library(scif
+  SOURCES
+    decode.cpp
+    protocol.cpp
+    ring.cpp
+    summarize.cpp
+    tracker.cpp
+  PUBLIC fabscope::core)

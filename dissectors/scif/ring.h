@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dissectors/core/bytes.h"
+#include "dissectors/core/result.h"
+#include "dissectors/scif/wire.h"
+
+namespace fabscope::scif {
+
+struct Position {
+  std::uint32_t offset = 0;
+  bool lap = false;
+
+  bool operator==(const Position&) const = default;
+};
+
+struct Placed {
+  std::uint32_t offset;
+  Fragment fragment;
+};
+
+struct Room {
+  std::uint32_t in_use = 0;
+  std::uint32_t contiguous = 0;  ///< at `end`
+  std::uint32_t after_wrap = 0;
+};
+
+/// One dump of a receive segment.
+struct Segment {
+  std::uint32_t size = 0;
+  Position start;
+  Position end;
+  std::optional<Room> room;      ///< empty if the two words make no sense
+  std::optional<Header> header;  ///< empty if nothing in the ring tells
+  std::vector<Placed> pending;   ///< oldest first, with skip markers, as far as they are sound
+  std::optional<std::uint32_t>
+      last_read_seq;  ///< if the fragment before `start` has one and still lies there
+  std::string defect;
+
+  bool full() const { return room && room->in_use == size - kSlot; }
+};
+
+/// A damaged ring has a `defect`; the error is for bytes that are no ring at all.
+Result<Segment> read_segment(Bytes memory, std::optional<Header> header = {});
+
+}  // namespace fabscope::scif
