@@ -1,5 +1,7 @@
 #include "dissectors/registry.h"
 
+#include "dissectors/core/finding.h"
+
 namespace fabscope {
 
 const Protocol* find_protocol(std::string_view name) {
