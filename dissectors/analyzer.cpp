@@ -5,6 +5,7 @@
 
 #include "dissectors/core/capture_protocol.h"
 #include "dissectors/core/summary_builder.h"
+#include "dissectors/net/streams.h"
 #include "dissectors/net/unwrapper.h"
 #include "dissectors/registry.h"
 
@@ -13,7 +14,10 @@ namespace fabscope {
 class Analyzer::Engine final : private net::Unwrapper::Receiver {
  public:
   Engine(Sink& sink, AnalyzerOptions options)
-      : options_(std::move(options)), out_(sink), unwrapper_(out_, *this) {
+      : options_(std::move(options)),
+        out_(sink),
+        unwrapper_(out_, *this),
+        streams_(out_, [this](const Datagram& segment) { return forced_tracker(segment); }) {
     for (const Protocol* protocol : protocols()) {
       if (protocol->make_tracker == nullptr) continue;
       trackers_.push_back(
@@ -21,6 +25,7 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
       for (const Carrier carrier : protocol->carriers) {
         routes_[static_cast<std::size_t>(carrier)].push_back(
             {protocol->ethertype, trackers_.back().tracker.get()});
+        if (carrier == Carrier::tcp) streams_.add(*trackers_.back().tracker);
       }
     }
   }
@@ -72,6 +77,7 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
   void finish() {
     out_.advance(out_.now());
     unwrapper_.finish();
+    streams_.finish();
     for (const Tracked& entry : trackers_) entry.tracker->finish();
   }
 
@@ -127,9 +133,11 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
 
   void on_segment(const net::Segment& segment) override {
     if (segment.data.payload.cut()) note_cut(segment.data);
+    streams_.on_segment(segment);
   }
 
   void on_unreachable(const Unreachable& error) override {
+    if (error.carrier == Carrier::tcp) return streams_.on_unreachable(error);
     for (const Route& route : routes_[static_cast<std::size_t>(error.carrier)])
       route.tracker->on_unreachable(error);
   }
@@ -157,6 +165,7 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
   Publisher out_;
   Timeline timeline_;
   net::Unwrapper unwrapper_;
+  net::Streams streams_;
   std::vector<Tracked> trackers_;
   std::array<std::vector<Route>, 4> routes_;  // by Carrier
   const Subject whole_capture_;

@@ -60,6 +60,18 @@ struct Limits : Catalog<Limit> {
   const Limit& fragmented_datagrams = add({"IP datagrams being reassembled", 512, "the oldest are given up"});
   const Limit& fragments = add({"fragments of one IP datagram", 128, "the datagram is given up"});
   const Limit& dump_bytes = add({"bytes in a memory dump", 16 << 20, "the file is refused"});
+  const Limit& connections =
+      add({"TCP connections", 100'000, "unrecognised ones are forgotten first, then closed ones"});
+  const Limit& reordered_bytes =
+      add({"bytes behind a hole in one TCP stream", 16 << 20, "decoding goes on past the hole"});
+  const Limit& all_reordered_bytes =
+      add({"bytes behind holes in all TCP streams", 64 << 20, "decoding goes on past the hole"});
+  const Limit& unrecognised_bytes =
+      add({"bytes held of one unrecognised TCP connection", 32 << 10, "they are dropped, without a finding"});
+  const Limit& all_unrecognised_bytes = add(
+      {"bytes held of all unrecognised TCP connections", 16 << 20, "they are dropped, without a finding"});
+  const Limit& searched_bytes = add({"bytes searched in TCP connections joined in mid-stream", 16 << 20,
+                                     "each is then only sampled, every 1 to 64 s, without a finding"});
 };
 extern const Limits limit;
 

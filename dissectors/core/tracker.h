@@ -2,6 +2,7 @@
 
 #include "dissectors/core/operation.h"
 #include "dissectors/core/result.h"
+#include "dissectors/core/stream.h"
 #include "dissectors/core/transport.h"
 #include "dissectors/core/value.h"
 
@@ -35,6 +36,14 @@ class Tracker {
   virtual void on_unreachable(const Unreachable& /*error*/) {}
   /// Only with Protocol::reads_dumps. The error says why the bytes are not this protocol's.
   virtual Result<> on_dump(Bytes /*memory*/, PacketRef /*dump*/) { return {}; }
+
+  // With Carrier::tcp.
+  virtual void on_dial(const Dial& /*dial*/) {}
+  /// Asked of much unrelated traffic, so it must be cheap. Only from the start is a `no` final.
+  virtual Recognition recognise(const Opening& /*opening*/) { return Recognition::no; }
+  /// After a `yes`, or for --decode-as: make a StreamReader of the connection.
+  virtual void follow(Connection& /*connection*/) {}
+
   /// The input has ended: conclude what was waiting for more evidence.
   virtual void finish() {}
   /// May be called at any time, and changes nothing.

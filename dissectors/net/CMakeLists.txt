@@ -1,6 +1,11 @@
 fabscope_library(net
   SOURCES
     fragments.cpp
+    framer.cpp
+    stream.cpp
+    stream_order.cpp
+    stream_recognition.cpp
+    streams.cpp
     unwrap_infiniband.cpp
     unwrap_ip.cpp
     unwrap_link.cpp

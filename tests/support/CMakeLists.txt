@@ -2,6 +2,7 @@ fabscope_library(test_support
   SOURCES
     frames.cpp
     scenario.cpp
+    tcp_talk.cpp
   PUBLIC fabscope::capture)
 target_compile_definitions(fabscope_test_support PRIVATE FABSCOPE_SAMPLES="${PROJECT_SOURCE_DIR}/samples")
 target_compile_options(fabscope_test_support PRIVATE -O1)

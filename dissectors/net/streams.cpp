@@ -1,0 +1,55 @@
+#include "dissectors/net/streams.h"
+
+#include "dissectors/core/capture_protocol.h"
+
+namespace fabscope::net {
+
+Streams::Streams(Publisher& out, std::function<Tracker*(const Datagram&)> forced)
+    : commons_{out,
+               {},
+               {capture::limit.all_reordered_bytes},
+               {capture::limit.all_unrecognised_bytes},
+               capture::limit.searched_bytes.cap},
+      forced_(std::move(forced)),
+      streams_(capture::limit.connections.cap) {}
+
+void Streams::on_segment(const Segment& segment) {
+  const EndpointPair key = EndpointPair::of(segment.data.src, segment.data.dst);
+  Stream* stream = streams_.find(key);
+  if (stream != nullptr && !stream->owns(segment)) {
+    streams_.take(key)->forget();
+    stream = nullptr;
+  }
+  if (stream == nullptr) {
+    const bool opens = (segment.flags & Segment::kSyn) != 0 || segment.data.payload.length > 0;
+    if (!opens || (segment.flags & Segment::kRst) != 0) return;
+    stream = &open(key, segment);
+  }
+  stream->on_segment(segment);
+  if (stream->disposable()) streams_.take(key);
+  if (commons_.auditions.exceeded()) [[unlikely]] {
+    for (Stream* each : streams_.in_order()) each->end_audition();
+  }
+}
+
+Stream& Streams::open(const EndpointPair& key, const Segment& segment) {
+  if (streams_.full()) {
+    commons_.out.limit_reached(capture::limit.connections);
+    streams_.evict([](Stream& stream) { stream.forget(); });
+  }
+  const Datagram& data = segment.data;
+  constexpr std::uint8_t kSynAck = Segment::kSyn | Segment::kAck;
+  const bool answer = (segment.flags & kSynAck) == kSynAck;
+  return streams_.emplace(key, commons_, ++last_id_, answer ? data.dst : data.src,
+                          answer ? data.src : data.dst, data.packet, forced_(data));
+}
+
+void Streams::on_unreachable(const Unreachable& error) {
+  if (Stream* stream = streams_.find(EndpointPair::of(error.src, error.dst))) stream->on_unreachable(error);
+}
+
+void Streams::finish() {
+  for (Stream* stream : streams_.in_order()) stream->flush();
+}
+
+}  // namespace fabscope::net

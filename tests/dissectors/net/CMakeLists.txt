@@ -1,0 +1,3 @@
+fabscope_test(net
+  SOURCES
+    tcp_test.cpp)
