@@ -105,6 +105,10 @@ struct Findings : Catalog<FindingKind> {
 };
 extern const Findings finding;
 
+/// For a loss that is never repaired.
+constexpr std::string_view kRetryAdvice =
+    "Set FI_OFI_RXD_RETRY=1 on both sides: with retries off, one lost packet blocks the flow for good.";
+
 struct Thresholds : Catalog<Setting> {
   const Setting& stall_ms =
       add({"stall_ms", 100, "Silence after which a sender or receiver counts as stalled"});
@@ -127,7 +131,9 @@ struct Limits : Catalog<Limit> {
   const Limit& held_packets = add({"packets held for one RXD conversation awaiting confirmation", 256,
                                    "further packets are not counted"});
   const Limit& in_flight =
-      add({"RXD packets remembered in flight, in each direction", 65'536, "the oldest give no round trip"});
+      add({"RXD packets remembered in flight, in each direction", 8192, "the oldest give no round trip"});
+  const Limit& holes = add({"runs of unseen RXD sequence numbers, in each direction", 256,
+                            "a late packet of the oldest counts as repeated, without a finding"});
   const Limit& operations =
       add({"open RXD operations, in each direction", 4096, "the oldest give no latency"});
 };

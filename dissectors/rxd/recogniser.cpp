@@ -11,7 +11,6 @@ using Behaviour = Recogniser::Behaviour;
 // With only one direction in view, or a dead peer, this many steps in a row must look like RXD's.
 constexpr int kConvincingSteps = 3;
 constexpr int kConvincingLegacyPackets = 3;
-constexpr std::uint64_t kWidestWindow = 65536;
 constexpr Duration kLongestRetry = 4s;
 
 bool names_its_sender(const Packet& packet, const Datagram& datagram) {

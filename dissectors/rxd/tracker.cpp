@@ -1,9 +1,78 @@
 #include "dissectors/rxd/tracker.h"
 
+#include "dissectors/core/settings.h"
+#include "dissectors/rxd/conversation.h"
+#include "dissectors/rxd/decode.h"
+#include "dissectors/rxd/findings.h"
 #include "dissectors/rxd/recogniser.h"
+
 namespace fabscope::rxd {
-struct T : Tracker {
-  void report(Report&) const override {}
+namespace {
+
+class RxdTracker final : public Tracker {
+ public:
+  explicit RxdTracker(const TrackerSetup& setup)
+      : out_(setup.out),
+        tuning_{setup.settings.milliseconds(threshold.stall_ms), setup.settings.milliseconds(threshold.dead_ms),
+                setup.settings.get(threshold.storm_percent), setup.settings.get(threshold.storm_resends)},
+        recogniser_(setup.out),
+        conversations_(limit.conversations.cap) {}
+
+  bool on_datagram(const Datagram& datagram, bool forced) override {
+    const auto key = EndpointPair::of(datagram.src, datagram.dst);
+    Conversation* conversation = conversations_.find(key);
+    if (conversation == nullptr) conversation = forced ? &force(key, datagram) : recognise(key, datagram);
+    if (conversation == nullptr) return false;
+    conversation->on_datagram(datagram);
+    return true;
+  }
+
+  void on_unreachable(const Unreachable& error) override {
+    if (Conversation* conversation = conversations_.find(EndpointPair::of(error.src, error.dst))) {
+      conversation->on_unreachable(error);
+    }
+  }
+
+  void finish() override {
+    for (Conversation* conversation : conversations_.in_order()) conversation->finish();
+  }
+
+  void report(Report& report) const override {
+    for (const Conversation* conversation : conversations_.in_order()) conversation->report(report);
+  }
+
+ private:
+  Conversation& open(const EndpointPair& key, const Datagram& first, bool legacy) {
+    if (conversations_.full()) {
+      out_.limit_reached(limit.conversations);
+      conversations_.evict([](Conversation& conversation) { conversation.retire(); });
+    }
+    return conversations_.emplace(key, out_, tuning_, first, legacy);
+  }
+
+  Conversation& force(const EndpointPair& key, const Datagram& datagram) {
+    const bool legacy = decode(datagram.payload).defect != nullptr &&
+                        decode(datagram.payload, {.legacy = true}).defect == nullptr;
+    return open(key, datagram, legacy);
+  }
+
+  Conversation* recognise(const EndpointPair& key, const Datagram& datagram) {
+    const auto candidate = recogniser_.offer(datagram, key);
+    if (candidate == nullptr) return nullptr;
+    const auto& held = candidate->held;
+    Conversation& conversation = open(key, held.empty() ? datagram : held.front().datagram, candidate->legacy);
+    for (const Recogniser::Held& earlier : held) conversation.on_datagram(earlier.datagram);
+    return &conversation;
+  }
+
+  Publisher& out_;
+  Tuning tuning_;
+  Recogniser recogniser_;
+  FlowTable<EndpointPair, Conversation> conversations_;
 };
-std::unique_ptr<Tracker> make_tracker(const TrackerSetup&) { return std::make_unique<T>(); }
+
+}  // namespace
+
+std::unique_ptr<Tracker> make_tracker(const TrackerSetup& setup) { return std::make_unique<RxdTracker>(setup); }
+
 }  // namespace fabscope::rxd

@@ -1,0 +1,80 @@
+#include "dissectors/rxd/conversation.h"
+
+#include <fmt/core.h>
+
+#include "dissectors/rxd/decode.h"
+#include "dissectors/rxd/findings.h"
+#include "dissectors/rxd/protocol.h"
+
+namespace fabscope::rxd {
+
+Conversation::Conversation(Publisher& out, const Tuning& tuning, const Datagram& first, bool legacy)
+    : Conversation(out, tuning, first, legacy,
+                   out.open_conversation(protocol(), Party::of(first.src), Party::of(first.dst))) {}
+
+Conversation::Conversation(Publisher& out, const Tuning& tuning, const Datagram& first, bool legacy,
+                           Publisher::Conversation flows)
+    : out_(out),
+      initiator_(first.src),
+      layout_{.legacy = legacy, .verbs = first.carrier == Carrier::infiniband},
+      forward_({out, tuning, flows.forward}, backward_),
+      backward_({out, tuning, flows.backward}, forward_) {}
+
+void Conversation::track(const Packet& packet, const Datagram& datagram, Direction& own, Notes* notes) {
+  if (packet.defect != nullptr) [[unlikely]] {
+    out_.raise(finding.malformed, own.flow(), datagram.packet, [&] {
+      return fmt::format("packet {} from {} is not RXD: {}", datagram.packet.id.record(), own.flow().src.name,
+                         packet.defect);
+    });
+    return;
+  }
+  if (datagram.payload.captured.size() < kBaseHeader) return;
+  Direction& answered = &own == &forward_ ? backward_ : forward_;
+  switch (packet.type) {
+    case Type::legacy: return;
+    case Type::rts: return own.on_rts(packet, datagram, notes);
+    case Type::cts: return answered.on_cts(packet, datagram.packet, notes);
+    case Type::ack: return answered.on_ack(packet, datagram.packet, notes);
+    default: return own.on_sequenced(packet, datagram, notes);
+  }
+}
+
+void Conversation::on_datagram(const Datagram& datagram) {
+  const Packet packet = decode(datagram.payload, layout_);
+  Direction& own = from(datagram.src);
+  const auto type = static_cast<std::uint8_t>(packet.type);
+  if (datagram.payload.captured.size() >= 2 && (is_known(packet.type) || layout_.legacy)) {
+    own.flow().count(type, datagram.payload.length, datagram.packet.time);
+  }
+  if (!out_.needs().messages) return track(packet, datagram, own, nullptr);
+
+  Notes notes;
+  notes.marks.malformed = packet.defect != nullptr;
+  notes.marks.control = packet.type == Type::rts || packet.type == Type::cts || packet.type == Type::ack;
+  track(packet, datagram, own, &notes);
+  out_.publish(own.flow(), {own.flow().protocol, type, notes.marks, datagram.packet, datagram.payload,
+                            datagram.extents, Context::of(layout_), notes.readings.view()});
+}
+
+void Conversation::finish() {
+  forward_.finish();
+  backward_.finish();
+}
+
+void Conversation::report(Report& report) const {
+  if (layout_.legacy) return;
+  forward_.report(report);
+  backward_.report(report);
+}
+
+void Conversation::retire() {
+  for (Direction* direction : {&forward_, &backward_}) direction->end_waits();
+  for (Direction* direction : {&forward_, &backward_}) out_.retire(direction->flow());
+}
+
+Worth Conversation::worth() const {
+  return {forward_.waiting() || backward_.waiting() ? Worth::Tier::waiting : Worth::Tier::live,
+          std::max(forward_.flow().last_time, backward_.flow().last_time)};
+}
+
+}  // namespace fabscope::rxd

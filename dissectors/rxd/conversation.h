@@ -1,0 +1,35 @@
+#pragma once
+
+#include "dissectors/core/flow_table.h"
+#include "dissectors/rxd/direction.h"
+
+namespace fabscope::rxd {
+
+/// Two endpoints that are known to speak RXD.
+class Conversation {
+ public:
+  /// `first` is the earliest datagram between them; it is not tracked here.
+  Conversation(Publisher& out, const Tuning& tuning, const Datagram& first, bool legacy);
+
+  void on_datagram(const Datagram& datagram);
+  void on_unreachable(const Unreachable& error) { from(error.src).on_unreachable(error); }
+  void finish();
+  void report(Report& report) const;
+  void retire();
+  Worth worth() const;
+
+ private:
+  Conversation(Publisher& out, const Tuning& tuning, const Datagram& first, bool legacy,
+               Publisher::Conversation flows);
+
+  Direction& from(const Endpoint& sender) { return sender == initiator_ ? forward_ : backward_; }
+  void track(const Packet& packet, const Datagram& datagram, Direction& own, Notes* notes);
+
+  Publisher& out_;
+  Endpoint initiator_;
+  Layout layout_;
+  Direction forward_;
+  Direction backward_;
+};
+
+}  // namespace fabscope::rxd

@@ -1,0 +1,261 @@
+#include "dissectors/rxd/direction.h"
+
+#include <fmt/core.h>
+
+#include "dissectors/rxd/fields.h"
+#include "dissectors/rxd/findings.h"
+
+namespace fabscope::rxd {
+namespace {
+
+// With no ACKs in view, a packet this far behind the newest is taken to have arrived.
+constexpr std::size_t kBlindMemory = std::size_t{2} * kDefaultWindow;
+
+}  // namespace
+
+Direction::Direction(const Site& site, Direction& reverse)
+    : site_(site), reverse_(reverse), timer_(site.out.timers(), [this](Time now) { review(now); }) {}
+
+void Direction::review(Time now) {
+  if (const std::optional<Time> due = handshake_.stall_due(site_)) {
+    if (now < *due) return timer_.arm(*due);
+    handshake_.on_stall(site_);
+  }
+  const Stalls::View view{sent_, transfers_, losses_, sees_acks(), refused_, last_sent_, last_heard_};
+  if (const std::optional<Time> due = stalls_.review(site_, view, now)) timer_.arm(*due);
+}
+
+void Direction::on_rts(const Packet& packet, const Datagram& datagram, Notes* notes) {
+  handshake_seen_ = reverse_.handshake_seen_ = true;
+  if (sees_acks() ? sent_.acked() > 0 : sent_.next() > 1) epoch_ = Epoch::own_rts;
+  if (reverse_.sent_.acked() > 0 && reverse_.last_ack_) reverse_.epoch_ = Epoch::peer_rts;
+  const std::uint32_t before = handshake_.on_rts(site_, packet, datagram);
+  if (notes == nullptr || before == 0) return;
+  notes->marks.resend = true;
+  notes->readings.add(field.resend, before);
+  notes->readings.add(field.original, handshake_.first_rts());
+}
+
+void Direction::on_cts(const Packet& packet, PacketRef ref, Notes* notes) {
+  handshake_.on_cts(site_, packet, ref);
+  if (const std::optional<Time> due = handshake_.stall_due(site_)) timer_.arm(*due);
+  if (notes != nullptr) notes->readings.add(field.request, handshake_.first_rts());
+}
+
+void Direction::on_unreachable(const Unreachable& error) {
+  if (error.reason != Unreachable::Reason::too_big) handshake_.on_refusal();
+  if (sent_.oldest() == nullptr) return;
+  stalls_.on_unreachable(error);
+  review(error.packet.time);
+}
+
+void Direction::begin_epoch() {
+  losses_.settle_gap(site_, sent_);
+  stalls_.end_waits(site_);
+  sent_ = {};
+  transfers_ = {};
+  losses_ = {};
+  stalls_ = {};
+}
+
+void Direction::prepare_for(std::uint64_t seq) {
+  if (epoch_ == Epoch::own_rts || epoch_ == Epoch::peer_rts) {
+    const bool again = epoch_ == Epoch::own_rts ? seq < std::min<std::uint64_t>(sent_.next(), kDefaultWindow)
+                                                : seq == 0;
+    epoch_ = again ? Epoch::awaiting_first_ack : Epoch::steady;
+    if (again) begin_epoch();
+  }
+  if (sent_.started()) return;
+  const bool from_start = handshake_seen_ && seq < kDefaultWindow;
+  sent_.start_at(from_start ? 0 : seq);
+  if (from_start) losses_.trust_from_start();
+}
+
+void Direction::infer_taken(std::uint64_t below, PacketRef ref) {
+  const std::uint64_t from = sent_.acked();
+  if (below <= from) return;
+  const SendWindow::Taken taken = sent_.advance(below);
+  if (taken.unseen > 0) losses_.suspect_gap(site_, sent_, from, ref);
+  if (!stalls_.blocked()) storm_.count_needless(taken.resends);
+  transfers_.forget_below(below);
+  storm_.on_progress(site_, ref);
+  stalls_.on_progress(site_, ref.time);
+}
+
+void Direction::on_first_sighting(const Packet& packet, const Datagram& datagram, bool late, Notes* notes) {
+  const PacketRef ref = datagram.packet;
+  ++distinct_;
+  stalls_.on_new_packet(site_);
+  if (!sees_acks()) [[unlikely]] {
+    if (packet.seq < sent_.acked() && sent_.acked() - packet.seq < kBlindMemory) sent_.reach_back(packet.seq);
+    if (stalls_.retries_ceased(ref.time)) infer_taken(packet.seq, ref);
+    if (sent_.remembered() >= kBlindMemory) infer_taken(sent_.oldest()->seq + 1, ref);
+  } else if (sent_.remembered() >= limit.in_flight.cap) [[unlikely]] {
+    site_.out.limit_reached(limit.in_flight);
+    infer_taken(sent_.oldest()->seq + 1, ref);
+  }
+
+  Sent sent{packet.seq,  ref,  losses_.excuses_issued(), 0, static_cast<std::uint16_t>(datagram.payload.length),
+            packet.type, true, late};
+  if (is_operation(packet.type)) {
+    if (packet.seq >= sent_.acked()) transfers_.on_operation(site_, packet, ref);
+    losses_.on_operation(packet);
+    if (is_atomic(packet.type)) stalls_.on_atomic(packet, ref);
+  } else {
+    if (packet.type == Type::data_read) transfers_.on_reply(site_, packet, reverse_.transfers_);
+    if (const Transfer* transfer = transfers_.owner_of(packet.seq)) {
+      sent.prompts_ack = packet.seq + 1 == transfer->end();
+      if (notes != nullptr) notes->readings.add(field.request, transfer->start.id);
+    }
+  }
+  sent_.add(sent);
+  if (late && losses_.on_out_of_turn(site_, sent_, packet.seq, false, ref) && notes != nullptr) {
+    notes->marks.resend = notes->marks.after_loss = true;
+  }
+}
+
+void Direction::on_repeat(const Packet& packet, const Datagram& datagram, Notes* notes) {
+  const PacketRef ref = datagram.packet;
+  ++repeated_;
+  if (!sees_acks()) {
+    // Each round of resends starts at the oldest packet that is not acknowledged.
+    if (packet.seq <= last_seq_) infer_taken(packet.seq, ref);
+    const Sent* before = packet.seq == last_seq_ + 1 ? sent_.find(last_seq_) : nullptr;
+    if (before != nullptr && before->late && before->resends == 0 && sent_.in_capture(before->seq)) {
+      Losses::on_hole_resent(site_, *before);
+    }
+  }
+  Sent* const original = sent_.find(packet.seq);
+  if (original != nullptr) ++original->resends;
+  site_.out.raise(finding.retransmission, site_.flow, ref, [&] {
+    return fmt::format("{} sent seq {} to {} again (packet {})", site_.flow.src.name, packet.seq,
+                       site_.flow.dst.name, ref.id.record());
+  });
+  const bool proves_loss = !refused_ && losses_.on_out_of_turn(site_, sent_, packet.seq, true, ref);
+
+  if (packet.seq >= sent_.acked()) {
+    stalls_.on_resend(packet, datagram.payload.length, sent_, ref.time);
+    review(ref.time);
+  } else if (sees_acks()) {
+    if (!stalls_.waiting() && !stalls_.restarted()) storm_.count_needless(1);
+    if (original != nullptr) stalls_.on_covered_resend(site_, *original, repeated_ >= 2 * distinct_, ref);
+  }
+  if (notes == nullptr) return;
+  notes->marks.resend = true;
+  notes->marks.after_loss = proves_loss;
+  notes->readings.add(field.resend, original != nullptr ? original->resends : 1);
+  if (original != nullptr) notes->readings.add(field.original, original->first.id);
+}
+
+void Direction::on_sequenced(const Packet& packet, const Datagram& datagram, Notes* notes) {
+  handshake_.complete(site_);
+  if (epoch_ != Epoch::steady || !sent_.started()) [[unlikely]] {
+    prepare_for(packet.seq);
+  }
+  last_sent_ = datagram.packet;
+  reverse_.last_heard_ = last_sent_.time;
+  storm_.count_packet();
+  const std::uint64_t expected = sent_.next();
+  const SendWindow::Arrival arrival = sent_.see(packet.seq);
+  if (arrival == SendWindow::Arrival::repeat) {
+    on_repeat(packet, datagram, notes);
+  } else {
+    on_first_sighting(packet, datagram, arrival == SendWindow::Arrival::late, notes);
+  }
+  last_seq_ = packet.seq;
+  timer_.arm(last_sent_.time + site_.tuning.stall);
+
+  if (notes == nullptr) return;
+  notes->readings.add(field.position, packet.seq);
+  if (arrival == SendWindow::Arrival::jump) notes->readings.add(field.skipped, packet.seq - expected);
+  if (!sees_acks()) return;
+  notes->readings.add(field.in_flight, sent_.in_flight());
+  if (window() != 0) notes->readings.add(field.window, refused_ ? 0 : window());
+}
+
+void Direction::take_window(const Packet& ack) {
+  version1_ = ack.version == 1;
+  if (ack.headers_cut) return;
+  if (ack.window != 0) {
+    steady_windows_ = ack.window == window_ ? std::min(steady_windows_ + 1, kSteadyWindows) : 1;
+    window_ = ack.window;
+  } else if (steady_windows_ < kSteadyWindows) {
+    steady_windows_ = 0;
+  }
+  refused_ = ack.window == 0 && (!version1_ || steady_windows_ == kSteadyWindows);
+}
+
+void Direction::on_advance(std::uint64_t ack, PacketRef ref, Notes* notes) {
+  const std::uint64_t from = sent_.acked();
+  const SendWindow::Taken taken = sent_.advance(ack);
+  if (taken.resends > 0 && !stalls_.blocked() && !losses_.due_was_lost()) storm_.count_needless(taken.resends);
+  if (!stalls_.restarted()) losses_.on_advance(site_, sent_, taken, from, version1_ ? 0 : window_, ref);
+  storm_.on_progress(site_, ref);
+  stalls_.on_progress(site_, ref.time);
+
+  const Sent* newest = taken.newest;
+  const bool timed = newest != nullptr && taken.resends == 0 && !newest->late;
+  if (timed) site_.flow.round_trip.record(ref.time - newest->first.time);
+  const std::optional<Duration> latency = transfers_.complete_below(site_, reverse_.flow(), ack, ref.time);
+  if (notes == nullptr) return;
+  if (newest != nullptr) notes->readings.add(field.ack_of, newest->first.id);
+  if (timed) notes->readings.add_reverse(field.round_trip, ref.time - newest->first.time);
+  if (latency) notes->readings.add_reverse(field.latency, *latency);
+}
+
+void Direction::on_ack(const Packet& packet, PacketRef ref, Notes* notes) {
+  const std::uint64_t ack = packet.seq;
+  const std::optional<std::uint64_t> previous = std::exchange(last_ack_, ack);
+  reverse_.handshake_.complete(reverse_.site_);
+  take_window(packet);
+  if (!previous || epoch_ == Epoch::awaiting_first_ack) [[unlikely]] {
+    if (!sent_.started()) sent_.start_at(ack);
+    if (ack < sent_.acked()) sent_.reach_back(ack);
+    if (previous && ack >= *previous && ack > 1) stalls_.on_restart(site_, ack, ref);
+    epoch_ = Epoch::steady;
+  }
+
+  // A restarted sender's numbers are its own, whatever the receiver says.
+  const std::uint64_t covered = stalls_.restarted() ? std::min(ack, sent_.next()) : ack;
+  const bool credible = covered <= sent_.next() + kWidestWindow || distinct_ == 0;
+  if (covered >= sent_.acked()) last_heard_ = ref.time;
+  if (covered > sent_.acked() && credible) {
+    on_advance(covered, ref, notes);
+  } else if (covered == sent_.acked()) {
+    stalls_.on_repeated_ack();
+    const bool complains = !refused_ && losses_.on_repeated_ack(site_, sent_, ref);
+    if (notes != nullptr) notes->marks.after_loss = complains;
+  }
+
+  if (notes == nullptr) return;
+  notes->marks.refusal = refused_;
+  notes->readings.add_reverse(field.acked, ack);
+  if (distinct_ == 0) return;
+  notes->readings.add_reverse(field.in_flight, sent_.in_flight());
+  if (window() != 0) notes->readings.add_reverse(field.window, refused_ ? 0 : window());
+}
+
+void Direction::finish() {
+  storm_.finish(site_);
+  if (sees_acks() && !stalls_.blocked()) return losses_.finish(site_, sent_, last_sent_.time);
+  losses_.settle_gap(site_, sent_);
+}
+
+void Direction::end_waits() {
+  stalls_.end_waits(site_);
+  handshake_.end_wait(site_);
+}
+
+void Direction::report(Report& report) const {
+  const auto known = [](bool condition, std::uint64_t number) { return condition ? Value(number) : Value(); };
+  report.figures(site_.flow,
+                 {{"sequence", known(distinct_ > 0, sent_.next()), "next seq", Role::sequence},
+                  {"acked", last_ack_, "acked", Role::acknowledged},
+                  {"in_flight", known(distinct_ > 0 && sees_acks(), sent_.in_flight()), "in flight",
+                   Role::in_flight},
+                  {"window", known(window() != 0 || refused_, refused_ ? 0 : window()), "window", Role::window},
+                  {"repeated", repeated_, "resends", Role::resends}});
+  if (sees_acks() || stalls_.blocked()) transfers_.report(site_.flow, report);
+}
+
+}  // namespace fabscope::rxd

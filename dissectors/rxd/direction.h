@@ -1,0 +1,79 @@
+#pragma once
+
+#include "dissectors/rxd/handshake.h"
+#include "dissectors/rxd/losses.h"
+#include "dissectors/rxd/stalls.h"
+#include "dissectors/rxd/storm.h"
+#include "dissectors/rxd/transfers.h"
+
+namespace fabscope::rxd {
+
+/// What the tracker adds to a message. Null where no sink wants messages.
+struct Notes {
+  Readings readings;
+  Marks marks;
+};
+
+/// One sender's sequence space: its packets, and the ACKs and CTS that answer them.
+class Direction {
+ public:
+  Direction(const Site& site, Direction& reverse);
+
+  // What this side sent.
+  void on_rts(const Packet& packet, const Datagram& datagram, Notes* notes);
+  void on_sequenced(const Packet& packet, const Datagram& datagram, Notes* notes);
+  // What the other side answered.
+  void on_cts(const Packet& packet, PacketRef ref, Notes* notes);
+  void on_ack(const Packet& packet, PacketRef ref, Notes* notes);
+  void on_unreachable(const Unreachable& error);
+
+  void finish();
+  void end_waits();
+  void report(Report& report) const;
+  bool waiting() const { return stalls_.waiting() || handshake_.waiting(); }
+  Flow& flow() const { return site_.flow; }
+
+ private:
+  /// A restart is suspected at an RTS on a used conversation, and proved by the packets that follow.
+  enum class Epoch : std::uint8_t { steady, own_rts, peer_rts, awaiting_first_ack };
+
+  /// Whether the capture sees the way back.
+  bool sees_acks() const { return reverse_.flow().bytes > 0; }
+  std::uint32_t window() const { return version1_ && steady_windows_ < kSteadyWindows ? 0 : window_; }
+
+  void prepare_for(std::uint64_t seq);
+  void begin_epoch();
+  void on_first_sighting(const Packet& packet, const Datagram& datagram, bool late, Notes* notes);
+  void on_repeat(const Packet& packet, const Datagram& datagram, Notes* notes);
+  void infer_taken(std::uint64_t below, PacketRef ref);
+  void take_window(const Packet& ack);
+  void on_advance(std::uint64_t ack, PacketRef ref, Notes* notes);
+  void review(Time now);
+
+  // 1.7.0 and 1.7.1 put a slot number where the window is; only a constant can be a window.
+  static constexpr std::uint32_t kSteadyWindows = 4;
+
+  Site site_;
+  Direction& reverse_;
+  SendWindow sent_;
+  PacketRef last_sent_;
+  std::uint64_t last_seq_ = 0;
+  Time last_heard_;
+  std::optional<std::uint64_t> last_ack_;
+  std::uint32_t window_ = 0;  // the last that was not 0
+  std::uint32_t steady_windows_ = 0;
+  bool version1_ = false;
+  bool refused_ = false;
+  bool handshake_seen_ = false;
+  Epoch epoch_ = Epoch::steady;
+  Timer timer_;
+  Storm storm_;
+  Transfers transfers_;
+  Losses losses_;
+  Stalls stalls_;
+  Handshake handshake_;
+  std::uint64_t distinct_ = 0;
+  std::uint64_t repeated_ = 0;
+};
+
+}  // namespace fabscope::rxd

@@ -1,0 +1,145 @@
+#include "dissectors/rxd/losses.h"
+
+#include <fmt/core.h>
+
+#include "dissectors/core/capture_protocol.h"
+#include "dissectors/rxd/findings.h"
+
+namespace fabscope::rxd {
+namespace {
+
+// A receiver's socket buffer holds about this many full packets by default.
+constexpr std::uint64_t kSocketBufferPackets = 90;
+
+std::string lost(const Flow& flow, std::uint64_t seq) {
+  return fmt::format("seq {} from {} did not reach {}", seq, flow.src.name, flow.dst.name);
+}
+
+}  // namespace
+
+bool Losses::conclude(const Site& site, const SendWindow& sent, PacketRef ref) {
+  if (reported_ || !due_resent_ || !calibrated_) return false;
+  const Sent* due = sent.oldest();
+  const bool hole = due == nullptr || due->late || due->seq != sent.acked();
+  const std::uint32_t needed = capture_drops_ ? 3 : late_receives_ && !hole ? 2 : 1;
+  if (complaints_ < needed) return false;
+  reported_ = true;
+  site.out.raise(finding.loss, site.flow, ref, [&] {
+    Evidence evidence(fmt::format("{}, which asked for it {} as later packets arrived (packet {})",
+                                  lost(site.flow, sent.acked()), times(complaints_), ref.id.record()));
+    if (!hole && sent.longest_taken() > 1024 && complaints_ + sent.in_flight() >= kSocketBufferPackets) {
+      evidence.advice =
+          "A burst this long overflows a default socket buffer: on the receiver, raise net.core.rmem_default "
+          "or lower FI_OFI_RXD_MAX_UNACKED to 64. If that changes nothing, check the path for drops.";
+    }
+    return evidence;
+  });
+  return true;
+}
+
+bool Losses::on_out_of_turn(const Site& site, const SendWindow& sent, std::uint64_t seq, bool repeat,
+                            PacketRef ref) {
+  // A copy of a packet still in flight becomes an excuse only once an ACK has passed that packet.
+  if (repeat || seq < sent.acked()) ++issued_;
+  if (seq < sent.acked()) ++excuses_;
+  if (seq != sent.acked()) return false;
+  due_resent_ = true;
+  return conclude(site, sent, ref);
+}
+
+bool Losses::excuse_or_complain(const SendWindow& sent) {
+  if (excuses_ > 0) {
+    --excuses_;
+    return false;
+  }
+  if (sent.in_flight() < 2) return false;
+  ++complaints_;
+  return true;
+}
+
+void Losses::note_silent_window(const Site& site, std::uint64_t ack, std::uint32_t window, PacketRef ref) {
+  if (++silent_windows_ < 2) return;  // one alone may be a lost ACK
+  site.out.raise(finding.missing_window_acks, site.flow, ref, [&] {
+    return fmt::format("{} acknowledged a window of {} from {} only after it was resent (ACK {}, packet {})",
+                       site.flow.dst.name, counted(window, "packet"), site.flow.src.name, ack, ref.id.record());
+  });
+}
+
+void Losses::on_advance(const Site& site, const SendWindow& sent, const SendWindow::Taken& taken,
+                        std::uint64_t from, std::uint32_t window, PacketRef ref) {
+  // After a loss, one copy of each refused packet was needed, and draws no spare ACK.
+  const std::uint64_t needed = reported_ ? complaints_ + 1 : 0;
+  excuses_ += taken.resends - std::min(needed, taken.resends);
+  complaints_ = 0;
+  reported_ = false;
+  const Sent* due = sent.oldest();
+  due_resent_ = due != nullptr && due->seq == sent.acked() && due->resends > 0;
+  if (gap_.to != 0) settle_gap(site, sent);
+  if (taken.unseen > 0) suspect_gap(site, sent, from, ref);
+  if (taken.newest == nullptr) return;
+
+  // The path keeps order, so whatever was sent before this packet has been answered, or never will be.
+  excuses_ = std::min<std::uint64_t>(excuses_, issued_ - taken.newest->excuses_before);
+  calibrated_ |= taken.newest->resends == 0 && !taken.newest->late;
+  if (taken.newest->prompts_ack || window == 0) return;
+  const std::uint64_t ack = sent.acked();
+  if (ack % window == 0) {
+    silent_windows_ = 0;
+  } else if (excuses_ > 0 && ack / window > from / window) {
+    --excuses_;
+    note_silent_window(site, ack, window, ref);
+  } else {
+    excuse_or_complain(sent);
+  }
+}
+
+bool Losses::on_repeated_ack(const Site& site, const SendWindow& sent, PacketRef ref) {
+  if (!excuse_or_complain(sent)) return false;
+  conclude(site, sent, ref);
+  return calibrated_;
+}
+
+void Losses::on_hole_resent(const Site& site, const Sent& filler) {
+  site.out.raise(finding.loss, site.flow, filler.first, [&] {
+    return fmt::format("{} until it was sent again, with the packets behind it (packet {})",
+                       lost(site.flow, filler.seq), filler.first.id.record());
+  });
+}
+
+void Losses::suspect_gap(const Site& site, const SendWindow& sent, std::uint64_t from, PacketRef ref) {
+  settle_gap(site, sent);
+  if (site.flow.bytes > 0) gap_ = {from, sent.acked(), ref};  // else the capture sees only the other way
+}
+
+void Losses::settle_gap(const Site& site, const SendWindow& sent) {
+  const Gap gap = std::exchange(gap_, {});
+  const std::uint64_t missing = sent.unseen_between(gap.from, gap.to);
+  if (missing == 0) return;
+  capture_drops_ = true;
+  site.out.raise(capture::finding.gap, site.flow, gap.shown_by, [&] {
+    return fmt::format("the capture lacks {} that {} took from {} below seq {} (packet {})",
+                       counted(missing, "packet"), site.flow.dst.name, site.flow.src.name, gap.to,
+                       gap.shown_by.id.record());
+  });
+}
+
+void Losses::finish(const Site& site, const SendWindow& sent, Time last_sent) {
+  settle_gap(site, sent);
+  if (!sent.hole_is_due()) return;
+  const PacketRef after = sent.oldest()->first;
+  // Retries start within 1 ms, and a receiver that had the packet would have moved on.
+  if (sent.remembered() >= 3 && last_sent - after.time > 1ms && !capture_drops_) {
+    site.out.raise(finding.loss, site.flow, after, [&] {
+      return Evidence(fmt::format("{} and was never sent again (packet {})", lost(site.flow, sent.acked()),
+                                  after.id.record()),
+                      std::string(kRetryAdvice));
+    });
+  } else {
+    site.out.raise(capture::finding.gap, site.flow, after, [&] {
+      return fmt::format("the capture lacks seq {} from {}, and ends before it shows whether {} took it",
+                         sent.acked(), site.flow.src.name, site.flow.dst.name);
+    });
+  }
+}
+
+}  // namespace fabscope::rxd

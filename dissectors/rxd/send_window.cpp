@@ -1,0 +1,72 @@
+#include "dissectors/rxd/send_window.h"
+
+#include "dissectors/rxd/findings.h"
+
+namespace fabscope::rxd {
+
+void SendWindow::start_at(std::uint64_t seq) {
+  started_ = true;
+  skip_to(seq);
+  origin_ = acked_ = seq;
+}
+
+void SendWindow::reach_back(std::uint64_t seq) {
+  acked_ = seq;
+  while (taken_ > 0 && packets_[taken_ - 1].seq >= seq) --taken_;
+}
+
+void SendWindow::note_unseen(std::uint64_t from, std::uint64_t to) {
+  if (from == to) return;
+  unseen_[to] = from;
+  if (unseen_.size() > limit.holes.cap) unseen_.erase(unseen_.begin());
+}
+
+void SendWindow::skip_to(std::uint64_t seq) { note_unseen(std::exchange(next_, seq), seq); }
+
+SendWindow::Arrival SendWindow::see_out_of_turn(std::uint64_t seq) {
+  if (seq > next_) {
+    skip_to(seq);
+    ++next_;
+    return Arrival::jump;
+  }
+  const auto run = unseen_.upper_bound(seq);
+  if (run == unseen_.end() || run->second > seq) return Arrival::repeat;
+  const auto [to, from] = *run;
+  unseen_.erase(run);
+  note_unseen(from, seq);
+  note_unseen(seq + 1, to);
+  return Arrival::late;
+}
+
+SendWindow::Taken SendWindow::advance(std::uint64_t ack) {
+  Taken taken;
+  std::uint64_t seen = 0;
+  for (; taken_ < packets_.size() && packets_[taken_].seq < ack; ++taken_) {
+    const Sent& sent = packets_[taken_];
+    seen += sent.seq >= origin_ ? 1 : 0;
+    taken.resends += sent.resends;
+    longest_taken_ = std::max(longest_taken_, sent.length);
+    taken.newest = sent.seq + 1 == ack ? &sent : nullptr;
+  }
+  taken.unseen = ack - std::clamp(origin_, acked_, ack) - seen;
+  for (; taken_ > most_remembered_; --taken_) packets_.pop_front();
+  acked_ = ack;
+  if (ack > next_) skip_to(ack);
+  return taken;
+}
+
+Sent* SendWindow::find(std::uint64_t seq) {
+  const std::size_t above = index_above(packets_, seq);
+  return above > 0 && packets_[above - 1].seq == seq ? &packets_[above - 1] : nullptr;
+}
+
+std::uint64_t SendWindow::unseen_between(std::uint64_t from, std::uint64_t to) const {
+  from = std::max(from, origin_);
+  std::uint64_t count = 0;
+  for (auto run = unseen_.upper_bound(from); run != unseen_.end() && run->second < to && from < to; ++run) {
+    count += std::min(run->first, to) - std::max(run->second, from);
+  }
+  return count;
+}
+
+}  // namespace fabscope::rxd

@@ -1,0 +1,103 @@
+#pragma once
+
+#include "dissectors/core/transport.h"
+#include "dissectors/rxd/losses.h"
+#include "dissectors/rxd/transfers.h"
+
+namespace fabscope::rxd {
+
+/// Works out why one direction has stopped advancing, and publishes who waits for whom.
+class Stalls {
+ public:
+  /// What the rest of the direction knows.
+  struct View {
+    const SendWindow& sent;
+    const Transfers& transfers;
+    const Losses& losses;
+    bool sees_acks;
+    bool refused;  ///< the window is 0
+    PacketRef last_sent;
+    Time last_heard;
+  };
+
+  void on_atomic(const Packet& packet, PacketRef ref);
+  void on_resend(const Packet& packet, std::size_t length, const SendWindow& sent, Time time);
+  /// A resend of a packet that was already acknowledged. `explained` if nearly every packet has such.
+  void on_covered_resend(const Site& site, const Sent& original, bool explained, PacketRef ref);
+  void on_repeated_ack() { answered_since_resend_ = true; }
+  void on_unreachable(const Unreachable& error);
+  void on_restart(const Site& site, std::uint64_t expected, PacketRef ref);
+
+  void on_progress(const Site& site, Time time) {
+    progress_ = time;
+    if (troubled_) [[unlikely]] {
+      recover(site);
+    }
+  }
+  void on_new_packet(const Site& site) {
+    if (sender_wait_ != 0 || ack_wait_ != 0) [[unlikely]] {
+      resume(site);
+    }
+  }
+
+  /// Returns when to look again if nothing happens.
+  std::optional<Time> review(const Site& site, const View& view, Time now);
+  /// With no ACKs in view: whether the retry that was due has not come, so the packet was taken.
+  bool retries_ceased(Time now) const;
+  bool blocked() const { return wait_ != 0; }
+  bool waiting() const { return wait_ != 0 || sender_wait_ != 0 || ack_wait_ != 0; }
+  bool restarted() const { return restarted_; }
+  void end_waits(const Site& site);
+
+ private:
+  struct Cause {
+    const FindingKind* kind;
+    std::string reason;
+    std::string detail;
+    std::string advice = {};
+    std::optional<Severity> severity = {};
+  };
+
+  /// The resends of the oldest packet, since the last progress.
+  struct Retries {
+    std::uint32_t count = 0;
+    Time first;
+    Time last;
+    std::uint32_t shorter_copies = 0;  ///< of packets behind it
+    Region region;
+    std::optional<Unreachable::Reason> refusal;
+    std::uint32_t mtu = 0;
+  };
+  struct Atomic {
+    std::uint64_t seq = 0;
+    std::uint64_t segments = 0;
+    PacketId packet;
+  };
+  /// Resends of one packet after the ACK that covers it, each answered again.
+  struct Unheard {
+    std::uint64_t seq = 0;
+    std::uint32_t count = 0;
+    Time last;
+  };
+
+  void recover(const Site& site);
+  void resume(const Site& site);
+  std::optional<Cause> declared_cause(const View& view, bool overdue) const;
+  Cause silent_cause(const Site& site, const View& view) const;
+  Cause answered_cause(const View& view) const;
+  void review_sender(const Site& site, const View& view);
+
+  Time progress_;
+  WaitId sender_wait_ = 0;
+  WaitId ack_wait_ = 0;
+  bool troubled_ = false;
+  bool answered_since_resend_ = false;
+  bool restarted_ = false;
+  WaitId wait_ = 0;
+  Retries retries_;
+  Unheard unheard_;
+  Atomic overlong_atomic_;
+  Atomic bad_fetch_;
+};
+
+}  // namespace fabscope::rxd

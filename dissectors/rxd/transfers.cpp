@@ -1,0 +1,87 @@
+#include "dissectors/rxd/transfers.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "dissectors/rxd/findings.h"
+
+namespace fabscope::rxd {
+namespace {
+
+constexpr std::uint64_t kMostPackets = std::uint64_t{1} << 48;
+
+Operation operation_of(const Transfer& transfer, FlowId initiator) {
+  Operation operation{.flow = initiator, .kind = type_name(transfer.type), .start = transfer.start};
+  if (transfer.size_known) operation.size = transfer.size;
+  if (transfer.size_known && transfer.type == Type::tagged) operation.tag = transfer.tag;
+  return operation;
+}
+
+}  // namespace
+
+void Transfers::open(const Site& site, const Transfer& transfer) {
+  if (open_.size() == limit.operations.cap) [[unlikely]] {
+    site.out.limit_reached(limit.operations);
+    open_.pop_front();
+  }
+  insert_in_order(open_, transfer);
+}
+
+void Transfers::on_operation(const Site& site, const Packet& packet, PacketRef ref) {
+  if (packet.headers_cut && packet.has_sar() && packet.segments == 0) return;  // where it ends is unknown
+  const std::uint64_t packets =
+      is_atomic(packet.type) ? 1 : std::clamp<std::uint64_t>(packet.segments, 1, kMostPackets);
+  const Transfer transfer{packet.seq, packets, ref, packet.size, packet.tag, packet.type, !packet.headers_cut};
+  if (!wants_reply(packet.type)) return open(site, transfer);
+  if (unanswered_.size() == limit.operations.cap && !unanswered_.contains(packet.tx_id)) {
+    return site.out.limit_reached(limit.operations);
+  }
+  unanswered_[packet.tx_id] = transfer;
+}
+
+void Transfers::on_reply(const Site& site, const Packet& packet, Transfers& requester) {
+  if (packet.headers_cut || owner_of(packet.seq) != nullptr) return;
+  auto request = requester.unanswered_.extract(packet.tx_id);
+  if (!request) return;
+  request.mapped().seq = packet.seq - packet.segment;
+  open(site, request.mapped());
+}
+
+std::optional<Duration> Transfers::complete_below(const Site& site, Flow& reverse, std::uint64_t ack,
+                                                  Time time) {
+  std::optional<Duration> latency;
+  for (; !open_.empty() && open_.front().end() <= ack; open_.pop_front()) {
+    const Transfer& transfer = open_.front();
+    Flow& initiator = wants_reply(transfer.type) ? reverse : site.flow;
+    latency = time - transfer.start.time;
+    initiator.latency.record(*latency);
+    if (!site.out.needs().operations) continue;
+    Operation operation = operation_of(transfer, initiator.id);
+    operation.end = time;
+    site.out.publish(operation);
+  }
+  return latency;
+}
+
+void Transfers::forget_below(std::uint64_t seq) {
+  while (!open_.empty() && open_.front().end() <= seq) open_.pop_front();
+}
+
+void Transfers::report(const Flow& flow, Report& report) const {
+  const auto list = [&](const Transfer& transfer, FlowId initiator, std::string_view what) {
+    Operation operation = operation_of(transfer, initiator);
+    operation.detail = (Text() << what << transfer.seq).str();
+    report.open_operation(std::move(operation));
+  };
+  for (std::size_t index = 0; index < open_.size(); ++index) {
+    const bool reply = wants_reply(open_[index].type);
+    list(open_[index], reply ? flow.reverse : flow.id, reply ? "reply from seq " : "seq ");
+  }
+  std::vector<Transfer> requests;
+  requests.reserve(unanswered_.size());
+  for (const auto& [slot, request] : unanswered_) requests.push_back(request);
+  std::ranges::sort(requests, {}, &Transfer::seq);
+  for (const Transfer& request : requests) list(request, flow.id, "no reply to seq ");
+}
+
+}  // namespace fabscope::rxd

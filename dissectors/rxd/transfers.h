@@ -1,0 +1,50 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include "dissectors/core/tracker.h"
+#include "dissectors/rxd/by_sequence.h"
+#include "dissectors/rxd/site.h"
+#include "dissectors/rxd/wire.h"
+
+namespace fabscope::rxd {
+
+/// An operation's packets in one direction: those of a send, or the reply to a read or a fetch.
+struct Transfer {
+  std::uint64_t seq = 0;
+  std::uint64_t packets = 1;
+  PacketRef start = {};
+  std::uint64_t size = 0;
+  std::uint64_t tag = 0;
+  Type type = Type::msg;  ///< of the operation, also in a reply
+  bool size_known = true;
+
+  std::uint64_t end() const { return seq + packets; }
+};
+
+/// Joins one direction's packets into operations. One is complete when its last packet is acknowledged.
+class Transfers {
+ public:
+  /// Both take first sightings only.
+  void on_operation(const Site& site, const Packet& packet, PacketRef ref);
+  void on_reply(const Site& site, const Packet& packet, Transfers& requester);
+
+  /// The latency of the newest operation that `ack` completes, if any. `reverse` began the replies.
+  std::optional<Duration> complete_below(const Site& site, Flow& reverse, std::uint64_t ack, Time time);
+  /// For operations that must have ended, though the capture does not show when.
+  void forget_below(std::uint64_t seq);
+
+  const Transfer* owner_of(std::uint64_t seq) const {
+    const std::size_t above = index_above(open_, seq);
+    return above > 0 && seq < open_[above - 1].end() ? &open_[above - 1] : nullptr;
+  }
+  void report(const Flow& flow, Report& report) const;
+
+ private:
+  void open(const Site& site, const Transfer& transfer);
+
+  Ring<Transfer> open_;
+  absl::flat_hash_map<std::uint32_t, Transfer> unanswered_;  // by slot, which is reused only once it is free
+};
+
+}  // namespace fabscope::rxd
