@@ -60,8 +60,8 @@ void Direction::begin_epoch() {
 
 void Direction::prepare_for(std::uint64_t seq) {
   if (epoch_ == Epoch::own_rts || epoch_ == Epoch::peer_rts) {
-    const bool again = epoch_ == Epoch::own_rts ? seq < std::min<std::uint64_t>(sent_.next(), kDefaultWindow)
-                                                : seq == 0;
+    const bool again =
+        epoch_ == Epoch::own_rts ? seq < std::min<std::uint64_t>(sent_.next(), kDefaultWindow) : seq == 0;
     epoch_ = again ? Epoch::awaiting_first_ack : Epoch::steady;
     if (again) begin_epoch();
   }
@@ -95,8 +95,14 @@ void Direction::on_first_sighting(const Packet& packet, const Datagram& datagram
     infer_taken(sent_.oldest()->seq + 1, ref);
   }
 
-  Sent sent{packet.seq,  ref,  losses_.excuses_issued(), 0, static_cast<std::uint16_t>(datagram.payload.length),
-            packet.type, true, late};
+  Sent sent{packet.seq,
+            ref,
+            losses_.excuses_issued(),
+            0,
+            static_cast<std::uint16_t>(datagram.payload.length),
+            packet.type,
+            true,
+            late};
   if (is_operation(packet.type)) {
     if (packet.seq >= sent_.acked()) transfers_.on_operation(site_, packet, ref);
     losses_.on_operation(packet);
@@ -188,7 +194,8 @@ void Direction::take_window(const Packet& ack) {
 void Direction::on_advance(std::uint64_t ack, PacketRef ref, Notes* notes) {
   const std::uint64_t from = sent_.acked();
   const SendWindow::Taken taken = sent_.advance(ack);
-  if (taken.resends > 0 && !stalls_.blocked() && !losses_.due_was_lost()) storm_.count_needless(taken.resends);
+  if (taken.resends > 0 && !stalls_.blocked() && !losses_.due_was_lost())
+    storm_.count_needless(taken.resends);
   if (!stalls_.restarted()) losses_.on_advance(site_, sent_, taken, from, version1_ ? 0 : window_, ref);
   storm_.on_progress(site_, ref);
   stalls_.on_progress(site_, ref.time);
@@ -248,13 +255,13 @@ void Direction::end_waits() {
 
 void Direction::report(Report& report) const {
   const auto known = [](bool condition, std::uint64_t number) { return condition ? Value(number) : Value(); };
-  report.figures(site_.flow,
-                 {{"sequence", known(distinct_ > 0, sent_.next()), "next seq", Role::sequence},
-                  {"acked", last_ack_, "acked", Role::acknowledged},
-                  {"in_flight", known(distinct_ > 0 && sees_acks(), sent_.in_flight()), "in flight",
-                   Role::in_flight},
-                  {"window", known(window() != 0 || refused_, refused_ ? 0 : window()), "window", Role::window},
-                  {"repeated", repeated_, "resends", Role::resends}});
+  report.figures(
+      site_.flow,
+      {{"sequence", known(distinct_ > 0, sent_.next()), "next seq", Role::sequence},
+       {"acked", last_ack_, "acked", Role::acknowledged},
+       {"in_flight", known(distinct_ > 0 && sees_acks(), sent_.in_flight()), "in flight", Role::in_flight},
+       {"window", known(window() != 0 || refused_, refused_ ? 0 : window()), "window", Role::window},
+       {"repeated", repeated_, "resends", Role::resends}});
   if (sees_acks() || stalls_.blocked()) transfers_.report(site_.flow, report);
 }
 

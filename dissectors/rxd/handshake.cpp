@@ -82,8 +82,9 @@ std::optional<Time> Handshake::stall_due(const Site& site) const {
 }
 
 void Handshake::on_stall(const Site& site) {
-  site.out.wait(wait_, finding.sender_stalled, site.flow,
-                {site.flow.dst, site.flow.src, "to send its first operation", "silent since the CTS", last_cts_});
+  site.out.wait(
+      wait_, finding.sender_stalled, site.flow,
+      {site.flow.dst, site.flow.src, "to send its first operation", "silent since the CTS", last_cts_});
 }
 
 }  // namespace fabscope::rxd

@@ -61,7 +61,8 @@ void Losses::note_silent_window(const Site& site, std::uint64_t ack, std::uint32
   if (++silent_windows_ < 2) return;  // one alone may be a lost ACK
   site.out.raise(finding.missing_window_acks, site.flow, ref, [&] {
     return fmt::format("{} acknowledged a window of {} from {} only after it was resent (ACK {}, packet {})",
-                       site.flow.dst.name, counted(window, "packet"), site.flow.src.name, ack, ref.id.record());
+                       site.flow.dst.name, counted(window, "packet"), site.flow.src.name, ack,
+                       ref.id.record());
   });
 }
 

@@ -23,10 +23,11 @@ class Losses {
     late_receives_ |= is_message(packet.type) && packet.has_sar();
   }
   /// A packet below the highest one seen. Returns whether it proves a loss.
-  bool on_out_of_turn(const Site& site, const SendWindow& sent, std::uint64_t seq, bool repeat, PacketRef ref);
+  bool on_out_of_turn(const Site& site, const SendWindow& sent, std::uint64_t seq, bool repeat,
+                      PacketRef ref);
   /// `window` is 0 unless the receiver follows version 2's rules for when to acknowledge.
-  void on_advance(const Site& site, const SendWindow& sent, const SendWindow::Taken& taken, std::uint64_t from,
-                  std::uint32_t window, PacketRef ref);
+  void on_advance(const Site& site, const SendWindow& sent, const SendWindow::Taken& taken,
+                  std::uint64_t from, std::uint32_t window, PacketRef ref);
   /// Returns whether it was drawn by a packet above the one that is due.
   bool on_repeated_ack(const Site& site, const SendWindow& sent, PacketRef ref);
   /// With no ACKs in view: a hole was filled, and the packets behind it are being sent again.

@@ -104,7 +104,8 @@ std::optional<Stalls::Cause> Stalls::declared_cause(const View& view, bool overd
                  fmt::format("{}; the sender skipped seq {} to {} after the atomic in packet {}", resent,
                              atomic.seq + 1, oldest.seq - 1, atomic.packet.record())};
   }
-  if (view.refused && oldest.seq == view.sent.acked() && is_operation(oldest.type) && !is_message(oldest.type)) {
+  if (view.refused && oldest.seq == view.sent.acked() && is_operation(oldest.type) &&
+      !is_message(oldest.type)) {
     const Region& region = retries_.region;
     // A target that is only short of slots soon opens its window again.
     return Cause{&finding.access_refused,
@@ -127,14 +128,16 @@ Stalls::Cause Stalls::silent_cause(const Site& site, const View& view) const {
                                 bad_fetch_.packet.record());
   } else if (retries_.refusal) {
     cause.kind = &finding.dead_peer;
-    cause.detail += retries_.refusal == Unreachable::Reason::port ? "; its port is closed" : "; refused by ICMP";
+    cause.detail +=
+        retries_.refusal == Unreachable::Reason::port ? "; its port is closed" : "; refused by ICMP";
   } else if (retries_.last - oldest.first.time >= site.tuning.dead) {
     cause.kind = &finding.dead_peer;
   }
   const std::size_t longest = view.sent.longest_taken();
   if (!retries_.refusal && longest > 0 && oldest.length > std::max(longest, kAlwaysFits)) {
-    cause.advice = fmt::format("{} No packet as long as this one ({} bytes) has got through: check the MTU too.",
-                               cause.kind->advice, oldest.length);
+    cause.advice =
+        fmt::format("{} No packet as long as this one ({} bytes) has got through: check the MTU too.",
+                    cause.kind->advice, oldest.length);
   }
   return cause;
 }
@@ -167,17 +170,18 @@ void Stalls::review_sender(const Site& site, const View& view) {
   const SendWindow& sent = view.sent;
   if (sent.hole_is_due()) {
     troubled_ = true;
-    return site.out.wait(wait_, finding.loss, site.flow,
-                         {site.flow.src, site.flow.dst, to_acknowledge(sent.acked()),
-                          "it was lost and never sent again", sent.oldest()->first, std::string(kRetryAdvice)});
+    return site.out.wait(
+        wait_, finding.loss, site.flow,
+        {site.flow.src, site.flow.dst, to_acknowledge(sent.acked()), "it was lost and never sent again",
+         sent.oldest()->first, std::string(kRetryAdvice)});
   }
   const Transfer* transfer = view.transfers.owner_of(sent.next());
   if (transfer == nullptr || unheard_.count >= kTellingUnheard) return;
-  site.out.wait(sender_wait_, finding.sender_stalled, site.flow,
-                {site.flow.dst, site.flow.src,
-                 fmt::format("to send the rest of a {} of {} bytes", type_name(transfer->type), transfer->size),
-                 fmt::format("{} of {} packets sent", sent.next() - transfer->seq, transfer->packets),
-                 view.last_sent});
+  site.out.wait(
+      sender_wait_, finding.sender_stalled, site.flow,
+      {site.flow.dst, site.flow.src,
+       fmt::format("to send the rest of a {} of {} bytes", type_name(transfer->type), transfer->size),
+       fmt::format("{} of {} packets sent", sent.next() - transfer->seq, transfer->packets), view.last_sent});
 }
 
 std::optional<Time> Stalls::review(const Site& site, const View& view, Time now) {

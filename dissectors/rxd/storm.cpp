@@ -33,7 +33,8 @@ void Storm::close_period(const Site& site, PacketRef ref) {
 }
 
 void Storm::finish(const Site& site) {
-  if (period_start_.id) judge(site, {earlier_.packets + period_.packets, earlier_.needless + period_.needless});
+  if (period_start_.id)
+    judge(site, {earlier_.packets + period_.packets, earlier_.needless + period_.needless});
 }
 
 }  // namespace fabscope::rxd

@@ -13,8 +13,9 @@ class RxdTracker final : public Tracker {
  public:
   explicit RxdTracker(const TrackerSetup& setup)
       : out_(setup.out),
-        tuning_{setup.settings.milliseconds(threshold.stall_ms), setup.settings.milliseconds(threshold.dead_ms),
-                setup.settings.get(threshold.storm_percent), setup.settings.get(threshold.storm_resends)},
+        tuning_{setup.settings.milliseconds(threshold.stall_ms),
+                setup.settings.milliseconds(threshold.dead_ms), setup.settings.get(threshold.storm_percent),
+                setup.settings.get(threshold.storm_resends)},
         recogniser_(setup.out),
         conversations_(limit.conversations.cap) {}
 
@@ -60,7 +61,8 @@ class RxdTracker final : public Tracker {
     const auto candidate = recogniser_.offer(datagram, key);
     if (candidate == nullptr) return nullptr;
     const auto& held = candidate->held;
-    Conversation& conversation = open(key, held.empty() ? datagram : held.front().datagram, candidate->legacy);
+    Conversation& conversation =
+        open(key, held.empty() ? datagram : held.front().datagram, candidate->legacy);
     for (const Recogniser::Held& earlier : held) conversation.on_datagram(earlier.datagram);
     return &conversation;
   }
@@ -73,6 +75,8 @@ class RxdTracker final : public Tracker {
 
 }  // namespace
 
-std::unique_ptr<Tracker> make_tracker(const TrackerSetup& setup) { return std::make_unique<RxdTracker>(setup); }
+std::unique_ptr<Tracker> make_tracker(const TrackerSetup& setup) {
+  return std::make_unique<RxdTracker>(setup);
+}
 
 }  // namespace fabscope::rxd

@@ -31,7 +31,8 @@ void Transfers::on_operation(const Site& site, const Packet& packet, PacketRef r
   if (packet.headers_cut && packet.has_sar() && packet.segments == 0) return;  // where it ends is unknown
   const std::uint64_t packets =
       is_atomic(packet.type) ? 1 : std::clamp<std::uint64_t>(packet.segments, 1, kMostPackets);
-  const Transfer transfer{packet.seq, packets, ref, packet.size, packet.tag, packet.type, !packet.headers_cut};
+  const Transfer transfer{packet.seq,         packets, ref, packet.size, packet.tag, packet.type,
+                          !packet.headers_cut};
   if (!wants_reply(packet.type)) return open(site, transfer);
   if (unanswered_.size() == limit.operations.cap && !unanswered_.contains(packet.tx_id)) {
     return site.out.limit_reached(limit.operations);

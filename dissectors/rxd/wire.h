@@ -64,7 +64,8 @@ constexpr std::size_t kLongestPacket = 4096;
 constexpr std::size_t kMostRegions = 4;
 constexpr std::uint32_t kDefaultWindow = 128;
 constexpr std::uint64_t kWidestWindow = 65536;
-/// The id in the RTS of `fabprobe ping`, after which no operation is due. libfabric's own ids are far smaller.
+/// The id in the RTS of `fabprobe ping`, after which no operation is due. libfabric's own ids are far
+/// smaller.
 constexpr std::uint32_t kKnockId = 0xfab5c;
 
 /// What the bytes do not say.
