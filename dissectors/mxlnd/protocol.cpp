@@ -1,0 +1,38 @@
+#include "dissectors/mxlnd/protocol.h"
+
+#include "dissectors/lnet/decode.h"
+#include "dissectors/mxlnd/decode.h"
+#include "dissectors/mxlnd/fields.h"
+#include "dissectors/mxlnd/summarize.h"
+#include "dissectors/mxoe/protocol.h"
+
+namespace fabscope::mxlnd {
+namespace {
+
+void describe_message(const Message& message, FieldTree& tree) {
+  const auto envelope = message.context.as<Envelope>();
+  decode(envelope.match, message.data, &tree);
+  if (!envelope.is_lnet_put) return;
+  lnet::hand_over_put(tree, envelope.portal, envelope.lnet_match_bits, {0, message.data.captured.size()});
+}
+
+}  // namespace
+
+const Fields field;
+
+const Protocol& protocol() {
+  static const Protocol description{
+      .name = "mxlnd",
+      .filter_name = "mxlnd",
+      .label = "MXLND",
+      .title = "Lustre MXLND",
+      .types = kTypeNames,
+      .fields = field.rows(),
+      .below = &mxoe::protocol(),
+      .describe = describe_message,
+      .summarize = summarize_message,
+  };
+  return description;
+}
+
+}  // namespace fabscope::mxlnd
