@@ -89,6 +89,7 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
   }
 
   const Timeline& timeline() const { return timeline_; }
+  std::uint64_t duplicates() const { return unwrapper_.duplicates(); }
 
  private:
   struct Tracked {
@@ -188,5 +189,6 @@ void Analyzer::note_truncation(PacketId record) { engine_->note_truncation(recor
 void Analyzer::finish() { engine_->finish(); }
 Summary Analyzer::summary() const { return engine_->summary(); }
 const Timeline& Analyzer::timeline() const { return engine_->timeline(); }
+std::uint64_t Analyzer::duplicates() const { return engine_->duplicates(); }
 
 }  // namespace fabscope

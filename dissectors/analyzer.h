@@ -52,6 +52,8 @@ class Analyzer {
 
   Summary summary() const;
   const Timeline& timeline() const;
+  /// How many frames so far were second sightings of one transmission.
+  std::uint64_t duplicates() const;
 
  private:
   class Engine;
