@@ -1,0 +1,116 @@
+#include "dissectors/wireshark/session.h"
+
+#include "dissectors/net/unwrapper.h"
+#include "dissectors/wireshark/common_fields.h"
+#include "dissectors/wireshark/registration.h"
+
+namespace fabscope::wireshark {
+namespace {
+
+LinkType link_of(const packet_info* pinfo) {
+  switch (pinfo->rec->rec_header.packet_header.pkt_encap) {
+    case WTAP_ENCAP_ETHERNET: return LinkType::ethernet;
+    case WTAP_ENCAP_NULL: return LinkType::null;
+    case WTAP_ENCAP_LOOP: return LinkType::loop;
+    case WTAP_ENCAP_RAW_IP: return LinkType::raw;
+    case WTAP_ENCAP_RAW_IP4: return LinkType::ipv4;
+    case WTAP_ENCAP_RAW_IP6: return LinkType::ipv6;
+    case WTAP_ENCAP_SLL: return LinkType::linux_sll;
+    case WTAP_ENCAP_SLL2: return LinkType::linux_sll2;
+    case WTAP_ENCAP_IP_OVER_IB_PCAP: return LinkType::ipoib;
+    case WTAP_ENCAP_INFINIBAND: return LinkType::infiniband;
+    case WTAP_ENCAP_ERF: return net::erf_link_type(pinfo->pseudo_header->erf.phdr.type);
+    default: return LinkType::unknown;
+  }
+}
+
+/// The record's own stamp: a time shift in the GUI must not change the diagnosis.
+Time stamp_of(const wtap_rec& record) {
+  constexpr std::time_t kLatestSecond = 8'000'000'000;  // more would overflow as nanoseconds
+  const bool stamped =
+      (record.presence_flags & WTAP_HAS_TS) != 0 && record.ts.secs >= 0 && record.ts.secs < kLatestSecond;
+  return stamped ? Time(std::chrono::seconds(record.ts.secs) + Duration(record.ts.nsecs)) : Time();
+}
+
+}  // namespace
+
+Visit& Session::visit(packet_info* pinfo) {
+  const int owner = registered(protocol()).id;
+  if (p_get_proto_data(pinfo->pool, pinfo, owner, 0) != nullptr) return visit_;
+  p_add_proto_data(pinfo->pool, pinfo, owner, 0, this);
+
+  visit_.frame = get_data_source_tvb(static_cast<const data_source*>(pinfo->data_src->data));
+  const bool feeds = !PINFO_FD_VISITED(pinfo) && !finished_ && pinfo->rec->rec_type == REC_TYPE_PACKET;
+  if (feeds) feed(pinfo);
+  visit_.packet = packet_of(pinfo->num);
+  gather(feeds);
+  return visit_;
+}
+
+void Session::feed(packet_info* pinfo) {
+  // A frame that fails a read filter leaves its number to the next one.
+  if (pinfo->num <= packets_.size()) {
+    if (FrameResults* dropped = results_.frame(packets_.back())) dropped->number = 0;
+    dropped_ += packets_.size() + 1 - pinfo->num;
+  }
+  packets_.resize(pinfo->num);
+  packets_.back() = {0, pinfo->num + dropped_};
+
+  const wtap_rec& record = *pinfo->rec;
+  const unsigned captured = tvb_captured_length(visit_.frame);
+  Frame frame;
+  frame.data = {{tvb_get_ptr(visit_.frame, 0, static_cast<int>(captured)), captured},
+                record.rec_header.packet_header.len};
+  frame.time = last_time_ = stamp_of(record);
+  frame.id = packets_.back();
+  frame.link = link_of(pinfo);
+  if ((record.presence_flags & WTAP_HAS_INTERFACE_ID) != 0) {
+    frame.interface = record.rec_header.packet_header.interface_id;
+  }
+
+  FrameResults& results = results_.begin(frame.id);
+  results.number = pinfo->num;
+  const std::uint64_t duplicates = analyzer_.duplicates();
+  analyzer_.feed(frame);
+  results.duplicate = analyzer_.duplicates() != duplicates;
+}
+
+void Session::gather(bool first_pass) {
+  visit_.messages.clear();
+  visit_.findings.clear();
+  visit_.shown = false;
+  const FrameResults* results = results_.frame(visit_.packet);
+  visit_.links = results != nullptr ? results->links : nullptr;
+  visit_.duplicate = results != nullptr && results->duplicate;
+  if (results == nullptr) return;
+
+  if (first_pass) {
+    visit_.messages = results_.late_messages();
+    visit_.findings = results_.late_findings();
+  }
+  for (const KeptMessage* kept = results->messages.first; kept != nullptr; kept = kept->next) {
+    visit_.messages.push_back(kept);
+  }
+  for (const KeptFinding* kept = results->findings.first; kept != nullptr; kept = kept->next) {
+    visit_.findings.push_back(kept);
+  }
+  std::erase_if(visit_.messages,
+                [](const KeptMessage* kept) { return !registered(*kept->message.protocol).enabled(); });
+  std::erase_if(visit_.findings, [this](const KeptFinding* kept) {
+    const RegisteredProtocol& owner = *registered(*kept->kind).owner;
+    return !owner.enabled() || (owner.protocol->types.empty() && !results_.recognised());
+  });
+}
+
+void Session::finish() {
+  if (std::exchange(finished_, true)) return;
+  analyzer_.finish();
+  results_.conclude(analyzer_.summary());
+}
+
+std::uint32_t Session::number_of(PacketId packet) {
+  const FrameResults* results = results_.frame(packet);
+  return results != nullptr ? results->number : 0;
+}
+
+}  // namespace fabscope::wireshark
