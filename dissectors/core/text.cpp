@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "dissectors/core/utf8.h"
+
 namespace fabscope {
 namespace {
 
@@ -13,23 +15,13 @@ constexpr std::size_t kLongestNumber = 20;
 bool harmless(char32_t code) {
   const bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
   const bool reorders_or_breaks = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return !control && !reorders_or_breaks && !surrogate && code <= 0x10ffff;
+  return !control && !reorders_or_breaks;
 }
 
 /// The length of the printable UTF-8 character that starts `text`, or 0.
 std::size_t printable_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return harmless(lead) ? 1 : 0;
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length < 2 || length > 4 || length > text.size()) return 0;
-  char32_t code = lead & (0x7fU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xc0) != 0x80) return 0;
-    code = code << 6 | static_cast<char32_t>(next & 0x3f);
-  }
-  constexpr std::array<char32_t, 5> kLeastOfLength{0, 0, 0x80, 0x800, 0x10000};
-  return code >= kLeastOfLength[length] && harmless(code) ? length : 0;
+  const Utf8Character first = first_character(text);
+  return harmless(first.code) ? first.length : 0;
 }
 
 }  // namespace
