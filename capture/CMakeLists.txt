@@ -16,9 +16,12 @@ fabscope_library(capture
     memory_dumps.cpp
     pcap_file.cpp
     privileges.cpp
+    transmission.cpp
     wiretap.cpp
     wiretap_file.cpp
     writer.cpp
   PUBLIC fabscope::dissectors
   PRIVATE PkgConfig::pcap PkgConfig::cap PkgConfig::glib ${WIRETAP_LIBRARY} ${WSUTIL_LIBRARY})
 target_include_directories(fabscope_capture SYSTEM PRIVATE ${WIRETAP_INCLUDE_DIR})
+
+add_subdirectory(align)

@@ -22,7 +22,7 @@ Result<std::unique_ptr<Source>> open_file(const std::string& path, std::size_t i
 /// A file is open only from its first frame's turn to its last, so a week of rotated files needs few handles.
 class Merged final : public Source {
  public:
-  Result<> add(const std::string& path) {
+  Result<> add(const std::string& path, const Skew& skew) {
     const std::size_t index = inputs_.size();
     auto source = open_file(path, index);
     if (!source) return tl::make_unexpected(source.error());
@@ -30,7 +30,8 @@ class Merged final : public Source {
 
     Input& input = inputs_.emplace_back();
     input.path = path;
-    input.step = (*source)->next(input.frame);
+    input.skew = skew;
+    input.read(**source);
     queue_.push({input.step == Step::frame ? input.frame.time : Time(), index});
     std::error_code not_regular;
     const auto size = fs::file_size(path, not_regular);
@@ -52,7 +53,7 @@ class Merged final : public Source {
         auto source = open_file(input.path, index);
         if (!source) return fail(source.error());
         input.source = std::move(*source);
-        input.step = input.source->next(input.frame);
+        input.read(*input.source);
       }
       if (input.step == Step::end) {
         input.source.reset();
@@ -91,6 +92,12 @@ class Merged final : public Source {
     std::unique_ptr<Source> source;
     Step step = Step::end;
     Frame frame;
+    Skew skew;
+
+    void read(Source& from) {
+      step = from.next(frame);
+      if (step == Step::frame) frame.time = skew.correct(frame.time);
+    }
   };
   using Turn = std::pair<Time, std::size_t>;
 
@@ -103,7 +110,7 @@ class Merged final : public Source {
 
   void read_ahead(std::size_t index) {
     Input& input = inputs_[index];
-    input.step = input.source->next(input.frame);
+    input.read(*input.source);
     queue_.push({input.step == Step::frame ? input.frame.time : Time(), index});
   }
 
@@ -142,11 +149,13 @@ class Filtered final : public Source {
   std::map<LinkType, Result<Filter>> filters_;
 };
 
-Result<std::unique_ptr<Source>> open_merged(const std::vector<std::string>& paths) {
+Result<std::unique_ptr<Source>> open_merged(const std::vector<std::string>& paths, std::vector<Skew> skews) {
   if (paths.size() == 1) return open_file(paths.front(), 0);
   auto merged = std::make_unique<Merged>();
-  for (const std::string& path : paths) {
-    if (auto added = merged->add(path); !added) return tl::make_unexpected(added.error());
+  skews.resize(paths.size());
+  for (std::size_t index = 0; index < paths.size(); ++index) {
+    if (auto added = merged->add(paths[index], skews[index]); !added)
+      return tl::make_unexpected(added.error());
   }
   return merged;
 }
@@ -188,8 +197,9 @@ Result<FileList> list_files(const std::vector<std::string>& arguments) {
   return list;
 }
 
-Result<std::unique_ptr<Source>> open_files(const std::vector<std::string>& paths, const std::string& filter) {
-  auto source = open_merged(paths);
+Result<std::unique_ptr<Source>> open_files(const std::vector<std::string>& paths, const std::string& filter,
+                                           const std::vector<Skew>& skews) {
+  auto source = open_merged(paths, skews);
   if (!source || filter.empty()) return source;
   if (const Format& format = (*source)->format(); !format.mixed_links) {
     if (auto usable = Filter::compile(filter, format.link); !usable)

@@ -17,7 +17,9 @@ struct FileList {
 Result<FileList> list_files(const std::vector<std::string>& arguments);
 
 /// The files' frames, merged by time. "-" is standard input; `filter` is a BPF expression or empty.
+/// `skews`, if given, are taken off the stamps of two or more files.
 Result<std::unique_ptr<Source>> open_files(const std::vector<std::string>& paths,
-                                           const std::string& filter = {});
+                                           const std::string& filter = {},
+                                           const std::vector<Skew>& skews = {});
 
 }  // namespace fabscope::capture

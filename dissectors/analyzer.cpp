@@ -79,11 +79,14 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
     unwrapper_.finish();
     streams_.finish();
     for (const Tracked& entry : trackers_) entry.tracker->finish();
+    if (!options_.alignment) return;
+    for (const Limit* reached : options_.alignment->limits_reached) out_.limit_reached(*reached);
   }
 
   Summary summary() const {
-    SummaryBuilder builder(out_, {packets_, unwrapper_.duplicates(), unwrapper_.incomplete_datagrams(),
-                                  first_time_, out_.now(), options_.files, timeline_, dumps_});
+    SummaryBuilder builder(
+        out_, {packets_, unwrapper_.duplicates(), unwrapper_.incomplete_datagrams(), first_time_, out_.now(),
+               options_.files, timeline_, dumps_, drops_, options_.alignment});
     for (const Tracked& entry : trackers_) builder.add(*entry.protocol, *entry.tracker);
     return std::move(builder).build();
   }

@@ -22,7 +22,8 @@ struct DecodeAs {
 struct AnalyzerOptions {
   Settings settings = {};
   std::vector<DecodeAs> decode_as = {};
-  std::vector<std::string> files = {};  ///< the inputs' names, by PacketId::file()
+  std::vector<std::string> files = {};              ///< the inputs' names, by PacketId::file()
+  std::shared_ptr<const Alignment> alignment = {};  ///< of those files, if they are from different hosts
 
   /// Takes "PROTO.KEY=VALUE".
   Result<> set(std::string_view assignment);

@@ -10,7 +10,7 @@ fabscope_library(cli_fabdump
     summary_json.cpp
     summary_text.cpp
     text_view.cpp
-  PUBLIC fabscope::capture fabscope::cli_common
+  PUBLIC fabscope::align fabscope::capture fabscope::cli_common
   PRIVATE CLI11::CLI11)
 target_compile_definitions(fabscope_cli_fabdump PRIVATE FABSCOPE_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0) # CLI11 is slow to optimise, and runs once

@@ -45,6 +45,9 @@ void add_input(CLI::App& app, Options& options, Unchecked& raw) {
                                "Read memory dumps of one message ring, oldest first, in place of packets")
                     ->allow_extra_args()
                     ->excludes(read, live);
+  app.add_flag("--align", options.align,
+               "The files are from different hosts: match their clocks and locate loss")
+      ->needs(read);
   app.add_flag("-D,--list-interfaces", raw.list_devices, "List the interfaces");
   app.add_option("-c", options.max_packets, "Stop after this many packets")
       ->type_name("COUNT")

@@ -30,6 +30,7 @@ struct Options {
 
   std::vector<std::string> files;
   std::vector<std::string> rings;
+  bool align = false;
   capture::LiveOptions live;
   std::string filter;
   std::uint64_t max_packets = 0;

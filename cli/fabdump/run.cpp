@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include "capture/align/align.h"
 #include "capture/files.h"
 #include "capture/memory_dumps.h"
 #include "capture/privileges.h"
@@ -19,7 +20,7 @@ namespace {
 using capture::Source;
 using capture::Step;
 
-Result<std::unique_ptr<Source>> open_input(Options& options) {
+Result<std::unique_ptr<Source>> open_input(Options& options, const Requests& requests) {
   if (options.write.path == "-" && isatty(STDOUT_FILENO) != 0) {
     return failure("'-w -' would write packets to the terminal; pipe or redirect the output");
   }
@@ -36,7 +37,12 @@ Result<std::unique_ptr<Source>> open_input(Options& options) {
     }
   }
   options.analysis.files = list->paths;
-  return capture::open_files(list->paths, options.filter);
+  if (!options.align) return capture::open_files(list->paths, options.filter);
+  ProgressBar progress;
+  return capture::open_aligned(options.analysis, options.filter, [&](double share) {
+    progress.show(share, "aligning");
+    return !requests.stop;
+  });
 }
 
 class Run {
@@ -179,7 +185,7 @@ class Run {
 
 ExitStatus run(Options options) {
   Requests& requests = catch_signals();
-  const auto source = open_input(options);
+  const auto source = open_input(options, requests);
   if (!source) {
     tell(source.error());
     return ExitStatus::failed;

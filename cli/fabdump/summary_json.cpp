@@ -135,6 +135,7 @@ void write_summary_json(const Summary& summary, Text& out) {
                             {"open_operations_unlisted", summary.open_operations_unlisted}});
   head.pop_back();  // the lists go inside the same braces
   out << head;
+  for (const Figure& fact : summary.facts) out << ",\"" << fact.key << "\":" << to_json(fact.value);
   write_list("waits", summary.waits, rows, out);
   write_list("open_operations", summary.open_operations, rows, out);
   write_list("flows", summary.flows, rows, out);

@@ -60,6 +60,7 @@ class SummaryText {
         most_items_(layout.everything ? SIZE_MAX : screen.rows) {
     add_findings();
     if (layout.findings_only) return;
+    for (const Table& table : summary.tables) add_table(table, table.rows.size());
     add_open_operations();
     for (const ProtocolSummary& protocol : summary.protocols) {
       for (const Table& table : protocol.tables) add_table(table, table.rows.size());

@@ -8,8 +8,11 @@ fabscope_library(core
     finding_log.cpp
     histogram.cpp
     message.cpp
+    outliers.cpp
+    overview.cpp
     packet.cpp
     publisher.cpp
+    roots.cpp
     settings.cpp
     summary_builder.cpp
     text.cpp

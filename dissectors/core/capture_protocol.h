@@ -72,6 +72,18 @@ struct Limits : Catalog<Limit> {
       {"bytes held of all unrecognised TCP connections", 16 << 20, "they are dropped, without a finding"});
   const Limit& searched_bytes = add({"bytes searched in TCP connections joined in mid-stream", 16 << 20,
                                      "each is then only sampled, every 1 to 64 s, without a finding"});
+  const Limit& clock_samples =
+      add({"packets sampled to compare clocks", 1 << 22, "the sample is thinned, without a finding"});
+  const Limit& routes_followed =
+      add({"flows followed between aligned files", 1 << 19, "loss on further flows is not located"});
+  const Limit& in_transit =
+      add({"packets on their way between aligned files", 1 << 21, "the oldest are judged early"});
+  const Limit& losses_followed =
+      add({"losses and waits located between aligned files", 1 << 21, "further ones are not counted"});
+  const Limit& resends_followed = add({"resends remembered of one flow between aligned files", 1 << 16,
+                                       "the oldest are forgotten, without a finding"});
+  const Limit& recorded_conversations = add({"conversations whose handshake the flight recorder keeps",
+                                             65'536, "the longest idle are forgotten, without a finding"});
 };
 extern const Limits limit;
 

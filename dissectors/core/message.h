@@ -77,6 +77,8 @@ struct Marks {
   bool malformed : 1 = false;
   bool refusal : 1 = false;
   bool carrier : 1 = false;  ///< the layer above publishes a message of its own for these bytes
+  bool handshake : 1 =
+      false;  ///< says what later messages need to be understood; the flight recorder keeps it
 };
 
 /// All that it takes to show a message again, with no tracker. The spans are valid during the sink's call.

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "dissectors/core/alignment.h"
 #include "dissectors/core/finding.h"
 #include "dissectors/core/operation.h"
+#include "dissectors/core/roots.h"
 #include "dissectors/core/timeline.h"
 #include "dissectors/core/value.h"
 #include "dissectors/core/wait.h"
@@ -22,6 +25,8 @@ struct CaptureSummary {
   std::vector<std::string> files;
   Timeline timeline;
   std::uint64_t dumps = 0;  ///< memory dumps, read in place of packets
+  std::uint64_t kernel_drops = 0;
+  std::shared_ptr<const Alignment> alignment = {};
 };
 
 /// Messages by type, in the protocol's order and without zeros.
@@ -69,6 +74,9 @@ struct Summary {
   std::vector<Wait> waits;  ///< the open ones, then the longest that ended
   std::vector<OpenOperation> open_operations;
   std::uint64_t open_operations_unlisted = 0;
+  std::vector<Root> roots;
+  Value::Object facts;        ///< what spans protocols, as more keys of the JSON object
+  std::vector<Table> tables;  ///< the same for people
 
   std::optional<Severity> worst() const {
     return findings.empty() ? std::nullopt : std::optional(findings.front().severity);

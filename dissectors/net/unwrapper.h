@@ -41,6 +41,8 @@ class Unwrapper {
 
   std::uint64_t duplicates() const { return duplicates_; }
   std::uint64_t incomplete_datagrams() const { return fragments_.incomplete(); }
+  /// The IP id of what is being delivered.
+  std::uint16_t ip_id() const { return static_cast<std::uint16_t>(ip_id_); }
 
  private:
   struct IpPacket {

@@ -1,0 +1,3 @@
+fabscope_library(align
+  SOURCES align.cpp clock_fit.cpp follower.cpp in_transit.cpp ledger.cpp sites.cpp survey.cpp
+  PUBLIC fabscope::capture)

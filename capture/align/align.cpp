@@ -1,0 +1,62 @@
+#include "capture/align/align.h"
+
+#include <filesystem>
+
+#include "capture/align/follower.h"
+#include "capture/align/survey.h"
+#include "capture/files.h"
+
+namespace fabscope::capture {
+namespace {
+
+/// Gives `use` each frame. Damage ends a file quietly here: the analysis that follows meets and reports it.
+template <typename Use>
+Result<> read_through(Result<std::unique_ptr<Source>> source, const AlignProgress& progress, double from,
+                      double share, Use use) {
+  constexpr std::uint64_t kFramesBetweenReports = 1 << 12;
+  if (!source) return tl::make_unexpected(source.error());
+  Frame frame;
+  for (std::uint64_t steps = 0;; ++steps) {
+    if (progress && steps % kFramesBetweenReports == 0 &&
+        !progress(from + share * (*source)->progress().value_or(0))) {
+      return failure("stopped before the files were aligned");
+    }
+    const Step step = (*source)->next(frame);
+    if (step == Step::end) return {};
+    if (step == Step::frame) use(frame);
+  }
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Source>> open_aligned(AnalyzerOptions& options, const std::string& filter,
+                                             const AlignProgress& progress) {
+  constexpr double kSurveyShare = 0.25;
+  const std::vector<std::string>& paths = options.files;
+  if (paths.size() < 2) return failure("aligning needs captures from at least two hosts; give -r for each");
+
+  std::vector<Survey> surveys;
+  const double share = kSurveyShare / static_cast<double>(paths.size());
+  for (const std::string& path : paths) {
+    std::error_code missing;
+    if (path == "-" || std::filesystem::is_other(path, missing)) {
+      return failure("aligning reads each file three times, and {} is a pipe; save it to a file first", path);
+    }
+    Surveyor surveyor(paths.size());
+    const auto read =
+        read_through(open_files({path}, filter), progress, share * static_cast<double>(surveys.size()), share,
+                     [&](const Frame& frame) { surveyor.add(frame); });
+    if (!read) return tl::make_unexpected(read.error());
+    surveys.push_back(std::move(surveyor).finish());
+  }
+
+  const Sites sites(std::move(surveys));
+  Follower follower(sites, options);
+  const auto followed = read_through(open_files(paths, filter, sites.skews()), progress, kSurveyShare,
+                                     1 - kSurveyShare, [&](const Frame& frame) { follower.feed(frame); });
+  if (!followed) return tl::make_unexpected(followed.error());
+  options.alignment = std::make_shared<const Alignment>(follower.finish());
+  return open_files(paths, filter, sites.skews());
+}
+
+}  // namespace fabscope::capture

@@ -1,0 +1,146 @@
+#include "capture/align/follower.h"
+
+#include "dissectors/core/capture_protocol.h"
+#include "dissectors/core/sequence.h"
+#include "dissectors/net/sightings.h"
+
+namespace fabscope::capture {
+namespace {
+
+// An arrival waits this long for its departure, which an imperfect clock may put after it.
+constexpr Duration kClockSlack = 50ms;
+
+}  // namespace
+
+Follower::Follower(const Sites& sites, AnalyzerOptions options)
+    : sites_(sites), ledger_(sites), analyzer_(*this, std::move(options)), readers_(sites.files().size()) {}
+
+void Follower::feed(const Frame& frame) {
+  settle(frame.time);
+  packet_ = frame.id;
+  route_ = nullptr;
+  departure_ = nullptr;
+  auto& reader = readers_[frame.id.file()];
+  if (!reader) reader = std::make_unique<TransmissionReader>();
+  if (const Transmission* seen = reader->read(frame); seen != nullptr && frame.time > Time()) {
+    follow(*seen, {frame.id, frame.time});
+  }
+  if (frame.time == sites_.end_of(frame.id.file())) reader.reset();  // a week of rotated files adds up
+  analyzer_.feed(frame);
+}
+
+void Follower::follow(const Transmission& seen, PacketRef packet) {
+  const std::size_t file = packet.id.file();
+  const std::size_t group = sites_.files()[file].group;
+  const bool at_src = sites_.file_at(seen.src, group, packet.time, packet.time) == file;
+  const bool at_dst = sites_.file_at(seen.dst, group, packet.time, packet.time) == file;
+  if (at_src == at_dst || !sites_.watched(at_src ? seen.dst : seen.src, group)) return;
+  route_ = ledger_.route(seen.src, seen.dst, seen.tcp.has_value(), group);
+  if (route_ == nullptr) return;
+  if (at_src) return depart(seen, packet, *route_);
+  arrivals_.push_back({packet, route_, run_of(seen, *route_), serial_});
+}
+
+InTransit::Run Follower::run_of(const Transmission& seen, const Route& route) {
+  if (!seen.tcp || seen.tcp->length == 0) return {seen.identity};
+  const std::int64_t near = streams_.try_emplace(&route, Stream{{}, seen.tcp->seq}).first->second.highest;
+  const std::int64_t begin = Sequence<32>::unwrap(seen.tcp->seq, near);
+  return {net::mix(route.src.fold(), route.dst.fold()), begin, begin + seen.tcp->length};
+}
+
+void Follower::depart(const Transmission& seen, PacketRef packet, Route& route) {
+  const InTransit::Run run = run_of(seen, route);
+  in_transit_.leave(run, ++serial_);
+  departure_ =
+      &departures_
+           .emplace_hint(departures_.end(), serial_, Departure{packet, &route, run, run.end - run.begin})
+           ->second;
+  ++route.sent;
+  if (!seen.tcp) return;
+
+  if (const auto other = streams_.find(route.reverse); seen.tcp->ack && other != streams_.end()) {
+    std::int64_t& acknowledged = other->second.progress.acknowledged;
+    acknowledged = std::max(acknowledged, Sequence<32>::unwrap(*seen.tcp->ack, other->second.highest));
+  }
+  if (seen.tcp->length == 0) return;
+  Stream& stream = streams_.at(&route);
+  number(stream.progress, run.begin, run.end, run.begin < stream.highest);
+  stream.highest = std::max(stream.highest, run.end);
+}
+
+void Follower::number(Progress& progress, std::int64_t first, std::int64_t end, bool resend) {
+  if (departure_ != nullptr) departure_->numbers = {&progress, first, end, resend};
+  if (!resend || end <= progress.acknowledged) return;
+  progress.resent[first] = {end, serial_ + 1};
+  if (progress.resent.size() > limit.resends_followed.cap) progress.resent.erase(progress.resent.begin());
+}
+
+void Follower::on_message(const Flow& flow, const Message& message) {
+  if (route_ == nullptr || message.packet.id != packet_) return;
+  ledger_.note(flow, *route_);
+  if (flow.protocol->below != nullptr || route_->tcp) return;
+  if (departure_ != nullptr) departure_->flow = flow.id;
+  for (const Reading& reading : message.readings) {
+    if (reading.field->role == Role::acknowledged) {
+      flows_[reading.of_reverse_flow ? flow.reverse : flow.id].acknowledged = reading.value;
+    } else if (reading.field->role == Role::sequence && reading.value < INT64_MAX) {
+      number(flows_[flow.id], reading.value, reading.value + 1, message.marks.resend);
+    }
+  }
+}
+
+void Follower::settle(Time now) {
+  const std::size_t cap = limit.in_transit.cap;
+  if (arrivals_.size() >= cap || departures_.size() >= cap) ledger_.limit_reached(limit.in_transit);
+  while (!arrivals_.empty() &&
+         (arrivals_.front().packet.time < now - kClockSlack || arrivals_.size() >= cap)) {
+    match(arrivals_.front());
+    arrivals_.pop_front();
+  }
+  while (!departures_.empty() &&
+         (departures_.begin()->second.packet.time < now - kLongestTransit || departures_.size() >= cap)) {
+    give_up_oldest();
+  }
+}
+
+void Follower::match(const Arrival& arrival) {
+  const auto credit = [&](std::uint64_t serial, std::int64_t units) {
+    const auto found = departures_.find(serial);
+    Departure& departure = found->second;
+    if ((departure.outstanding -= units) > 0) return;
+    ledger_.arrived(*departure.route, arrival.packet.time - departure.packet.time);
+    departures_.erase(found);
+  };
+  if (!in_transit_.arrive(arrival.run, arrival.latest_serial, credit)) {
+    ledger_.never_left(*arrival.route, arrival.packet.time);
+  }
+}
+
+bool Follower::Numbers::acknowledged_without_resend(std::uint64_t serial) const {
+  if (progress->acknowledged < end) return false;
+  const auto next = progress->resent.lower_bound(end);
+  if (next == progress->resent.begin()) return true;
+  const auto [resent_end, resent_serial] = std::prev(next)->second;
+  return resent_end <= first || resent_serial <= serial;
+}
+
+void Follower::give_up_oldest() {
+  const auto node = departures_.extract(departures_.begin());
+  const Departure& departure = node.mapped();
+  in_transit_.forget(departure.run, node.key(), departure.outstanding);
+  const bool original = departure.numbers.progress != nullptr && !departure.numbers.resend;
+  if (original && departure.numbers.acknowledged_without_resend(node.key())) {
+    ledger_.arrived_unseen(*departure.route, departure.packet.time);
+  } else {
+    ledger_.never_arrived(*departure.route, {departure.packet, departure.flow, original});
+  }
+}
+
+Alignment Follower::finish() {
+  route_ = nullptr;
+  analyzer_.finish();
+  settle(Time::max());
+  return ledger_.close();
+}
+
+}  // namespace fabscope::capture

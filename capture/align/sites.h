@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "capture/align/survey.h"
+#include "dissectors/core/alignment.h"
+
+namespace fabscope::capture {
+
+/// Where and when each file was taken: its clock, its hosts, and the time that it covers.
+class Sites {
+ public:
+  explicit Sites(std::vector<Survey> surveys);
+
+  const std::vector<Alignment::File>& files() const { return files_; }
+  std::vector<Skew> skews() const;
+
+  /// Whether a file of the group was taken at the endpoint's host.
+  bool watched(const Endpoint& endpoint, std::size_t group) const;
+  /// The first such file that was recording all the way from `from` to `to`.
+  std::optional<std::size_t> file_at(const Endpoint& endpoint, std::size_t group, Time from, Time to) const;
+  Time end_of(std::size_t file) const { return spans_[file].second; }
+
+ private:
+  struct Link;
+
+  std::vector<Link> compare(const std::vector<Survey>& surveys);
+  void chain_clocks(const std::vector<Link>& links, const std::vector<Survey>& surveys);
+  void place_hosts(const std::vector<Link>& links, const std::vector<Survey>& surveys);
+
+  std::vector<Alignment::File> files_;
+  std::vector<std::pair<Time, Time>> spans_;  // on the corrected clock
+  absl::flat_hash_map<Endpoint, std::vector<std::size_t>> files_of_host_;
+};
+
+}  // namespace fabscope::capture

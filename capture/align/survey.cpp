@@ -1,0 +1,83 @@
+#include "capture/align/survey.h"
+
+#include <algorithm>
+
+#include "dissectors/core/capture_protocol.h"
+#include "dissectors/core/cursor.h"
+
+namespace fabscope::capture {
+namespace {
+
+constexpr std::size_t kFewestSamples = 1 << 13;
+constexpr std::size_t kMostSamples = 1 << 17;
+constexpr std::size_t kSamplesForEachDirection = 4;
+
+// sll_pkttype, from linux/if_packet.h.
+constexpr std::uint8_t kToThisHost = 0;
+constexpr std::uint8_t kOutgoing = 4;
+
+std::optional<std::uint8_t> cooked_direction(const Frame& frame) {
+  if (frame.link != LinkType::linux_sll && frame.link != LinkType::linux_sll2) return std::nullopt;
+  return Cursor(frame.data.from(frame.link == LinkType::linux_sll ? 1 : 10), ByteOrder::big).u8();
+}
+
+std::vector<Survey::Sample> unique_samples(std::vector<Survey::Sample> all) {
+  std::ranges::sort(all, {}, &Survey::Sample::identity);
+  std::vector<Survey::Sample> unique;
+  for (auto run = all.begin(); run != all.end();) {
+    const auto next =
+        std::find_if(run, all.end(), [&](auto other) { return other.identity != run->identity; });
+    if (next - run == 1) unique.push_back(*run);
+    run = next;
+  }
+  return unique;
+}
+
+}  // namespace
+
+Surveyor::Surveyor(std::size_t files)
+    : budget_(std::clamp(limit.clock_samples.cap / files, kFewestSamples, kMostSamples)) {}
+
+void Surveyor::add(const Frame& frame) {
+  if (frame.time <= Time()) return;
+  survey_.first = std::min(survey_.first, frame.time);
+  survey_.last = std::max(survey_.last, frame.time);
+  const Transmission* seen = reader_.read(frame);
+  if (seen == nullptr || seen->src.same_host(seen->dst)) return;
+
+  const Survey::Direction direction{seen->src.with_port(0), seen->dst.with_port(0)};
+  if (strata_.size() >= budget_ / kSamplesForEachDirection && !strata_.contains(direction)) return;
+  Stratum& stratum = strata_[direction];
+  stratum.seen_leaving |= cooked_direction(frame) == kOutgoing;
+  stratum.seen_arriving |= cooked_direction(frame) == kToThisHost;
+  if (seen->identity > stratum.highest) return;
+  stratum.samples.push_back({seen->identity, frame.time});
+  if (++kept_ == budget_) thin_out();
+}
+
+void Surveyor::thin_out() {
+  const std::size_t fair_share = budget_ / (2 * strata_.size());
+  for (auto& entry : strata_) {
+    Stratum& stratum = entry.second;
+    if (stratum.samples.size() <= fair_share) continue;
+    const auto cut = stratum.samples.begin() + static_cast<std::ptrdiff_t>(fair_share);
+    std::ranges::nth_element(stratum.samples, cut, {}, &Survey::Sample::identity);
+    // Every copy of the first identity to go goes with it, or the one left would look unique.
+    const std::uint64_t first_dropped = cut->identity;
+    stratum.highest = std::max<std::uint64_t>(first_dropped, 1) - 1;
+    kept_ -= std::erase_if(stratum.samples, [&](auto sample) { return sample.identity >= first_dropped; });
+  }
+}
+
+Survey Surveyor::finish() && {
+  for (auto& [direction, stratum] : strata_) {
+    // What both arrives and leaves is only forwarded.
+    if (stratum.seen_leaving != stratum.seen_arriving) {
+      survey_.local_hosts.insert(stratum.seen_leaving ? direction.first : direction.second);
+    }
+    survey_.samples.emplace(direction, unique_samples(std::move(stratum.samples)));
+  }
+  return std::move(survey_);
+}
+
+}  // namespace fabscope::capture

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "dissectors/core/transport.h"
+
+namespace fabscope::capture {
+
+/// One packet as it can be known again at another capture point, whatever protocol it carries.
+struct Transmission {
+  struct Tcp {
+    std::uint32_t seq = 0;
+    std::uint32_t length = 0;
+    std::optional<std::uint32_t> ack;
+    bool syn = false;
+  };
+
+  Endpoint src;
+  Endpoint dst;
+  std::uint64_t identity = 0;  ///< without an IPv4 id, a resend has its original's
+  std::optional<Tcp> tcp;
+};
+
+/// Finds the transmissions in the frames of one capture point.
+class TransmissionReader {
+ public:
+  TransmissionReader();
+  ~TransmissionReader();
+
+  /// Null for a second sighting, a fragment that completes nothing, and what has no transport endpoints.
+  /// Valid until the next call.
+  const Transmission* read(const Frame& frame);
+
+ private:
+  class Engine;
+  std::unique_ptr<Engine> engine_;
+};
+
+}  // namespace fabscope::capture

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dissectors/core/wait.h"
+
+namespace fabscope {
+
+/// Where some open waits end up when each is followed to whoever its holder waits for.
+struct Root {
+  enum class Shape : std::uint8_t {
+    holder,   ///< it waits for nobody
+    cycle,    ///< the waits come round again
+    cut_off,  ///< it and several hosts wait for each other
+    fan_out,  ///< it waits for several hosts that nobody else waits for
+  };
+
+  Shape shape = Shape::holder;
+  Party party;                     ///< named by its host if several parties there are meant
+  std::vector<std::size_t> waits;  ///< all that it explains, as places in the list of waits
+  std::size_t lead = 0;            ///< the worst of those next to the root
+  std::size_t other_hosts = 0;     ///< involved in them
+  std::vector<std::string>
+      chain;  ///< the longest line of waiters and then the root; a cycle ends as it began
+  Severity severity = Severity::warning;
+};
+
+/// The roots of the open waits above `note`, worst first, from waits that are sorted so.
+std::vector<Root> find_roots(std::span<const Wait> waits);
+
+}  // namespace fabscope
