@@ -83,8 +83,9 @@ class FrameView {
   }
 
   void enter_layer(const Protocol& layer) {
-    void* id = GINT_TO_POINTER(registered(layer).id);
-    if (wmem_list_find(pinfo_->layers, id) == nullptr) wmem_list_append(pinfo_->layers, id);
+    const RegisteredProtocol& entry = registered(layer);
+    if (proto_is_frame_protocol(pinfo_->layers, entry.filter_name)) return;
+    call_dissector_only(entry.marker, visit_.frame, pinfo_, nullptr, nullptr);
   }
 
   tvbuff_t* bytes_of(const KeptMessage& kept) {

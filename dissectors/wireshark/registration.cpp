@@ -173,6 +173,8 @@ void register_protocol(const Protocol& described) {
   if (proto_name_already_registered(title)) title = lasting(fmt::format("{} (fabscope)", title));
   entry.id = proto_register_protocol(title, entry.short_name, entry.filter_name);
   register_subtree(entry.subtree);
+  entry.marker =
+      create_dissector_handle([](tvbuff_t*, packet_info*, proto_tree*, void*) { return 1; }, entry.id);
 
   for (const Field* declared : described.fields) register_field(entry, *declared);
   expert_module_t* experts = expert_register_protocol(entry.id);

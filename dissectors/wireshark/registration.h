@@ -19,6 +19,7 @@ struct RegisteredProtocol {
   const char* short_name = nullptr;
   const char* label = nullptr;
   const char* filter_name = nullptr;
+  dissector_handle_t marker = nullptr;  ///< calling it adds the protocol to the frame's layers, and no more
 
   bool enabled() const { return proto_is_protocol_enabled(find_protocol_by_id(id)) != 0; }
 };

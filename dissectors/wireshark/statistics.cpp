@@ -128,26 +128,27 @@ void fill(stats_tree* tree) {
 // newer one, it is drawn before the tree.
 struct Pending {
   stats_tree* tree = nullptr;
-  bool saw_first_pass = false;
+  bool saw_frames = false;
 } pending;
 
 void draw_pending(void* /*listener*/) {
   if (pending.tree == nullptr) return;
-  if (pending.saw_first_pass && current_session() != nullptr) current_session()->finish();
+  if (pending.saw_frames && current_session() != nullptr) current_session()->finish();
   fill(std::exchange(pending.tree, nullptr));
 }
 
 void open_tree(stats_tree* tree) {
+  pending = {};
   if (current_session() != nullptr) return fill(tree);
-  pending = {tree};
+  pending.tree = tree;
   GString* error = register_tap_listener(kTap, &pending, nullptr, TL_REQUIRES_NOTHING, nullptr, nullptr,
                                          draw_pending, nullptr);
   g_assert(error == nullptr);  // the tap is ours and there is no filter
 }
 
-tap_packet_status count_frame(stats_tree* /*tree*/, packet_info* pinfo, epan_dissect_t* /*dissection*/,
+tap_packet_status count_frame(stats_tree* /*tree*/, packet_info* /*pinfo*/, epan_dissect_t* /*dissection*/,
                               const void* /*data*/, tap_flags_t /*flags*/) {
-  if (!PINFO_FD_VISITED(pinfo)) pending.saw_first_pass = true;
+  pending.saw_frames = true;
   return TAP_PACKET_REDRAW;
 }
 
