@@ -53,6 +53,7 @@ void Direction::begin_epoch() {
   losses_.settle_gap(site_, sent_);
   stalls_.end_waits(site_);
   sent_ = {};
+  resends_needed_below_ = 0;
   transfers_ = {};
   losses_ = {};
   stalls_ = {};
@@ -71,12 +72,17 @@ void Direction::prepare_for(std::uint64_t seq) {
   if (from_start) losses_.trust_from_start();
 }
 
+void Direction::weigh_resends(std::uint64_t from, std::uint64_t resends) {
+  if (stalls_.blocked() || losses_.due_was_lost()) resends_needed_below_ = sent_.next();
+  if (from >= resends_needed_below_) storm_.count_needless(resends);
+}
+
 void Direction::infer_taken(std::uint64_t below, PacketRef ref) {
   const std::uint64_t from = sent_.acked();
   if (below <= from) return;
   const SendWindow::Taken taken = sent_.advance(below);
   if (taken.unseen > 0) losses_.suspect_gap(site_, sent_, from, ref);
-  if (!stalls_.blocked()) storm_.count_needless(taken.resends);
+  weigh_resends(from, taken.resends);
   transfers_.forget_below(below);
   storm_.on_progress(site_, ref);
   stalls_.on_progress(site_, ref.time);
@@ -194,14 +200,14 @@ void Direction::take_window(const Packet& ack) {
 void Direction::on_advance(std::uint64_t ack, PacketRef ref, Notes* notes) {
   const std::uint64_t from = sent_.acked();
   const SendWindow::Taken taken = sent_.advance(ack);
-  if (taken.resends > 0 && !stalls_.blocked() && !losses_.due_was_lost())
-    storm_.count_needless(taken.resends);
+  weigh_resends(from, taken.resends);
   if (!stalls_.restarted()) losses_.on_advance(site_, sent_, taken, from, version1_ ? 0 : window_, ref);
   storm_.on_progress(site_, ref);
   stalls_.on_progress(site_, ref.time);
 
   const Sent* newest = taken.newest;
-  const bool timed = newest != nullptr && taken.resends == 0 && !newest->late;
+  const bool timed = newest != nullptr && taken.resends == 0 && !newest->late &&
+ (newest->prompts_ack || (window() != 0 && ack % window() == 0));
   if (timed) site_.flow.round_trip.record(ref.time - newest->first.time);
   const std::optional<Duration> latency = transfers_.complete_below(site_, reverse_.flow(), ack, ref.time);
   if (notes == nullptr) return;

@@ -45,6 +45,7 @@ class Direction {
   void begin_epoch();
   void on_first_sighting(const Packet& packet, const Datagram& datagram, bool late, Notes* notes);
   void on_repeat(const Packet& packet, const Datagram& datagram, Notes* notes);
+  void weigh_resends(std::uint64_t from, std::uint64_t resends);
   void infer_taken(std::uint64_t below, PacketRef ref);
   void take_window(const Packet& ack);
   void on_advance(std::uint64_t ack, PacketRef ref, Notes* notes);
@@ -58,6 +59,7 @@ class Direction {
   SendWindow sent_;
   PacketRef last_sent_;
   std::uint64_t last_seq_ = 0;
+  std::uint64_t resends_needed_below_ = 0;  // what was in flight at the last loss or stall
   Time last_heard_;
   std::optional<std::uint64_t> last_ack_;
   std::uint32_t window_ = 0;  // the last that was not 0

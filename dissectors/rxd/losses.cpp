@@ -74,7 +74,7 @@ void Losses::on_advance(const Site& site, const SendWindow& sent, const SendWind
   complaints_ = 0;
   reported_ = false;
   const Sent* due = sent.oldest();
-  due_resent_ = due != nullptr && due->seq == sent.acked() && due->resends > 0;
+  due_resent_ = due != nullptr && due->seq == sent.acked() && (due->resends > 0 || due->late);
   if (gap_.to != 0) settle_gap(site, sent);
   if (taken.unseen > 0) suspect_gap(site, sent, from, ref);
   if (taken.newest == nullptr) return;

@@ -11,8 +11,9 @@ class Storm {
   void count_packet() { ++period_.packets; }
   void count_needless(std::uint64_t resends) { period_.needless += resends; }
   void on_progress(const Site& site, PacketRef ref) {
+    last_progress_ = ref;
     if (ref.time >= period_end_) [[unlikely]] {
-      close_period(site, ref);
+      close_period(site);
     }
   }
   void finish(const Site& site);
@@ -23,13 +24,15 @@ class Storm {
     std::uint64_t needless = 0;
   };
 
-  void close_period(const Site& site, PacketRef ref);
-  void judge(const Site& site, const Tally& tally) const;
+  Tally whole() const { return {earlier_.packets + period_.packets, earlier_.needless + period_.needless}; }
+  void close_period(const Site& site);
+  void judge(const Site& site, const Tally& tally);
 
   Tally period_;
   Time period_end_;
+  PacketRef last_progress_;  // a storm is dated by its end, so that whatever caused it is listed first
   Tally earlier_;
-  PacketRef period_start_;
+  bool raised_ = false;
 };
 
 }  // namespace fabscope::rxd
