@@ -121,7 +121,7 @@ void Direction::on_first_sighting(const Packet& packet, const Datagram& datagram
     }
   }
   sent_.add(sent);
-  if (late && losses_.on_out_of_turn(site_, sent_, packet.seq, false, ref) && notes != nullptr) {
+  if (late && losses_.on_out_of_turn(site_, sent_, packet.seq, ref) && notes != nullptr) {
     notes->marks.resend = notes->marks.after_loss = true;
   }
 }
@@ -143,7 +143,7 @@ void Direction::on_repeat(const Packet& packet, const Datagram& datagram, Notes*
     return fmt::format("{} sent seq {} to {} again (packet {})", site_.flow.src.name, packet.seq,
                        site_.flow.dst.name, ref.id.record());
   });
-  const bool proves_loss = !refused_ && losses_.on_out_of_turn(site_, sent_, packet.seq, true, ref);
+  const bool proves_loss = !refused_ && losses_.on_out_of_turn(site_, sent_, packet.seq, ref);
 
   if (packet.seq >= sent_.acked()) {
     stalls_.on_resend(packet, datagram.payload.length, sent_, ref.time);
@@ -207,7 +207,7 @@ void Direction::on_advance(std::uint64_t ack, PacketRef ref, Notes* notes) {
 
   const Sent* newest = taken.newest;
   const bool timed = newest != nullptr && taken.resends == 0 && !newest->late &&
- (newest->prompts_ack || (window() != 0 && ack % window() == 0));
+                     (newest->prompts_ack || (window() != 0 && ack % window() == 0));
   if (timed) site_.flow.round_trip.record(ref.time - newest->first.time);
   const std::optional<Duration> latency = transfers_.complete_below(site_, reverse_.flow(), ack, ref.time);
   if (notes == nullptr) return;

@@ -21,8 +21,8 @@ struct Findings : Catalog<FindingKind> {
            "Give each polling process a core of its own, and lower FI_OFI_RXD_MAX_UNACKED on the receiver."});
   const FindingKind& loss =
       add({"rxd.loss", warning, "Packet lost",
-           "The receiver kept asking for one sequence number while later packets reached it, or a hole was "
-           "filled only by a resend. There is no selective ACK, so everything behind a loss is sent again.",
+           "The receiver kept asking for one sequence number while later packets reached it, or only a "
+           "resend drew an ACK. There is no selective ACK, so everything behind a loss is sent again.",
            "Check the path for drops (ip -s link, ethtool -S, firewall counters). A lower "
            "FI_OFI_RXD_MAX_UNACKED on the receiver makes each loss cheaper."});
   const FindingKind& ack_loss =

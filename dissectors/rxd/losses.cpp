@@ -10,6 +10,8 @@ namespace {
 
 // A receiver's socket buffer holds about this many full packets by default.
 constexpr std::uint64_t kSocketBufferPackets = 90;
+constexpr std::uint32_t kTellingComplaints = 3;
+constexpr std::uint64_t kProven = UINT64_MAX;  // no sequence number
 
 std::string lost(const Flow& flow, std::uint64_t seq) {
   return fmt::format("seq {} from {} did not reach {}", seq, flow.src.name, flow.dst.name);
@@ -17,13 +19,21 @@ std::string lost(const Flow& flow, std::uint64_t seq) {
 
 }  // namespace
 
+bool Losses::corroborated(std::uint64_t seq) {
+  if (!first_hint_) first_hint_ = seq;
+  return first_hint_ != seq && !capture_drops_;
+}
+
 bool Losses::conclude(const Site& site, const SendWindow& sent, PacketRef ref) {
   if (reported_ || !due_resent_ || !calibrated_) return false;
   const Sent* due = sent.oldest();
   const bool hole = due == nullptr || due->late || due->seq != sent.acked();
-  const std::uint32_t needed = capture_drops_ ? 3 : late_receives_ && !hole ? 2 : 1;
+  const std::uint32_t needed = capture_drops_ ? kTellingComplaints + 1 : late_receives_ && !hole ? 2 : 1;
   if (complaints_ < needed) return false;
+  if (complaints_ < kTellingComplaints && !hole && !corroborated(sent.acked())) return false;
   reported_ = true;
+  first_hint_ = kProven;
+  if (sent.acked() < refused_below_) return false;
   site.out.raise(finding.loss, site.flow, ref, [&] {
     Evidence evidence(fmt::format("{}, which asked for it {} as later packets arrived (packet {})",
                                   lost(site.flow, sent.acked()), times(complaints_), ref.id.record()));
@@ -37,10 +47,9 @@ bool Losses::conclude(const Site& site, const SendWindow& sent, PacketRef ref) {
   return true;
 }
 
-bool Losses::on_out_of_turn(const Site& site, const SendWindow& sent, std::uint64_t seq, bool repeat,
-                            PacketRef ref) {
+bool Losses::on_out_of_turn(const Site& site, const SendWindow& sent, std::uint64_t seq, PacketRef ref) {
   // A copy of a packet still in flight becomes an excuse only once an ACK has passed that packet.
-  if (repeat || seq < sent.acked()) ++issued_;
+  ++issued_;
   if (seq < sent.acked()) ++excuses_;
   if (seq != sent.acked()) return false;
   due_resent_ = true;
@@ -49,12 +58,20 @@ bool Losses::on_out_of_turn(const Site& site, const SendWindow& sent, std::uint6
 
 bool Losses::excuse_or_complain(const SendWindow& sent) {
   if (excuses_ > 0) {
-    --excuses_;
+    if (--excuses_ == 0) awaited_ = {};
     return false;
   }
   if (sent.in_flight() < 2) return false;
   ++complaints_;
   return true;
+}
+
+void Losses::note_unanswered_copy(const Site& site, const Awaited& packet) {
+  if (!corroborated(packet.seq)) return;
+  site.out.raise(finding.loss, site.flow, packet.first, [&] {
+    return fmt::format("{}, or its ACK was lost: it was answered only when sent again (packet {})",
+                       lost(site.flow, packet.seq), packet.first.id.record());
+  });
 }
 
 void Losses::note_silent_window(const Site& site, std::uint64_t ack, std::uint32_t window, PacketRef ref) {
@@ -70,7 +87,15 @@ void Losses::on_advance(const Site& site, const SendWindow& sent, const SendWind
                         std::uint64_t from, std::uint32_t window, PacketRef ref) {
   // After a loss, one copy of each refused packet was needed, and draws no spare ACK.
   const std::uint64_t needed = reported_ ? complaints_ + 1 : 0;
-  excuses_ += taken.resends - std::min(needed, taken.resends);
+  const std::uint64_t copies = taken.resends + taken.late + taken.unseen;
+  excuses_ += copies - std::min(needed, copies);
+  issued_ += static_cast<std::uint32_t>(taken.unseen);
+  capture_drops_ |= taken.unanswered;
+  if (reported_) refused_below_ = sent.next();
+  const bool countable = from >= refused_below_ && window != 0 && from + 1 == sent.acked() &&
+                         taken.newest != nullptr && !taken.newest->late && is_operation(taken.newest->type) &&
+                         !is_fetch(taken.newest->type);
+  if (!countable) awaited_ = {};
   complaints_ = 0;
   reported_ = false;
   const Sent* due = sent.oldest();
@@ -80,7 +105,13 @@ void Losses::on_advance(const Site& site, const SendWindow& sent, const SendWind
   if (taken.newest == nullptr) return;
 
   // The path keeps order, so whatever was sent before this packet has been answered, or never will be.
-  excuses_ = std::min<std::uint64_t>(excuses_, issued_ - taken.newest->excuses_before);
+  const std::uint32_t since = issued_ - taken.newest->excuses_before;
+  if (excuses_ > since && !taken.newest->late) {
+    excuses_ = since;
+    if (awaited_.first.id) note_unanswered_copy(site, std::exchange(awaited_, {}));
+  }
+  if (countable && excuses_ > 0 && excuses_ == taken.resends)
+    awaited_ = {taken.newest->seq, taken.newest->first};
   calibrated_ |= taken.newest->resends == 0 && !taken.newest->late;
   if (taken.newest->prompts_ack || window == 0) return;
   const std::uint64_t ack = sent.acked();

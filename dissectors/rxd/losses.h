@@ -9,7 +9,8 @@ namespace fabscope::rxd {
 ///
 /// An ACK that reports no newly finished packet was drawn by a copy of something already taken, by a fetch,
 /// or by a packet that overtook a lost one. The first two are counted as excuses when they are sent. What is
-/// left unexcused at one number, which then has to be sent again, is loss.
+/// left unexcused at one number, which then has to be sent again, is loss. So is an excuse that is never
+/// used: with one packet in flight, a copy that draws no ACK is the only sign.
 class Losses {
  public:
   /// For Sent::excuses_before.
@@ -23,8 +24,7 @@ class Losses {
     late_receives_ |= is_message(packet.type) && packet.has_sar();
   }
   /// A packet below the highest one seen. Returns whether it proves a loss.
-  bool on_out_of_turn(const Site& site, const SendWindow& sent, std::uint64_t seq, bool repeat,
-                      PacketRef ref);
+  bool on_out_of_turn(const Site& site, const SendWindow& sent, std::uint64_t seq, PacketRef ref);
   /// `window` is 0 unless the receiver follows version 2's rules for when to acknowledge.
   void on_advance(const Site& site, const SendWindow& sent, const SendWindow::Taken& taken,
                   std::uint64_t from, std::uint32_t window, PacketRef ref);
@@ -43,6 +43,16 @@ class Losses {
   void trust_from_start() { calibrated_ = true; }
 
  private:
+  /// A resent operation whose spare ACKs have not all come.
+  struct Awaited {
+    std::uint64_t seq = 0;
+    PacketRef first;
+  };
+
+  /// A packet or two missed by the capture can mimic a loss, so a faint hint counts only when it is not the
+  /// first.
+  bool corroborated(std::uint64_t seq);
+  void note_unanswered_copy(const Site& site, const Awaited& packet);
   bool excuse_or_complain(const SendWindow& sent);
   bool conclude(const Site& site, const SendWindow& sent, PacketRef ref);
   void note_silent_window(const Site& site, std::uint64_t ack, std::uint32_t window, PacketRef ref);
@@ -56,6 +66,9 @@ class Losses {
   bool calibrated_ = false;     // no ACK can still be an answer to a packet from before the capture
   bool late_receives_ = false;  // a long message draws one more ACK when its receive is posted late
   bool capture_drops_ = false;
+  std::uint64_t refused_below_ = 0;  // what was in flight behind the last loss belongs to it
+  Awaited awaited_;
+  std::optional<std::uint64_t> first_hint_;
 
   struct Gap {
     std::uint64_t from = 0;

@@ -45,6 +45,8 @@ SendWindow::Taken SendWindow::advance(std::uint64_t ack) {
     const Sent& sent = packets_[taken_];
     seen += sent.seq >= origin_ ? 1 : 0;
     taken.resends += sent.resends;
+    taken.late += sent.late ? 1 : 0;
+    taken.unanswered |= sent.seq + 1 < ack && is_operation(sent.type);
     longest_taken_ = std::max(longest_taken_, sent.length);
     taken.newest = sent.seq + 1 == ack ? &sent : nullptr;
   }

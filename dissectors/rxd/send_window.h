@@ -29,7 +29,9 @@ class SendWindow {
   struct Taken {
     const Sent* newest = nullptr;  ///< null if the capture lacks it
     std::uint64_t resends = 0;
+    std::uint64_t late = 0;
     std::uint64_t unseen = 0;
+    bool unanswered = false;  ///< the capture lacks the ACK of an operation
   };
 
   /// Numbers below `seq` were sent before the capture began.

@@ -24,9 +24,16 @@ bool notes_gap(const std::string& words) {
 }
 
 TEST(RxdLoss, ShowsBeforeAndBehindTheDrop) {
-  EXPECT_THAT(alarms_of("M1-3 <a1x2 +1 M1-3 <a2-4"), ElementsAre("rxd.loss"));
+  EXPECT_THAT(alarms_of("M1-4 <a1x3 +1 M1-4 <a2-5"), ElementsAre("rxd.loss"));
   EXPECT_THAT(alarms_of("M2-3 <a1x2 +1 M1-3 <a2-4"), ElementsAre("rxd.loss"));
   EXPECT_THAT(alarms_of("M1/5 <a2 D2 D4 d5 <a3x2 +1 D3-4 d5 <a6"), ElementsAre("rxd.loss"));
+}
+
+TEST(RxdLoss, WithOnePacketInFlightShowsByCopiesThatDrawNoAck) {
+  EXPECT_THAT(alarms_of("M1 +1 M1 <a2 M2 <a3 M3 +1 M3 <a4 M4 <a5"), ElementsAre("rxd.loss"));
+  EXPECT_THAT(alarms_of("M1 +1 M1 <a2 M2 <a2 <a3 M3 +1 M3 <a4x2 M4 <a5"), IsEmpty());
+  EXPECT_THAT(alarms_of("M1 +1 M1 <a2 M2 <a3 M3 <a4"), IsEmpty());
+  EXPECT_THAT(alarms_of("<a2 M2 +1 M2 <a3 M3 <a4 M4 +1 M4 <a5 M5 <a6"), IsEmpty());  // the capture drops
 }
 
 TEST(RxdLoss, NeedlessResendsAreOnlyANote) {
@@ -103,8 +110,9 @@ TEST(RxdReceiverStalled, OpensInSilenceAndClearsWithTheAck) {
   script.play(kOpening).play("M1").retry("M1", 6);
   EXPECT_THAT(script.alarms(), IsEmpty());
   EXPECT_TRUE(script.play("+50").finding("rxd.receiver_stalled")->active);
-  EXPECT_EQ(script.summary().verdict,
-            "10.0.0.1:41000 has waited 113 ms for 10.0.0.2:20400 to acknowledge seq 1 (packet 5, resent 6 times)");
+  EXPECT_EQ(
+      script.summary().verdict,
+      "10.0.0.1:41000 has waited 113 ms for 10.0.0.2:20400 to acknowledge seq 1 (packet 5, resent 6 times)");
   EXPECT_FALSE(script.play("<a2").finding("rxd.receiver_stalled")->active);
 }
 
@@ -186,7 +194,8 @@ TEST(RxdAccessRefused, AVersion1SlotNumberIsNoWindow) {
 }
 
 TEST(RxdSenderRestart, NeedsAReceiverThatRemembers) {
-  EXPECT_THAT(alarms_of("M1-4 <a2-5 +50 RTS <CTS M0 <a5 M1 <a5", "M1 <a5", 9), ElementsAre("rxd.sender_restart"));
+  EXPECT_THAT(alarms_of("M1-4 <a2-5 +50 RTS <CTS M0 <a5 M1 <a5", "M1 <a5", 9),
+              ElementsAre("rxd.sender_restart"));
   EXPECT_THAT(alarms_of("M1-4 <a2-5 <M0-1 a1-2 +50 RTS <CTS M0-1 <a1-2 <M0 a1 +500"), IsEmpty());
   EXPECT_THAT(alarms_of("M1-4 <a2-5 RTS <CTS M5 <a6 +500"), IsEmpty());
 }

@@ -77,7 +77,7 @@ TEST(RxdModel, NoOrderOfNeedlessResendsLooksLikeLoss) {
 TEST(RxdModel, ALossyCaptureIsNoLossyPath) {
   for (unsigned seed = 0; seed < 100; ++seed) {
     const ModelRun run(seed, {.capture_drop = 0.05});
-    EXPECT_FALSE(run.script.finding("rxd.loss")) << seed;
+    EXPECT_FALSE(run.script.finding("rxd.loss")) << seed << ": " << run.script.summary().verdict;
     EXPECT_TRUE(run.script.finding("capture.gap")) << seed;
   }
 }

@@ -49,10 +49,10 @@ TEST(RxdRecorded, EachSampleShowsItsFaultAndNoOther) {
   }
 }
 
-TEST(RxdRecorded, EachDropIsOneLoss) {
+TEST(RxdRecorded, DropsThatShareAWindowAreOneLoss) {
   Scenario scenario;
   scenario.feed_sample("rxd/loss-msg-1.8.pcap");
-  EXPECT_EQ(scenario.finish().finding("rxd.loss")->count, 4);
+  EXPECT_EQ(scenario.finish().finding("rxd.loss")->count, 3);  // seq 5, 22 with 23, and 48
 }
 
 TEST(RxdRecorded, OperationsAreThoseThatTheProgramPosted) {
@@ -60,12 +60,13 @@ TEST(RxdRecorded, OperationsAreThoseThatTheProgramPosted) {
   scenario.feed_sample("rxd/allops-2.6.pcap");
   std::vector<std::uint64_t> sizes;
   for (const Operation& operation : scenario.operations) sizes.push_back(*operation.size);
-  EXPECT_THAT(sizes, ElementsAre(0, 64, 64, 1456, 1457, 5000, 32, 3000, 16, 16, 100, 100, 1448, 1449, 40, 10000,
-                                 8, 64, 64, 6000, 4000, 300, 8000, 24, 64, 5000, 3000, 8, 16, 16, 2, 8, 12, 8,
-                                 16, 16));
+  EXPECT_THAT(sizes,
+              ElementsAre(0, 64, 64, 1456, 1457, 5000, 32, 3000, 16, 16, 100, 100, 1448, 1449, 40, 10000, 8,
+                          64, 64, 6000, 4000, 300, 8000, 24, 64, 5000, 3000, 8, 16, 16, 2, 8, 12, 8, 16, 16));
   EXPECT_EQ(scenario.operations[15].tag, 0xfeedface00000001);
-  EXPECT_THAT(scenario.messages[53].fields,
-              IsSupersetOf({Pair("seq", "22"), Pair("cq_data", "0x102030405060708"), Pair("num_segs", "7")}));
+  EXPECT_THAT(
+      scenario.messages[53].fields,
+      IsSupersetOf({Pair("seq", "22"), Pair("cq_data", "0x0102030405060708"), Pair("num_segs", "7")}));
 }
 
 TEST(RxdRecorded, ACutPacketIsNeverMalformed) {

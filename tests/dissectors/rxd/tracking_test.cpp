@@ -58,7 +58,8 @@ TEST(RxdTracking, OneDirectionAloneLeavesTheRestUnknown) {
 TEST(RxdTracking, AFullTableIsAFinding) {
   Script script;
   EXPECT_THAT(script.play(fmt::format("RTS <CTS M1-{}", rxd::limit.operations.cap)).alarms(), IsEmpty());
-  EXPECT_THAT(script.play("M9000").finding("capture.limit_reached")->evidence, HasSubstr("open RXD operations"));
+  EXPECT_THAT(script.play("M9000").finding("capture.limit_reached")->evidence,
+              HasSubstr("open RXD operations"));
 }
 
 TEST(RxdRecognition, HeldPacketsCountOnceTheFlowIsConfirmed) {
@@ -86,7 +87,8 @@ TEST(RxdRecognition, LookAlikesAreLeftAlone) {
 
 TEST(RxdMalformed, IsAFindingAndTheRunGoesOn) {
   Script script;
-  script.play("RTS <CTS").feed(udp_frame(kSender, kReceiver, from_hex("020b 0000 01000000 0100000000000000")));
+  script.play("RTS <CTS")
+      .feed(udp_frame(kSender, kReceiver, from_hex("020b 0000 01000000 0100000000000000")));
   EXPECT_THAT(script.play("M0 <a1").alarms(), ElementsAre("rxd.malformed"));
   EXPECT_TRUE(script.messages[2].marks.malformed);
   EXPECT_EQ(script.figure(Script::kA, "acked"), "1");
