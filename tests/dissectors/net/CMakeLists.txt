@@ -1,3 +1,5 @@
 fabscope_test(net
   SOURCES
-    tcp_test.cpp)
+    tcp_test.cpp
+    unwrap_test.cpp
+  LIBRARIES fabscope::rxd)

@@ -1,0 +1,3 @@
+fabscope_program_test(fabdump_files files_test.py)
+fabscope_program_test(fabdump_live live_test.py)
+fabscope_program_test(fabdump_output output_test.py)

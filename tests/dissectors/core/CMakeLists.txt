@@ -1,0 +1,3 @@
+fabscope_test(core
+  SOURCES
+    basics_test.cpp)
