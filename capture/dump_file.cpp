@@ -81,17 +81,18 @@ class PcapngDump final : public DumpFile {
 
   Result<> open() {
     start_wiretap();
-    wtapng_iface_descriptions_t none{g_array_new(FALSE, FALSE, sizeof(wtap_block_t))};
+    // Given no interface, libwiretap makes one up. Given one that it must not copy, it waits for ours.
+    wtapng_iface_descriptions_t unread{g_array_set_size(g_array_new(FALSE, TRUE, sizeof(wtap_block_t)), 1)};
     wtap_dump_params parameters{};
     parameters.encap = WTAP_ENCAP_PER_PACKET;
     parameters.tsprec = WTAP_TSPREC_NSEC;
-    parameters.idb_inf = &none;
+    parameters.idb_inf = &unread;
     parameters.dont_copy_idbs = TRUE;
     const int type = wtap_pcapng_file_type_subtype();
     dumper_ = path_ == "-"
                   ? wtap_dump_open_stdout(type, WTAP_UNCOMPRESSED, &parameters, &code_, &detail_)
                   : wtap_dump_open(path_.c_str(), type, WTAP_UNCOMPRESSED, &parameters, &code_, &detail_);
-    g_array_free(none.interface_data, TRUE);
+    g_array_free(unread.interface_data, TRUE);
     return status(dumper_ != nullptr);
   }
 

@@ -109,6 +109,10 @@ void Direction::on_first_sighting(const Packet& packet, const Datagram& datagram
             packet.type,
             true,
             late};
+  // Straight behind a round of resends it may be one itself, whose first copy the capture missed.
+  if (const Sent* before = sent_.newest(); before != nullptr && before->resends > 0) {
+    sent.excuses_before = before->excuses_before;
+  }
   if (is_operation(packet.type)) {
     if (packet.seq >= sent_.acked()) transfers_.on_operation(site_, packet, ref);
     losses_.on_operation(packet);

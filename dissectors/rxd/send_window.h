@@ -60,6 +60,7 @@ class SendWindow {
   Sent* find(std::uint64_t seq);
   /// Null if everything seen was taken. Above acked() if the capture lacks the packet that is due.
   const Sent* oldest() const { return remembered() > 0 ? &packets_[taken_] : nullptr; }
+  const Sent* newest() const { return remembered() > 0 ? &packets_.back() : nullptr; }
   /// Whether the packet that is due never showed up, though later ones did.
   bool hole_is_due() const { return acked_ >= origin_ && remembered() > 0 && oldest()->seq > acked_; }
   bool in_capture(std::uint64_t seq) const { return seq >= origin_; }

@@ -132,7 +132,7 @@ class BadInput(InFolder):
         self.assertIn("is empty", self.refusal("-r", self.folder / "empty"))
         for path in (self.folder / "text", self.folder / "json", FABDUMP):
             self.assertIn("not a capture file", self.refusal("-r", path))
-        self.assertIn("filter", self.refusal("-r", LOSS, "udp and and"))
+        self.assertIn("filter", self.refusal("-r", LOSS, "udp and and", status=2))
         self.assertIn("--set help", self.refusal("-r", LOSS, "--set", "rxd.patience=1", status=2))
 
     def test_a_cut_file_is_read_up_to_the_cut(self):

@@ -27,7 +27,7 @@ TEST(Cursor, TellsCutFromTooShort) {
 }
 
 TEST(Text, PacketTextCannotDriveATerminal) {
-  EXPECT_EQ(escaped("a\033[2Jb\n"), "a\\x1b[2Jb\\x0a");
+  EXPECT_EQ(escaped("a\033[2Jb\n"), "a\\x1b[2Jb\\n");
   EXPECT_EQ(escaped("\xc2\x9b \xff"), "\\xc2\\x9b \\xff");
   EXPECT_EQ(escaped("n\xc5\x93ud"), "n\xc5\x93ud");
 }
