@@ -1,0 +1,2 @@
+fabscope_program_test(plugin plugin_test.py)
+fabscope_program_test(plugin_samples samples_test.py)
