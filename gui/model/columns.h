@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "gui/model/lane.h"
+#include "gui/model/viewport.h"
+
+namespace fabscope::gui {
+
+/// A lane as it falls on the pixels of a scale. Making it costs by the pixel, however many messages there
+/// are.
+struct Columns {
+  static constexpr int kWidth = 2;
+
+  Columns(const Lane& lane, const Scale& scale);
+
+  RowDigest before;  ///< where the gauges and acknowledgements stood at the left edge
+  std::vector<RowDigest> cells;
+};
+
+/// A track as it falls on the pixels of a scale.
+struct SpanColumns {
+  SpanColumns(const Track& track, const Scale& scale);
+
+  std::vector<bool> busy;  ///< by column: covered by operations too short or too many to draw one by one
+  std::vector<Span> wide;
+};
+
+}  // namespace fabscope::gui

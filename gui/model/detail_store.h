@@ -1,0 +1,82 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dissectors/core/message.h"
+#include "dissectors/core/operation.h"
+#include "gui/model/interval.h"
+#include "gui/model/sliding.h"
+#include "gui/model/spool.h"
+
+namespace fabscope::gui {
+
+/// A message as the analyzer published it, but for its bytes.
+struct Detail {
+  const Protocol* protocol = nullptr;
+  PacketId packet;
+  Duration early{};  ///< how long before its place in the lane it was captured; 0 unless it came late
+  std::uint64_t length = 0;
+  std::uint64_t lane_bytes = 0;  ///< of the lane's messages up to and with this one
+  Context context;
+  std::vector<Extent> extents;
+  std::vector<Reading> readings;
+  std::vector<std::uint8_t> own_bytes;  ///< of a message that its extents do not make up
+
+  std::optional<std::int64_t> reading(Role role) const;
+};
+
+/// Keeps details and operations packed in spools, at some 40 bytes each.
+class DetailStore {
+ public:
+  /// Both return what to ask for later.
+  std::uint64_t add(const Message& message, Duration early, std::uint64_t lane_bytes);
+  std::uint32_t add(const Operation& operation);
+
+  std::optional<Detail> detail(std::uint64_t offset) const;
+  std::optional<Operation> operation(std::uint32_t key) const;
+
+  /// Notes that all which is added from now on ends at or after `time`.
+  void note_age(Time time);
+  void drop_before(Time time);
+
+  std::uint64_t kept() const { return messages_.kept() + operations_.kept(); }
+  const std::string& error() const { return (messages_.error().empty() ? operations_ : messages_).error(); }
+
+ private:
+  /// Numbers the few static objects that messages point to.
+  class Interner {
+   public:
+    std::size_t number(const void* address) {
+      auto& recent = recent_[reinterpret_cast<std::uintptr_t>(address) / 16 % recent_.size()];
+      if (recent.first != address) [[unlikely]] {
+        recent = {address, look_up(address)};
+      }
+      return recent.second;
+    }
+    template <typename T>
+    const T* at(std::uint64_t number) const {
+      return static_cast<const T*>(addresses_[number]);
+    }
+
+   private:
+    std::size_t look_up(const void* address);
+
+    std::array<std::pair<const void*, std::size_t>, 512> recent_{};
+    std::vector<const void*> addresses_{nullptr};
+  };
+  struct Age {
+    Time time;
+    std::uint64_t messages;
+    std::uint64_t operations;
+  };
+
+  Spool messages_;
+  Spool operations_;
+  Interner statics_;
+  Sliding<Age> ages_;
+};
+
+}  // namespace fabscope::gui

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "dissectors/core/summary.h"
+#include "gui/model/detail_store.h"
+#include "gui/model/frame_store.h"
+#include "gui/model/lane.h"
+
+namespace fabscope::gui {
+
+/// Names a message for as long as it is kept.
+struct MessageRef {
+  LaneId lane = 0;
+  std::uint32_t row = 0;  ///< the low bits of its number in the lane
+
+  bool operator==(const MessageRef&) const = default;
+};
+
+/// A message fetched whole, ready for describe() and summarize().
+struct Fetched {
+  Row row;
+  Detail detail;
+  std::vector<std::uint8_t> bytes;
+  bool bytes_lost = false;  ///< the file has changed, or a live capture has moved on
+
+  Message message() const;
+  std::string line() const;
+};
+
+/// Operations of one kind that belong to no conversation, such as leaders' terms.
+struct FleetTrack {
+  std::string_view kind;
+  Track track;
+};
+
+/// All that is known of one input. A Recorder fills it; one thread at a time may use it.
+class Document {
+ public:
+  Document(std::vector<std::string> paths, const capture::Format& format);
+
+  const Summary& summary() const { return summary_; }
+  const capture::Format& format() const { return format_; }
+  /// From the oldest packet that is kept to the last packet or tick.
+  Interval bounds() const { return {std::max(summary_.capture.first_time, kept_from_), last_time()}; }
+  Time origin() const { return summary_.capture.first_time; }
+  /// What went wrong with reading, and which caps were reached.
+  const std::vector<std::string>& remarks() const { return remarks_; }
+
+  const std::deque<Lane>& lanes() const { return lanes_; }
+  std::optional<LaneId> lane_of(FlowId flow) const;
+  const std::vector<FleetTrack>& fleet_tracks() const { return fleet_tracks_; }
+  /// Findings and waits that belong to no conversation.
+  const Trouble& fleet_trouble() const { return fleet_trouble_; }
+  /// By Finding::index; null if it is newer than the summary.
+  const Finding* finding(std::uint32_t index) const;
+
+  /// Every message, by time.
+  const Sliding<MessageRef>& order() const { return order_; }
+  /// The place in order() of the first message at or after `time`.
+  std::uint64_t position_at(Time time) const;
+  std::optional<std::uint64_t> position_of(MessageRef ref) const;
+
+  bool has(MessageRef ref) const;
+  std::uint64_t row_number(MessageRef ref) const;
+  const Row& row(MessageRef ref) const { return lanes_[ref.lane].rows.items()[row_number(ref)]; }
+  std::optional<Detail> detail(const Row& row) const { return details_.detail(row.detail); }
+  std::optional<Fetched> fetch(MessageRef ref) const;
+  std::optional<Operation> operation(const Span& span) const { return details_.operation(span.key); }
+
+  const FrameStore& frames() const { return frames_; }
+  std::uint64_t spooled_bytes() const { return frames_.spool().kept() + details_.kept(); }
+  /// "12", or "2:12" among several files, as fabdump numbers packets.
+  std::string packet_text(PacketId packet) const;
+
+ private:
+  friend class Recorder;
+
+  Time last_time() const { return std::max(summary_.capture.last_time, kept_from_); }
+
+  capture::Format format_;
+  Summary summary_;
+  std::vector<std::size_t> finding_places_;
+  std::vector<std::string> remarks_;
+  Time kept_from_;
+
+  std::deque<Lane> lanes_;
+  std::unordered_map<FlowId, LaneId> lane_of_flow_;
+  std::vector<FleetTrack> fleet_tracks_;
+  Trouble fleet_trouble_;
+  Sliding<MessageRef> order_;
+
+  FrameStore frames_;
+  DetailStore details_;
+};
+
+inline MessageRef ref_of(LaneId lane, std::uint64_t row) { return {lane, static_cast<std::uint32_t>(row)}; }
+
+}  // namespace fabscope::gui

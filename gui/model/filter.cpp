@@ -1,0 +1,119 @@
+#include "gui/model/filter.h"
+
+#include <cctype>
+#include <map>
+
+#include "dissectors/core/protocol.h"
+
+namespace fabscope::gui {
+namespace {
+
+int folded(unsigned char character) { return std::tolower(character); }
+bool same_text(std::string_view a, std::string_view b) {
+  return std::ranges::equal(a, b, {}, folded, folded);
+}
+bool has_text(std::string_view text, std::string_view part) {
+  return !std::ranges::search(text, part, {}, folded, folded).empty();
+}
+
+bool names_peer(const Lane& lane, std::string_view peer, bool (*match)(std::string_view, std::string_view)) {
+  return std::ranges::any_of(lane.sides, [&](const Direction& side) {
+    return match(side.sender.name, peer) || match(side.sender.host, peer);
+  });
+}
+
+}  // namespace
+
+Matches::Matches(const Document& document, Filter filter) : document_(document), filter_(std::move(filter)) {
+  update();
+}
+
+void Matches::update() {
+  // 10.0.0.1 must not bring 10.0.0.10 along.
+  const bool exact =
+      !filter_.peer.empty() && std::ranges::any_of(document_.lanes(), [this](const Lane& lane) {
+        return names_peer(lane, filter_.peer, same_text);
+      });
+  std::vector<bool> lanes;
+  for (const Lane& lane : document_.lanes()) {
+    lanes.push_back((filter_.protocol == nullptr || lane.protocol == filter_.protocol) &&
+                    (filter_.peer.empty() || names_peer(lane, filter_.peer, exact ? same_text : has_text)));
+  }
+
+  // A renamed party, or a message that arrived late for a place already sifted, means starting again.
+  const Sliding<MessageRef>& order = document_.order();
+  const bool shifted = order.has(next_ - 1) && order[next_ - 1] != last_sifted_;
+  if (shifted || !std::equal(lanes_.begin(), lanes_.end(), lanes.begin())) {
+    messages_ = {};
+    next_ = 0;
+  }
+  lanes_ = std::move(lanes);
+  next_ = std::max(next_, order.first());
+  messages_.drop_before(messages_.partition_point([this](MessageRef ref) {
+    return !document_.has(ref) || document_.row(ref).time < document_.bounds().from;
+  }));
+}
+
+bool Matches::passes(MessageRef ref) const {
+  if (!lanes_[ref.lane]) return false;
+  if (!filter_.type.empty()) {
+    const Protocol* protocol = document_.lanes()[ref.lane].protocol;
+    if (protocol == nullptr || !same_text(name_of(protocol->types, document_.row(ref).type), filter_.type)) {
+      return false;
+    }
+  }
+  if (filter_.text.empty()) return true;
+  const std::optional<Fetched> fetched = document_.fetch(ref);
+  return fetched && has_text(fetched->line(), filter_.text);
+}
+
+void Matches::work(std::chrono::milliseconds budget) {
+  constexpr std::uint64_t kBetweenClocks = 256;
+  const auto deadline = std::chrono::steady_clock::now() + budget;
+  while (!done()) {
+    last_sifted_ = document_.order()[next_++];
+    if (passes(last_sifted_)) messages_.push(last_sifted_);
+    if (next_ % kBetweenClocks == 0 && std::chrono::steady_clock::now() >= deadline) return;
+  }
+}
+
+double Matches::progress() const {
+  const Sliding<MessageRef>& order = document_.order();
+  return done() ? 1 : static_cast<double>(next_ - order.first()) / static_cast<double>(order.size());
+}
+
+std::uint64_t Matches::position_near(MessageRef ref) const {
+  const Sliding<MessageRef>& all = messages();
+  const Time time = document_.row(ref).time;
+  const auto first = all.partition_point([&](MessageRef other) { return document_.row(other).time < time; });
+  for (std::uint64_t at = first; all.has(at) && document_.row(all[at]).time == time; ++at) {
+    if (all[at] == ref) return at;
+  }
+  return first;
+}
+
+std::vector<HostGroup> group_lanes(const Document& document, const Matches& matches) {
+  std::vector<LaneId> shown;
+  for (LaneId id = 0; id < document.lanes().size(); ++id) {
+    const Lane& lane = document.lanes()[id];
+    if (matches.shows(id) && (lane.rows.items().limit() > 0 || lane.worst)) shown.push_back(id);
+  }
+  std::ranges::stable_sort(shown, std::greater(), [&](LaneId id) {
+    const Lane& lane = document.lanes()[id];
+    return std::tuple(lane.worst.value_or(Severity::note), lane.waiting, !lane.carrier);
+  });
+
+  std::vector<HostGroup> groups;
+  std::map<std::string_view, std::size_t> places;
+  for (const LaneId id : shown) {
+    const Lane& lane = document.lanes()[id];
+    const Side side = lane.trouble.stalls.empty() ? 0 : lane.side_of(lane.trouble.stalls.front());
+    const std::string& host = lane.sides[side].sender.host;
+    const auto [place, is_new] = places.try_emplace(host, groups.size());
+    if (is_new) groups.push_back({host, {}});
+    groups[place->second].lanes.push_back(id);
+  }
+  return groups;
+}
+
+}  // namespace fabscope::gui

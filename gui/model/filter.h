@@ -1,0 +1,57 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "gui/model/document.h"
+
+namespace fabscope::gui {
+
+/// Empty parts let everything through. Case is ignored.
+struct Filter {
+  const Protocol* protocol = nullptr;
+  std::string peer = {};  ///< a party's name or host; failing that, part of one
+  std::string type = {};
+  std::string text = {};  ///< part of the message's line
+
+  bool empty() const { return *this == Filter(); }
+  bool operator==(const Filter&) const = default;
+};
+
+/// The lanes and messages of a document that pass a filter. Messages are sifted a slice at a time.
+class Matches {
+ public:
+  Matches(const Document& document, Filter filter);
+
+  /// Takes in what the document has gained and lost.
+  void update();
+  /// Sifts for about `budget`.
+  void work(std::chrono::milliseconds budget);
+  bool done() const { return filter_.empty() || next_ >= document_.order().limit(); }
+  double progress() const;
+
+  const Filter& filter() const { return filter_; }
+  bool shows(LaneId lane) const { return lane < lanes_.size() && lanes_[lane]; }
+  const Sliding<MessageRef>& messages() const { return filter_.empty() ? document_.order() : messages_; }
+  /// The place in messages() of this one, or else of the first that is later.
+  std::uint64_t position_near(MessageRef ref) const;
+
+ private:
+  bool passes(MessageRef ref) const;
+
+  const Document& document_;
+  Filter filter_;
+  std::vector<bool> lanes_;
+  Sliding<MessageRef> messages_;
+  std::uint64_t next_ = 0;
+  MessageRef last_sifted_;
+};
+
+struct HostGroup {
+  std::string host;
+  std::vector<LaneId> lanes;
+};
+/// The lanes that are shown, under the host that waits or else opened them: worst first, then as they began.
+std::vector<HostGroup> group_lanes(const Document& document, const Matches& matches);
+
+}  // namespace fabscope::gui

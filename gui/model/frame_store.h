@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "capture/source.h"
+#include "gui/model/interval.h"
+#include "gui/model/sliding.h"
+#include "gui/model/spool.h"
+
+namespace fabscope::gui {
+
+/// Gives any frame of the input again: a plain pcap file's from where it lies, all others from a spool.
+class FrameStore {
+ public:
+  struct Records {
+    std::uint64_t first = 1;
+    std::uint64_t last = 0;
+  };
+
+  /// `paths` are by PacketId::file().
+  explicit FrameStore(std::vector<std::string> paths);
+
+  /// `time` is the analysis time so far. `source` has just given the frame; null if it cannot be asked.
+  void add(const Frame& frame, Time time, const capture::Source* source);
+  void drop_before(Time time);
+
+  /// Valid until the next call. Empty if it was dropped, was no packet, or its file has changed.
+  std::optional<Frame> get(PacketId id) const;
+  /// Analysis times between which the packet lies.
+  Interval time_around(PacketId id) const;
+  /// Records of a file among which are all those of `range`.
+  Records records_around(std::size_t file, Interval range) const;
+
+  std::size_t files() const { return files_.size(); }
+  const Spool& spool() const { return spool_; }
+
+ private:
+  static constexpr std::uint64_t kFramesPerMark = 64;
+
+  struct Mark {
+    std::uint64_t record = 0;
+    std::uint64_t offset = 0;  ///< in place, behind the record; in the spool, of the record
+    Time time;
+  };
+  struct File {
+    std::string path;
+    bool in_place = false;
+    Time first_stamp;
+    std::uint64_t frames = 0;
+    Sliding<Mark> marks;
+    Mark last;
+  };
+  struct Reader {
+    std::unique_ptr<capture::Source> source;
+    Frame frame;
+  };
+
+  std::uint64_t append(const Frame& frame, std::uint64_t previous);
+  std::optional<Frame> read_spooled(const File& file, PacketId id) const;
+  std::optional<Frame> read_in_place(const File& file, PacketId id) const;
+  static std::uint64_t mark_at_or_after(const File& file, std::uint64_t record);
+
+  std::vector<File> files_;
+  Spool spool_;
+  Sliding<Mark> spool_ages_;
+  mutable std::map<std::size_t, Reader> readers_;
+};
+
+}  // namespace fabscope::gui

@@ -1,0 +1,134 @@
+#include "gui/model/lane.h"
+
+namespace fabscope::gui {
+namespace {
+
+/// The lowest value is left to mean "unknown".
+template <typename T>
+T saturated(std::int64_t value) {
+  return static_cast<T>(
+      std::clamp<std::int64_t>(value, std::numeric_limits<T>::min() + 1, std::numeric_limits<T>::max()));
+}
+
+std::int32_t from_origin(Direction& direction, std::int64_t number) {
+  if (!direction.origin) direction.origin = number;
+  return saturated<std::int32_t>(static_cast<std::int64_t>(static_cast<std::uint64_t>(number) -
+                                                           static_cast<std::uint64_t>(*direction.origin)));
+}
+
+bool counts_credits(const Direction& direction) {
+  return direction.gauge != nullptr && direction.gauge->role == Role::credits;
+}
+
+void set_level(Direction& direction, const Reading& reading) {
+  direction.gauge = reading.field;
+  direction.now.level = saturated<std::int16_t>(reading.value);
+}
+
+void set_limit(Direction& direction, const Reading& reading) {
+  direction.now.limit = saturated<std::int16_t>(reading.value);
+}
+
+void take_gauge(Tally& tally, Gauge gauge, std::int16_t lowest, std::int16_t highest) {
+  tally.gauge = gauge;
+  if (highest == Gauge::kUnknown) return;
+  tally.lowest_level = std::min(tally.lowest_level, lowest);
+  tally.highest_level = std::max(tally.highest_level, highest);
+}
+
+}  // namespace
+
+Marks Row::marks() const {
+  const auto bit = [this](unsigned number) { return (mark_bits >> number & 1) != 0; };
+  return {bit(0), bit(1), bit(2), bit(3), bit(4), bit(5), bit(6)};
+}
+
+void Row::set_marks(Marks marks) {
+  mark_bits = (unsigned{marks.resend} | unsigned{marks.after_loss} << 1 | unsigned{marks.control} << 2 |
+               unsigned{marks.malformed} << 3 | unsigned{marks.refusal} << 4 | unsigned{marks.carrier} << 5 |
+               unsigned{marks.handshake} << 6) &
+              0x7fU;
+}
+
+std::uint8_t Row::look() const {
+  const Marks all = marks();
+  const std::uint8_t kind = all.resend ? mark::kResend : all.control ? mark::kControl : mark::kPayload;
+  return static_cast<std::uint8_t>(kind | (all.after_loss ? mark::kLoss : 0) |
+                                   (all.malformed || all.refusal ? mark::kBad : 0));
+}
+
+void RowDigest::add(const Row& row) {
+  extent = extent.joined(row.extent());
+  Tally& own = sides[row.side];
+  ++own.messages;
+  own.looks |= row.look();
+  own.resends += row.marks().resend ? 1 : 0;
+  if (row.sequence != Row::kNoNumber) {
+    own.lowest_sequence = std::min(own.lowest_sequence, row.sequence);
+    own.highest_sequence = std::max(own.highest_sequence, row.sequence);
+  }
+  if (row.acked != Row::kNoNumber) sides[1 - row.side].acked = row.acked;
+  for (const Side side : {0, 1}) {
+    take_gauge(sides[side], row.gauges[side], row.gauges[side].level, row.gauges[side].level);
+  }
+}
+
+void RowDigest::add(const RowDigest& later) {
+  extent = extent.joined(later.extent);
+  for (const Side side : {0, 1}) {
+    Tally& sum = sides[side];
+    const Tally& part = later.sides[side];
+    sum.messages += part.messages;
+    sum.looks |= part.looks;
+    sum.resends += part.resends;
+    sum.lowest_sequence = std::min(sum.lowest_sequence, part.lowest_sequence);
+    sum.highest_sequence = std::max(sum.highest_sequence, part.highest_sequence);
+    if (part.acked != Row::kNoNumber) sum.acked = part.acked;
+    take_gauge(sum, part.gauge, part.lowest_level, part.highest_level);
+  }
+}
+
+void Lane::add(Side side, const Message& message, Time time, std::uint64_t detail) {
+  Row row{.time = time, .detail = detail & 0xffff'ffff'ffff, .type = message.type, .side = side & 1};
+  row.set_marks(message.marks);
+  carrier |= message.marks.carrier;
+  for (const Reading& reading : protocol != nullptr ? message.readings : std::span<const Reading>()) {
+    Direction& direction = sides[reading.of_reverse_flow ? 1 - side : side];
+    switch (reading.field->role) {
+      case Role::sequence:
+        if (!reading.of_reverse_flow) row.sequence = from_origin(direction, reading.value);
+        break;
+      case Role::acknowledged: direction.acked = from_origin(direction, reading.value); break;
+      case Role::credits: set_level(direction, reading); break;
+      case Role::credit_limit: set_limit(direction, reading); break;
+      case Role::in_flight:
+        if (!counts_credits(direction)) set_level(direction, reading);
+        break;
+      case Role::window:
+        if (!counts_credits(direction)) set_limit(direction, reading);
+        break;
+      default: break;
+    }
+  }
+  row.acked = sides[1 - side].acked;
+  row.gauges = {sides[0].now, sides[1].now};
+  rows.push(row);
+}
+
+std::uint64_t Lane::row_at(Time time) const {
+  return rows.items().partition_point([time](const Row& row) { return row.time < time; });
+}
+
+RowDigest Lane::digest(Interval range) const {
+  RowDigest sum;
+  rows.visit(
+      range,
+      [&](const RowDigest& part) {
+        if (range.contains(part.extent)) sum.add(part);
+        return range.contains(part.extent);
+      },
+      [&](std::uint64_t, const Row& row) { sum.add(row); });
+  return sum;
+}
+
+}  // namespace fabscope::gui

@@ -1,0 +1,76 @@
+#include "gui/model/loader.h"
+
+#include <filesystem>
+
+#include "capture/align/align.h"
+#include "capture/files.h"
+#include "gui/model/limits.h"
+#include "gui/model/recorder.h"
+
+namespace fabscope::gui {
+namespace {
+
+using capture::Step;
+
+/// Returns false if the user gave up.
+bool read_to_end(capture::Source& source, Recorder& recorder, LoadProgress& progress) {
+  constexpr std::uint64_t kFramesBetweenChores = 1 << 10;
+  Frame frame;
+  std::uint64_t frames = 0;
+  for (Step step = Step::frame; step != Step::end;) {
+    step = source.next(frame);
+    if (step != Step::frame) [[unlikely]] {
+      capture::apply(step, frame, source, recorder.analyzer());
+      if (step == Step::failed) recorder.remark(source.error());
+      continue;
+    }
+    recorder.feed(frame, &source);
+    if (++frames % kFramesBetweenChores != 0) continue;
+    if (progress.cancelled) return false;
+    progress.packets = frames;
+    progress.share = source.progress().value_or(0);
+    if (!recorder.error().empty()) {
+      recorder.remark(fmt::format("stopped after {}: {}", counted(frames, "packet"), recorder.error()));
+      break;
+    }
+    if (recorder.document()->order().size() >= limit::kMessages.cap) {
+      recorder.remark(limit::kMessages);
+      break;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+Result<std::shared_ptr<Document>> load(const Request& request, LoadProgress& progress) {
+  const auto list = capture::list_files(request.files);
+  if (!list) return tl::make_unexpected(list.error());
+  for (const std::string& path : list->paths) {
+    // Waiting on one could not be cancelled.
+    if (std::error_code unknown; path == "-" || std::filesystem::is_other(path, unknown)) {
+      return failure("{} is not a regular file; a pipe must be the only input", path);
+    }
+  }
+  AnalyzerOptions options = request.analysis;
+  options.files = list->paths;
+  const auto aligning = [&progress](double share) {
+    progress.share = share;
+    return !progress.cancelled;
+  };
+  const auto source =
+      request.align ? capture::open_aligned(options, {}, aligning) : capture::open_files(list->paths);
+  if (!source) return tl::make_unexpected(source.error());
+
+  Recorder recorder(std::move(options), (*source)->format());
+  for (const std::string& reason : list->skipped) recorder.remark("skipped: " + reason);
+  if (!read_to_end(**source, recorder, progress)) return failure("cancelled");
+  recorder.analyzer().finish();
+  recorder.publish();
+  return recorder.document();
+}
+
+Loader::Loader(const Request& request)
+    : result_(std::async(std::launch::async, [this, request] { return load(request, progress_); })) {}
+
+}  // namespace fabscope::gui

@@ -1,0 +1,213 @@
+#include "gui/model/recorder.h"
+
+#include "gui/model/limits.h"
+
+namespace fabscope::gui {
+
+Recorder::Recorder(AnalyzerOptions options, const capture::Format& format)
+    : document_(std::make_shared<Document>(options.files, format)),
+      analyzer_(*this, std::move(options)),
+      timeline_(analyzer_.timeline()) {}
+
+void Recorder::feed(const Frame& frame, const capture::Source* source) {
+  analyzer_.feed(frame);
+  document_->frames_.add(frame, timeline_.now(), source);
+}
+
+void Recorder::remark(std::string text) {
+  std::vector<std::string>& remarks = document_->remarks_;
+  if (std::ranges::find(remarks, text) == remarks.end()) remarks.push_back(std::move(text));
+}
+
+void Recorder::remark(const Limit& limit) {
+  remark(fmt::format("{} reached the cap of {}: {}", limit.what, limit.cap, limit.effect));
+}
+
+const std::string& Recorder::error() const {
+  const std::string& frames = document_->frames_.spool().error();
+  return frames.empty() ? document_->details_.error() : frames;
+}
+
+void Recorder::on_flow(const Flow& flow) {
+  std::deque<Lane>& lanes = document_->lanes_;
+  const auto known = [this](FlowId id) { return id < places_.size() && places_[id].lane != nullptr; };
+  if (!known(flow.id)) {
+    if (lanes.size() >= limit::kLanes.cap) {
+      if (lanes.size() > limit::kLanes.cap) return;
+      remark(limit::kLanes);
+      for (Direction& side : lanes.emplace_back().sides) side.sender = {"(others)", "(others)"};
+      return;
+    }
+    const auto id = static_cast<LaneId>(lanes.size());
+    Lane& lane = lanes.emplace_back();
+    lane.protocol = flow.protocol;
+    places_.resize(std::max<std::size_t>({places_.size(), flow.id + 1, flow.reverse + 1}));
+    for (const Side side : {0, 1}) {
+      lane.sides[side].flow = side == 0 ? flow.id : flow.reverse;
+      places_[lane.sides[side].flow] = {&lane, id, side};
+      document_->lane_of_flow_[lane.sides[side].flow] = id;
+    }
+  }
+  const Place& place = places_[flow.id];
+  place.lane->sides[place.side].sender = flow.src;
+  place.lane->sides[1 - place.side].sender = flow.dst;
+}
+
+Recorder::Place Recorder::place_of(FlowId flow) {
+  if (flow < places_.size()) [[likely]] {
+    return places_[flow];
+  }
+  return {&document_->lanes_.back(), static_cast<LaneId>(limit::kLanes.cap), 0};
+}
+
+Trouble& Recorder::trouble_of(FlowId flow) {
+  return flow == 0 ? document_->fleet_trouble_ : place_of(flow).lane->trouble;
+}
+
+Track& Recorder::track_of(const Operation& operation) {
+  if (operation.flow != 0) {
+    const Place place = place_of(operation.flow);
+    return place.lane->sides[place.side].operations;
+  }
+  std::vector<FleetTrack>& tracks = document_->fleet_tracks_;
+  const auto found = std::ranges::find(tracks, operation.kind, &FleetTrack::kind);
+  if (found != tracks.end()) return found->track;
+  if (tracks.size() < limit::kTracks.cap) {
+    tracks.push_back({operation.kind, {}});
+  } else {
+    remark(limit::kTracks);
+  }
+  return tracks.back().track;
+}
+
+void Recorder::on_message(const Flow& flow, const Message& message) {
+  const Place place = place_of(flow.id);
+  Lane& lane = *place.lane;
+  const Sliding<Row>& rows = lane.rows.items();
+  const Time time = std::max(message.packet.time, rows.empty() ? Time() : rows.back().time);
+  const MessageRef ref = ref_of(place.id, rows.limit());
+  lane.bytes += message.data.length;
+  lane.add(place.side, message, time,
+           document_->details_.add(message, time - message.packet.time, lane.bytes));
+  if (time < newest_) [[unlikely]] {
+    return late_.push_back(ref);
+  }
+  newest_ = time;
+  document_->order_.push(ref);
+}
+
+void Recorder::on_finding(const FindingEvent& event) {
+  const bool repeat = event.change == FindingEvent::Change::repeated;
+  // A note can repeat at packet rate, and then the messages' own marks show it.
+  if (event.change == FindingEvent::Change::cleared || (repeat && event.severity == Severity::note)) return;
+  const FlowId flow = event.finding.flow;
+  std::vector<Flag>& flags = trouble_of(flow).flags;
+  if (repeat && flags.size() >= limit::kFlags.cap) return;
+  flags.push_back({event.packet, event.finding.index, event.severity, flow == 0 ? 0 : place_of(flow).side});
+}
+
+void Recorder::on_wait(const Wait& wait) {
+  std::vector<Wait>& stalls = trouble_of(wait.flow).stalls;
+  const auto known =
+      std::find_if(stalls.rbegin(), stalls.rend(), [&](const Wait& old) { return old.id == wait.id; });
+  if (known != stalls.rend()) {
+    *known = wait;
+    return;
+  }
+  if (stalls.size() >= limit::kStalls.cap) {
+    const auto length = [](const Wait& stall) { return stall.duration(Time::max()); };
+    std::ranges::stable_sort(stalls, std::greater(), length);
+    stalls.resize(limit::kStalls.cap * 3 / 4);
+    remark(limit::kStalls);
+  }
+  stalls.push_back(wait);
+}
+
+void Recorder::on_operation(const Operation& operation) {
+  Track& track = track_of(operation);
+  if (!track.ended) track.ended = std::make_unique<Pyramid<Span, SpanDigest>>();
+  const Duration length = std::max(operation.end.value_or(Time()) - operation.start.time, 0ns);
+  track.ended->push(
+      {operation.start.time, static_cast<float>(length.count()), document_->details_.add(operation)});
+}
+
+void Recorder::merge_late() {
+  Sliding<MessageRef>& order = document_->order_;
+  const auto time_of = [this](MessageRef ref) { return document_->row(ref).time; };
+  std::ranges::stable_sort(late_, {}, time_of);
+  std::uint64_t unmoved = order.limit();
+  for (const MessageRef ref : late_) order.push(ref);
+  for (std::uint64_t free = order.limit(); !late_.empty();) {
+    if (unmoved > order.first() && time_of(order[unmoved - 1]) > time_of(late_.back())) {
+      order[--free] = order[--unmoved];
+    } else {
+      order[--free] = late_.back();
+      late_.pop_back();
+    }
+  }
+}
+
+void Recorder::publish() {
+  merge_late();
+  Document& document = *document_;
+  const Summary& summary = document.summary_ = analyzer_.summary();
+  document.details_.note_age(summary.capture.last_time);
+
+  for (FleetTrack& fleet : document.fleet_tracks_) fleet.track.open.clear();
+  for (Lane& lane : document.lanes_) {
+    lane.waiting = false;
+    for (Direction& side : lane.sides) side.operations.open.clear();
+  }
+  for (const OpenOperation& open : summary.open_operations)
+    track_of(open.operation).open.push_back(open.operation);
+  for (const Wait& wait : summary.waits) {
+    if (wait.ended) continue;
+    on_wait(wait);  // its detail moves on without a word to the sink
+    if (wait.flow != 0) place_of(wait.flow).lane->waiting = true;
+  }
+  for (std::size_t place = 0; place < summary.findings.size(); ++place) {
+    const Finding& finding = summary.findings[place];
+    if (finding.index >= document.finding_places_.size()) {
+      document.finding_places_.resize(finding.index + 1, SIZE_MAX);
+    }
+    document.finding_places_[finding.index] = place;
+    if (finding.flow == 0) continue;
+    Lane& lane = *place_of(finding.flow).lane;
+    lane.worst = std::max(lane.worst, {finding.severity});
+  }
+}
+
+void Recorder::trim(std::uint64_t messages, std::uint64_t spooled_bytes) {
+  const Document& document = *document_;
+  const Sliding<MessageRef>& order = document.order();
+  // An eighth more than needed goes, so that this is rare.
+  if (order.size() > messages)
+    drop_before(document.row(order[order.limit() - messages * 7 / 8 - 1]).time + 1ns);
+  while (document.spooled_bytes() > spooled_bytes && document.bounds().length() > 8ns) {
+    drop_before(document.bounds().from + document.bounds().length() / 8);
+  }
+}
+
+void Recorder::drop_before(Time time) {
+  Document& document = *document_;
+  document.kept_from_ = time;
+  document.order_.drop_before(document.position_at(time));
+  const auto drop_spans = [time](const Track& track) {
+    if (track.ended) track.ended->drop_before(time);
+  };
+  const auto drop_trouble = [time](Trouble& trouble) {
+    std::erase_if(trouble.flags, [time](const Flag& flag) { return flag.packet.time < time; });
+    std::erase_if(trouble.stalls, [time](const Wait& wait) { return wait.ended && *wait.ended < time; });
+  };
+  for (Lane& lane : document.lanes_) {
+    lane.rows.drop_before(time);
+    for (const Direction& side : lane.sides) drop_spans(side.operations);
+    drop_trouble(lane.trouble);
+  }
+  for (const FleetTrack& fleet : document.fleet_tracks_) drop_spans(fleet.track);
+  drop_trouble(document.fleet_trouble_);
+  document.frames_.drop_before(time);
+  document.details_.drop_before(time);
+}
+
+}  // namespace fabscope::gui

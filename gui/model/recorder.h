@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "dissectors/analyzer.h"
+#include "gui/model/document.h"
+
+namespace fabscope::gui {
+
+/// Runs the analyzer over frames, and writes all that it publishes into a Document.
+class Recorder final : private Sink {
+ public:
+  Recorder(AnalyzerOptions options, const capture::Format& format);
+
+  /// `source` has just given the frame; null if it cannot be asked where that lies.
+  void feed(const Frame& frame, const capture::Source* source);
+  Analyzer& analyzer() { return analyzer_; }
+  void remark(std::string text);
+  void remark(const Limit& limit);
+
+  /// Brings the document's order, summary and open spans up to date. Nothing may look at it between a frame
+  /// and this.
+  void publish();
+  /// Forgets the oldest messages and packets until it holds about so many, and so many temporary bytes.
+  void trim(std::uint64_t messages, std::uint64_t spooled_bytes);
+  /// Why nothing more should be fed; empty if all is well.
+  const std::string& error() const;
+
+  const std::shared_ptr<Document>& document() const { return document_; }
+
+ private:
+  struct Place {
+    Lane* lane = nullptr;
+    LaneId id = 0;
+    Side side = 0;
+  };
+
+  Needs needs() const override { return {.messages = true, .operations = true}; }
+  void on_flow(const Flow& flow) override;
+  void on_message(const Flow& flow, const Message& message) override;
+  void on_finding(const FindingEvent& event) override;
+  void on_wait(const Wait& wait) override;
+  void on_operation(const Operation& operation) override;
+
+  Place place_of(FlowId flow);
+  Trouble& trouble_of(FlowId flow);
+  Track& track_of(const Operation& operation);
+  void merge_late();
+  void drop_before(Time time);
+
+  std::shared_ptr<Document> document_;
+  std::vector<Place> places_;  ///< by FlowId, for the flows that have a lane of their own
+  std::vector<MessageRef> late_;
+  Time newest_;
+  Analyzer analyzer_;
+  const Timeline& timeline_;
+};
+
+}  // namespace fabscope::gui

@@ -1,0 +1,74 @@
+#include "gui/model/spool.h"
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+namespace fabscope::gui {
+namespace {
+
+constexpr std::size_t kTailBytes = 128 << 10;
+constexpr std::size_t kWindowBytes = 4 << 10;
+
+std::string spool_folder() {
+  const char* chosen = std::getenv("TMPDIR");
+  return chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp";  // /tmp is often memory
+}
+
+}  // namespace
+
+Spool::~Spool() {
+  if (file_ >= 0) close(file_);
+}
+
+bool Spool::write_tail() {
+  if (file_ < 0) {
+    std::string name = spool_folder() + "/fabview-XXXXXX";
+    file_ = mkostemp(name.data(), O_CLOEXEC);
+    if (file_ < 0) return false;
+    unlink(name.c_str());
+  }
+  for (std::size_t done = 0; done < used_;) {
+    const ssize_t count = pwrite(file_, &tail_[done], used_ - done, static_cast<off_t>(written_ + done));
+    if (count < 0) return false;
+    done += static_cast<std::size_t>(count);
+  }
+  written_ += used_;
+  used_ = 0;
+  return true;
+}
+
+void Spool::make_room(std::size_t count) {
+  if (used_ > 0 && error_.empty() && !write_tail()) {
+    error_ = fmt::format("cannot write a temporary file in {}: {}; set TMPDIR to a folder with room",
+                         spool_folder(), std::strerror(errno));
+  }
+  if (tail_.size() - used_ < count) tail_.resize(2 * used_ + std::max(count, kTailBytes));
+}
+
+Bytes Spool::read(std::uint64_t offset, std::size_t count) const {
+  if (offset < discarded_ || offset >= size()) return {};
+  // A record is reserved in one piece, so it lies wholly in the file or wholly in the tail.
+  if (offset >= written_) return {&tail_[offset - written_], std::min(count, size() - offset)};
+  count = std::min(count, written_ - offset);
+  if (offset < window_offset_ || offset + count > window_offset_ + window_.size()) {
+    window_offset_ = offset - std::min(offset, kWindowBytes);  // readers walk both ways
+    window_.resize(offset - window_offset_ + count + kWindowBytes);
+    const ssize_t got = pread(file_, window_.data(), window_.size(), static_cast<off_t>(window_offset_));
+    window_.resize(static_cast<std::size_t>(std::max<ssize_t>(got, 0)));
+    if (offset + count > window_offset_ + window_.size()) return {};
+  }
+  return {&window_[offset - window_offset_], count};
+}
+
+void Spool::discard_before(std::uint64_t offset) {
+  discarded_ = std::max(discarded_, offset);
+  const auto length = static_cast<off_t>(std::min(discarded_, written_));
+  if (length > 0) fallocate(file_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, length);
+}
+
+}  // namespace fabscope::gui

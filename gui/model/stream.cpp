@@ -1,0 +1,182 @@
+#include "gui/model/stream.h"
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+
+#include "capture/files.h"
+
+namespace fabscope::gui {
+
+using capture::Step;
+using Clock = std::chrono::steady_clock;
+
+/// What a source gave over a run of steps.
+struct Stream::Batch {
+  struct Entry {
+    Step step;
+    Frame frame;  ///< its bytes are the next `captured` of `bytes`
+    std::size_t captured;
+    std::uint64_t drops;
+  };
+
+  std::size_t weight() const { return bytes.size() + entries.size() * sizeof(Entry); }
+
+  capture::Format format;
+  std::vector<Entry> entries;
+  std::vector<std::uint8_t> bytes;
+  std::string error;
+};
+
+class Stream::Backlog {
+ public:
+  std::atomic<bool> stopping = false;
+
+  /// Waits for room. Returns false once nobody listens.
+  bool put(Step step, const Frame& frame, capture::Source& source) {
+    constexpr std::size_t kBatchWeight = 256 << 10;
+    const bool is_frame = step == Step::frame;
+    const Bytes bytes = is_frame ? frame.data.captured : Bytes();
+    const std::uint64_t drops = is_frame ? 0 : source.take_drops();
+
+    std::unique_lock lock(mutex_);
+    room_.wait(lock, [this] { return weight_ < limit::kBacklog.cap || closed_; });
+    if (closed_) return false;
+    if (batches_.empty() || batches_.back().weight() > kBatchWeight)
+      batches_.emplace_back().format = source.format();
+    Batch& batch = batches_.back();
+    batch.entries.push_back({step, frame, bytes.size(), drops});
+    batch.bytes.insert(batch.bytes.end(), bytes.begin(), bytes.end());
+    if (step == Step::failed) batch.error = source.error();
+    weight_ += bytes.size() + sizeof(Batch::Entry);
+    return true;
+  }
+  void put_opened(const capture::Format& format) {
+    const std::lock_guard lock(mutex_);
+    batches_.emplace_back().format = format;
+  }
+  void put_refusal(const std::string& error) {
+    const std::lock_guard lock(mutex_);
+    batches_.emplace_back().error = error;
+  }
+
+  std::optional<Batch> take() {
+    const std::lock_guard lock(mutex_);
+    if (batches_.empty()) return std::nullopt;
+    Batch batch = std::move(batches_.front());
+    batches_.pop_front();
+    weight_ -= batch.weight();
+    room_.notify_one();
+    return batch;
+  }
+  void close() {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+    room_.notify_one();
+  }
+  bool drained() const {
+    const std::lock_guard lock(mutex_);
+    return closed_ && batches_.empty();
+  }
+  bool half_full() const {
+    const std::lock_guard lock(mutex_);
+    return weight_ > limit::kBacklog.cap / 2;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::condition_variable room_;
+  std::deque<Batch> batches_;
+  std::size_t weight_ = 0;
+  bool closed_ = false;
+};
+
+Stream::Stream(const Request& request, std::uint64_t kept_messages)
+    : request_(request),
+      kept_messages_(kept_messages),
+      backlog_(std::make_shared<Backlog>()),
+      reader_([request, backlog = backlog_] { read(request, *backlog); }) {
+  request_.analysis.files = {request.title()};
+}
+
+Stream::~Stream() {
+  backlog_->close();
+  // An interface ticks, but nothing wakes a read from a quiet pipe. That thread owns all that it touches.
+  if (request_.live) {
+    reader_.join();
+  } else {
+    reader_.detach();
+  }
+}
+
+void Stream::read(const Request& request, Backlog& backlog) {
+  const auto source = request.live ? capture::open_live(*request.live) : capture::open_files(request.files);
+  if (source) {
+    backlog.put_opened((*source)->format());
+    Frame frame;
+    for (Step step = Step::frame; step != Step::end;) {
+      if (backlog.stopping) (*source)->stop();
+      step = (*source)->next(frame);
+      if (!backlog.put(step, frame, **source)) break;
+    }
+  } else {
+    backlog.put_refusal(source.error());
+  }
+  backlog.close();
+}
+
+void Stream::stop() {
+  backlog_->stopping = true;
+  if (!request_.live) backlog_->close();
+}
+
+bool Stream::pressing() const { return backlog_->half_full(); }
+
+void Stream::analyse(const Batch& batch) {
+  Analyzer& analyzer = recorder_->analyzer();
+  Bytes rest = batch.bytes;
+  for (const Batch::Entry& entry : batch.entries) {
+    Frame frame = entry.frame;
+    frame.data.captured = rest.first(entry.captured);
+    rest = rest.subspan(entry.captured);
+    if (entry.drops > 0) analyzer.note_drops(entry.drops);
+    if (entry.step == Step::frame) recorder_->feed(frame, nullptr);
+    if (entry.step == Step::tick) analyzer.tick(frame.time);
+    if (entry.step == Step::truncated) analyzer.note_truncation(frame.id);
+  }
+  if (!batch.error.empty()) recorder_->remark(batch.error);
+}
+
+bool Stream::pump(std::chrono::milliseconds budget) {
+  if (ended_ || (Clock::now() < rested_ && !pressing())) return false;
+  bool changed = false;
+  for (const auto deadline = Clock::now() + budget; Clock::now() < deadline;) {
+    const std::optional<Batch> batch = backlog_->take();
+    if (!batch) break;
+    if (!recorder_ && batch->entries.empty() && !batch->error.empty()) {
+      error_ = batch->error;
+      break;
+    }
+    if (!recorder_) recorder_ = std::make_unique<Recorder>(request_.analysis, batch->format);
+    analyse(*batch);
+    changed = true;
+  }
+  ended_ = backlog_->drained();
+  if (!recorder_ || !(changed || ended_)) return false;
+  if (!recorder_->error().empty()) {
+    recorder_->remark("stopped: " + recorder_->error());
+    backlog_->close();
+    ended_ = true;
+  }
+  if (ended_) recorder_->analyzer().finish();
+
+  // A summary of very many flows is dear: it gets at most a quarter of the time.
+  const auto start = Clock::now();
+  recorder_->publish();
+  recorder_->trim(kept_messages_, limit::kLiveSpool.cap);
+  rested_ = Clock::now() + 3 * (Clock::now() - start);
+  return true;
+}
+
+}  // namespace fabscope::gui

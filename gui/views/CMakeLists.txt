@@ -1,0 +1,32 @@
+fabscope_library(gui_views
+  SOURCES
+    dialogs.cpp
+    field_view.cpp
+    filter_bar.cpp
+    findings_panel.cpp
+    hex_view.cpp
+    ladder.cpp
+    lane_layout.cpp
+    main_window.cpp
+    menus.cpp
+    message_list.cpp
+    overview.cpp
+    picture.cpp
+    row_view.cpp
+    sequence_plot.cpp
+    status_bar.cpp
+    strips.cpp
+    tables_panel.cpp
+    theme.cpp
+    time_axis.cpp
+    timeline_painter.cpp
+    timeline_view.cpp
+    trouble_painter.cpp
+    verdict_banner.cpp
+    welcome.cpp
+  PUBLIC fabscope::gui_model Qt6::Widgets
+  PRIVATE Qt6::Svg)
+# Qt's headers cost more than any of these files, so they are compiled together; and the hot loops are the model's.
+set_target_properties(fabscope_gui_views PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+target_compile_options(fabscope_gui_views PRIVATE -O1)
+target_compile_definitions(fabscope_gui_views PRIVATE FABSCOPE_SAMPLES_FROM_BIN="${samples_from_bin}")

@@ -1,0 +1,171 @@
+#include "gui/views/ladder.h"
+
+#include <QPainter>
+
+#include "gui/views/theme.h"
+
+namespace fabscope::gui {
+namespace {
+
+void paint_arrow(QPainter& painter, QLineF line, const QPen& pen, bool hollow) {
+  painter.save();
+  painter.setRenderHint(QPainter::Antialiasing);
+  const QPointF back(line.dx() > 0 ? -9 : 9, 0);
+  painter.setPen(pen);
+  painter.drawLine(line.p1(), line.p2() + back);
+  painter.setPen(QPen(pen.color(), 1));
+  painter.setBrush(hollow ? theme().base : pen.color());
+  painter.drawPolygon(
+      QPolygonF({line.p2(), line.p2() + back + QPointF(0, -3.5), line.p2() + back + QPointF(0, 3.5)}));
+  painter.restore();
+}
+
+}  // namespace
+
+Ladder::Ladder(Session& session) : session_(session) {
+  setAccessibleName("Ladder");
+  connect(&session, &Session::opened, this, [this] { refresh(); });
+  connect(&session, &Session::grew, this,
+          [this] { session_.following() ? reveal(rows().limit - 1) : refresh(); });
+  connect(&session, &Session::selection_changed, this, [this] { show_selection(); });
+}
+
+const Lane* Ladder::lane() const {
+  const std::optional<LaneId> id = session_.selection().lane;
+  return id ? &session_.document()->lanes()[*id] : nullptr;
+}
+
+const Wait* Ladder::open_stall() const {
+  const auto& stalls = lane()->trouble.stalls;
+  const auto open = std::ranges::find_if(stalls, [](const Wait& wait) { return !wait.ended; });
+  return open == stalls.end() ? nullptr : &*open;
+}
+
+RowView::Rows Ladder::rows() const {
+  if (lane() == nullptr) return {};
+  return {lane()->row_at(session_.document()->bounds().from),
+          lane()->rows.items().limit() + (open_stall() != nullptr ? 1 : 0)};
+}
+
+std::optional<std::uint64_t> Ladder::current() const {
+  const std::optional<MessageRef> selected = session_.selection().message;
+  return selected ? std::optional(session_.document()->row_number(*selected)) : std::nullopt;
+}
+
+void Ladder::show_selection() {
+  if (lane() == nullptr) return refresh();
+  reveal(current().value_or(lane()->row_at(session_.view().from)));
+}
+
+void Ladder::prepare(Rows visible) {
+  constexpr std::uint64_t kReach = 1024;
+  const Sliding<Row>& all = lane()->rows.items();
+  resent_.clear();
+  for (std::uint64_t row = visible.first; row < std::min(visible.limit + kReach, all.limit()); ++row) {
+    const auto detail = all[row].marks().resend ? session_.document()->detail(all[row]) : std::nullopt;
+    if (const auto original = detail ? detail->reading(Role::link_original) : std::nullopt) {
+      resent_.insert(PacketId::from_bits(static_cast<std::uint64_t>(*original)));
+    }
+  }
+}
+
+const Flag* Ladder::flag_of(PacketId packet) const {
+  const Flag* worst = nullptr;
+  for (const Flag& flag : lane()->trouble.flags) {
+    if (flag.packet.id != packet || flag.severity == Severity::note) continue;
+    if (worst == nullptr || flag.severity > worst->severity) worst = &flag;
+  }
+  return worst;
+}
+
+QRectF Ladder::between_lifelines(const QRect& area) const {
+  return area.adjusted(fontMetrics().horizontalAdvance("+888 ms") + 14, 0, -14, 0);
+}
+
+void Ladder::paint_header(QPainter& painter, const QRect& area) {
+  const QRectF both = between_lifelines(area).adjusted(-8, 0, 8, 0);
+  const double half = both.width() / 2 + 4;
+  painter.setFont(bold(font()));
+  paint_text(painter, both.adjusted(0, 0, -half, 0), qt(lane()->sides[0].sender.name), theme().text);
+  paint_text(painter, both.adjusted(half, 0, 0, 0), qt(lane()->sides[1].sender.name), theme().text,
+             Qt::AlignRight);
+}
+
+void Ladder::paint_row(QPainter& painter, const QRect& area, std::uint64_t row) {
+  const Sliding<Row>& all = lane()->rows.items();
+  const QRectF inner = between_lifelines(area);
+  const Time now = session_.document()->bounds().to;
+  const Time time = all.has(row) ? all[row].time : now;
+
+  // A waiting party's lifeline is thick for as long as it waits.
+  std::array<std::optional<Severity>, 2> waiting;
+  for (const Wait& wait : lane()->trouble.stalls) {
+    if (wait.since.time >= time || wait.ended.value_or(now) < time) continue;
+    waiting[lane()->side_of(wait)] = std::max(waiting[lane()->side_of(wait)], {wait.severity});
+  }
+  for (const Side side : {0, 1}) {
+    const double width = waiting[side] ? 5 : 1;
+    painter.fillRect(
+        QRectF(side == 0 ? inner.left() - width : inner.right(), inner.top(), width, inner.height()),
+        waiting[side] ? theme().of(*waiting[side]) : theme().control);
+  }
+  painter.setFont(smaller(font()));
+  if (all.has(row - 1)) {
+    paint_text(painter, QRectF(0, inner.top(), inner.left() - 9, inner.height()),
+               '+' + qt(duration_text(time - all[row - 1].time)), theme().dim, Qt::AlignRight);
+  }
+  if (all.has(row)) return paint_step(painter, area, row);
+
+  const Wait& stall = *open_stall();
+  painter.fillRect(inner, faded(theme().of(stall.severity), 0.16));
+  painter.setFont(bold(smaller(font())));
+  paint_text(painter, inner.adjusted(6, 0, -6, 0), "still waiting for its peer " + qt(stall.reason),
+             theme().of(stall.severity), lane()->side_of(stall) == 0 ? Qt::AlignLeft : Qt::AlignRight);
+}
+
+void Ladder::paint_step(QPainter& painter, const QRect& area, std::uint64_t row) const {
+  const Document& document = *session_.document();
+  const std::optional<Fetched> fetched = document.fetch(ref_of(*session_.selection().lane, row));
+  if (!fetched) return;
+  const QRectF inner = between_lifelines(area);
+  const std::uint8_t look = fetched->row.look();
+  const bool forward = fetched->row.side == 0;
+  const bool resent = resent_.contains(fetched->detail.packet);
+  const Flag* flag = flag_of(fetched->detail.packet);
+  const Finding* finding = flag != nullptr ? document.finding(flag->finding) : nullptr;
+
+  const double y = inner.bottom() - 7;
+  const QLineF line(forward ? inner.left() : inner.right(), y - 1, forward ? inner.right() : inner.left(),
+                    y + 1);
+  const Qt::PenStyle style = (look & mark::kResend) != 0 ? Qt::DashLine : Qt::SolidLine;
+  paint_arrow(painter, line, QPen(theme().of_look(look), 1.3, style), resent);
+  if ((look & mark::kLoss) != 0) paint_cross(painter, {line.center().x(), inner.top() + 2}, 3, theme().error);
+
+  // The message stands at the arrow's tail, and what became of it at the head.
+  QRectF words = inner.adjusted(8, 0, -8, -8);
+  const QString fate = finding != nullptr ? qt(finding->kind->title) : resent ? "resent later" : "";
+  if (!fate.isEmpty()) {
+    painter.setFont(finding != nullptr ? bold(smaller(font())) : smaller(font()));
+    const double width = std::min(painter.fontMetrics().horizontalAdvance(fate) + 2.0, words.width() / 2);
+    paint_text(painter,
+               QRectF(forward ? words.right() - width : words.left(), words.top(), width, words.height()),
+               fate, finding != nullptr ? theme().of(flag->severity) : theme().warning);
+    words.adjust(forward ? 0 : width + 8, 0, forward ? -width - 8 : 0, 0);
+    painter.setFont(smaller(font()));
+  }
+  paint_text(painter, words, qt(fetched->line()), look == mark::kControl ? theme().dim : theme().text,
+             forward ? Qt::AlignLeft : Qt::AlignRight);
+}
+
+void Ladder::choose(std::uint64_t row, int /*x*/) {
+  session_.select(ref_of(*session_.selection().lane, row));
+}
+
+QString Ladder::row_text(std::uint64_t row) const {
+  const Document& document = *session_.document();
+  if (!lane()->rows.items().has(row)) return qt(open_stall()->sentence(document.bounds().to));
+  const std::optional<Fetched> fetched = document.fetch(ref_of(*session_.selection().lane, row));
+  return fetched ? qt("Packet " + document.packet_text(fetched->detail.packet) + ": " + fetched->line()) : "";
+}
+
+}  // namespace fabscope::gui

@@ -1,0 +1,103 @@
+#include "gui/views/lane_layout.h"
+
+namespace fabscope::gui {
+namespace {
+
+bool has_labels(const Lane& lane, Side side) {
+  const auto flagged = [side](const Flag& flag) {
+    return flag.side == side && flag.severity > Severity::note;
+  };
+  const auto stalled = [&](const Wait& wait) { return lane.side_of(wait) == side; };
+  return std::ranges::any_of(lane.trouble.stalls, stalled) ||
+         std::ranges::any_of(lane.trouble.flags, flagged);
+}
+
+}  // namespace
+
+void LaneLayout::arrange(const Document& document, const Matches& matches, int line, int room) {
+  const int label = line + 7;
+  groups_ = group_lanes(document, matches);
+  bands_.clear();
+
+  const std::vector<Flag>& flags = document.fleet_trouble().flags;
+  if (!flags.empty()) {
+    const auto alarms =
+        std::ranges::count_if(flags, [](const Flag& flag) { return flag.severity > Severity::note; });
+    const int rows = static_cast<int>(std::clamp<std::ptrdiff_t>(alarms, 1, 3));
+    bands_.push_back({Band::Kind::fleet_trouble, 0, 0, {.labels = rows * label}});
+  }
+  for (std::size_t track = 0; track < document.fleet_tracks().size(); ++track) {
+    bands_.push_back({Band::Kind::fleet_track, track, 0, {.spans = label}});
+  }
+  for (std::size_t group = 0; group < groups_.size(); ++group) {
+    bands_.push_back({Band::Kind::host, group, 0, {.labels = line + 2}});
+    if (collapsed(groups_[group].host)) continue;
+    for (const LaneId id : groups_[group].lanes) {
+      const Lane& lane = document.lanes()[id];
+      for (const Side side : {0, 1}) {
+        const Direction& direction = lane.sides[side];
+        bands_.push_back(
+            {Band::Kind::direction,
+             id,
+             side,
+             {has_labels(lane, side) ? label : 0, line, direction.gauge != nullptr ? 2 * line : 0,
+              direction.operations.empty() ? 0 : line}});
+      }
+    }
+  }
+  stack(line, room);
+}
+
+void LaneLayout::stack(int line, int room) {
+  // Room to spare goes to marks and gauges, and mostly to those that show trouble.
+  const auto claim = [](const Band& band, int Strips::*strip) {
+    const int share = strip == &Strips::gauge ? (band.strips.labels > 0 ? 9 : 4) : 1;
+    return band.strips.*strip > 0 ? share : 0;
+  };
+  int claims = 0;
+  for (const Band& band : bands_) {
+    room -= band.strips.height();
+    claims += claim(band, &Strips::marks) + claim(band, &Strips::gauge);
+  }
+  const double unit = std::clamp(static_cast<double>(room) / std::max(claims, 1), 0.0, 1.0 * line);
+
+  int top = 0;
+  for (Band& band : bands_) {
+    for (const auto strip : {&Strips::marks, &Strips::gauge}) {
+      band.strips.*strip += static_cast<int>(unit * claim(band, strip));
+    }
+    band.top = top;
+    top += band.height = band.strips.height();
+  }
+}
+
+void LaneLayout::toggle(const std::string& host) {
+  if (collapsed_.erase(host) == 0) collapsed_.insert(host);
+}
+
+void LaneLayout::expand(LaneId lane) {
+  for (const HostGroup& group : groups_) {
+    if (std::ranges::find(group.lanes, lane) != group.lanes.end()) collapsed_.erase(group.host);
+  }
+}
+
+std::span<const Band> LaneLayout::between(int top, int bottom) const {
+  return {
+      std::ranges::partition_point(bands_, [top](const Band& band) { return band.top + band.height <= top; }),
+      std::ranges::partition_point(bands_,
+                                   [&](const Band& band) { return band.top <= std::max(top, bottom); })};
+}
+
+const Band* LaneLayout::at(int y) const {
+  const std::span<const Band> found = between(y, y);
+  return found.empty() ? nullptr : found.data();
+}
+
+const Band* LaneLayout::find(LaneId lane, Side side) const {
+  const auto found = std::ranges::find_if(bands_, [&](const Band& band) {
+    return band.kind == Band::Kind::direction && band.index == lane && band.side == side;
+  });
+  return found == bands_.end() ? nullptr : &*found;
+}
+
+}  // namespace fabscope::gui

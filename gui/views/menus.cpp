@@ -1,0 +1,212 @@
+#include <QActionGroup>
+#include <QApplication>
+#include <QClipboard>
+#include <QDockWidget>
+#include <QFileInfo>
+#include <QMenuBar>
+#include <QMessageBox>
+#include <QProgressDialog>
+#include <QSettings>
+
+#include "gui/model/packet_export.h"
+#include "gui/views/dialogs.h"
+#include "gui/views/filter_bar.h"
+#include "gui/views/findings_panel.h"
+#include "gui/views/main_window.h"
+#include "gui/views/picture.h"
+#include "gui/views/status_bar.h"
+#include "gui/views/theme.h"
+
+namespace fabscope::gui {
+namespace {
+
+bool always() { return true; }
+
+}  // namespace
+
+/// With no `possible`, the command needs an open capture.
+QAction* MainWindow::add_command(QMenu* menu, const QString& text, const QKeySequence& keys,
+                                 std::function<void()> run, std::function<bool()> possible) {
+  QAction* action = menu->addAction(text, keys, this, std::move(run));
+  action->setObjectName(action->iconText().remove("…"));
+  if (!possible) possible = [this] { return session_.document() != nullptr; };
+  conditions_.emplace_back(action, std::move(possible));
+  return action;
+}
+
+void MainWindow::enable_commands() {
+  for (const auto& [action, possible] : conditions_) action->setEnabled(possible());
+}
+
+void MainWindow::add_file_menu() {
+  QMenu* menu = menuBar()->addMenu("&File");
+  openers_ << add_command(
+      menu, "&Open…", QKeySequence::Open, [this] { choose_files(false); }, always);
+  openers_ << add_command(
+      menu, "Open from several &hosts…", {"Ctrl+Shift+O"}, [this] { choose_files(true); }, always);
+  QMenu* recent = menu->addMenu("Open &recent");
+  recent->setObjectName("recent");
+  connect(recent, &QMenu::aboutToShow, this, [this, recent] { fill_recent(*recent); });
+  add_command(
+      menu, "Re&load", {"Ctrl+R"}, [this] { session_.open(session_.request()); },
+      [this] { return session_.document() != nullptr && !session_.request().is_stream(); });
+  menu->addSeparator();
+  add_command(menu, "Export &view…", {"Ctrl+E"}, [this] { export_view(); });
+  add_command(menu, "Export &packets…", {"Ctrl+Shift+E"}, [this] { export_range(); });
+  add_command(menu, "&Copy verdict", {"Ctrl+Shift+C"}, [this] {
+    const Summary& summary = session_.document()->summary();
+    QApplication::clipboard()->setText(qt(summary.verdict + '\n' + summary.advice).trimmed());
+  });
+  menu->addSeparator();
+  add_command(
+      menu, "&Quit", {"Ctrl+Q"}, [this] { close(); }, always);
+}
+
+void MainWindow::add_capture_menu() {
+  QMenu* menu = menuBar()->addMenu("&Capture");
+  const auto streaming = [this] { return session_.streaming(); };
+  openers_ << add_command(
+      menu, "Capture &live…", {"Ctrl+K"}, [this] { choose_interface(); }, always);
+  QAction* follow = add_command(
+      menu, "&Follow", {"Ctrl+L"}, [this] { session_.set_following(!session_.following()); }, streaming);
+  QAction* pause = add_command(
+      menu, "&Pause", {"Ctrl+P"}, [this] { session_.set_paused(!session_.paused()); }, streaming);
+  QAction* stop = add_command(
+      menu, "&Stop", {"Ctrl+."}, [this] { session_.stop_stream(); }, streaming);
+  follow->setCheckable(true);
+  pause->setCheckable(true);
+
+  const QList<QAction*> buttons{follow, pause, stop};
+  filter_->insertActions(filter_->actions().front(), buttons);
+  const auto show_state = [this, follow, pause, buttons] {
+    follow->setChecked(session_.following());
+    pause->setChecked(session_.paused());
+    for (QAction* button : buttons) button->setVisible(session_.streaming());
+  };
+  connect(&session_, &Session::activity_changed, this, show_state);
+  show_state();
+}
+
+void MainWindow::add_view_menu() {
+  QMenu* menu = menuBar()->addMenu("&View");
+  add_command(menu, "Zoom &in", QKeySequence::ZoomIn,
+              [this] { session_.zoom(session_.view().middle(), 0.5); });
+  add_command(menu, "Zoom &out", QKeySequence::ZoomOut,
+              [this] { session_.zoom(session_.view().middle(), 2); });
+  QAction* fit = add_command(menu, "Whole &capture", {"Ctrl+0"}, [this] { session_.zoom_to_fit(); });
+  filter_->insertAction(filter_->actions().front(), fit);
+  add_command(
+      menu, "Zoom to &range", {"Ctrl+1"},
+      [this] { session_.set_view(session_.range()->widened(session_.range()->length() / 20)); },
+      [this] { return session_.range().has_value(); });
+  menu->addSeparator();
+
+  QMenu* themes = menu->addMenu("&Theme");
+  auto* one_of = new QActionGroup(this);
+  for (const QString text : {"&System", "&Light", "&Dark"}) {
+    const QString name = text.mid(1).toLower();
+    QAction* action = add_command(
+        themes, text, {},
+        [this, name] {
+          apply_theme(name);
+          if (settings_ != nullptr) settings_->setValue("theme", name);
+        },
+        always);
+    one_of->addAction(action)->setCheckable(true);
+    action->setChecked(settings_ != nullptr && settings_->value("theme", "system") == name);
+  }
+  for (QDockWidget* panel : panels_) {
+    menu->addAction(panel->toggleViewAction());
+    conditions_.emplace_back(panel->toggleViewAction(), [this] { return session_.document() != nullptr; });
+  }
+  add_command(menu, "Reset &layout", {}, [this] { size_panels(); });
+}
+
+void MainWindow::add_go_menu() {
+  QMenu* menu = menuBar()->addMenu("&Go");
+  add_command(menu, "&Next finding", {"F8"}, [this] { findings_->list().step(1); });
+  add_command(menu, "&Previous finding", {"Shift+F8"}, [this] { findings_->list().step(-1); });
+  add_command(menu, "&To packet…", {"Ctrl+G"}, [this] { go_to_packet(); });
+  menu->addSeparator();
+  add_command(menu, "&Filter", QKeySequence::Find, [this] {
+    filter_->show();
+    filter_->focus_text();
+  });
+  add_command(menu, "&Clear filter", {"Ctrl+Shift+F"}, [this] { session_.set_filter({}); });
+}
+
+void MainWindow::add_help_menu() {
+  QMenu* menu = menuBar()->addMenu("&Help");
+  add_command(
+      menu, "&Mouse and keys", {"F1"}, [this] { show_keys(*this); }, always);
+  add_command(
+      menu, "&About", {},
+      [this] {
+        QMessageBox::about(this, "fabview",
+                           "fabview " + QApplication::applicationVersion() +
+                               "\nThe timeline viewer of fabscope. GPL-2.0-or-later.");
+      },
+      always);
+}
+
+void MainWindow::fill_recent(QMenu& menu) {
+  menu.clear();
+  for (const QVariant& entry : settings_ != nullptr ? settings_->value("recent").toList() : QVariantList()) {
+    const QStringList paths = entry.toMap()["files"].toStringList();
+    const bool align = entry.toMap()["align"].toBool();
+    QString text = paths.value(0).replace('&', "&&");
+    if (paths.size() > 1)
+      text += QString(" and %1 more%2").arg(paths.size() - 1).arg(align ? ", aligned" : "");
+    menu.addAction(text, this, [this, paths, align] { open(paths, align); });
+  }
+  if (menu.isEmpty()) menu.addAction("None yet")->setEnabled(false);
+}
+
+void MainWindow::choose_files(bool align) {
+  const std::vector<std::string>& last = session_.request().files;
+  const QString folder = last.empty() ? QString() : QFileInfo(qt(last.front())).path();
+  open(ask_captures(*this, align ? "Open one capture from each host" : "Open captures", folder), align);
+}
+
+void MainWindow::choose_interface() {
+  const auto devices = capture::list_devices();
+  if (!devices) return notice_->tell(qt(devices.error()));
+  if (const auto options = ask_live(*this, *devices)) open_live(*options);
+}
+
+void MainWindow::export_view() {
+  const QString path =
+      ask_output(*this, "Export view", "timeline", {"PNG image (*.png)", "SVG drawing (*.svg)"});
+  if (path.isEmpty()) return;
+  if (const Result<> saved = save_picture(*picture_, path); !saved) return notice_->tell(qt(saved.error()));
+  statusBar()->showMessage("Wrote " + path, 8000);
+}
+
+void MainWindow::export_range() {
+  const Interval range = session_.range().value_or(session_.view());
+  const std::shared_ptr<const Document> document = session_.share_document();
+  QStringList kinds{"pcap (*.pcap)", "pcapng (*.pcapng)"};
+  if (document->format().mixed_links) kinds.removeFirst();
+  const QString title = session_.range() ? "Export the packets of the range" : "Export the packets in view";
+  const QString path = ask_output(*this, title, "excerpt", kinds);
+  if (path.isEmpty()) return;
+
+  QProgressDialog progress("Writing packets", "Cancel", 0, 100, this);
+  progress.setWindowModality(Qt::WindowModal);
+  progress.setMinimumDuration(300);
+  const auto count =
+      export_packets(*document, range, QFile::encodeName(path).toStdString(), [&](double share) {
+        progress.setValue(std::min(qRound(100 * share), 99));
+        return !progress.wasCanceled();
+      });
+  if (!count) return notice_->tell(qt(count.error()));
+  statusBar()->showMessage(qt("Wrote " + counted(*count, "packet") + " to ") + path, 8000);
+}
+
+void MainWindow::go_to_packet() {
+  const PacketId packet = ask_packet(*this);
+  if (!packet || session_.select_packet(packet)) return;
+  statusBar()->showMessage(qt("No message ends in packet " + session_.document()->packet_text(packet)), 8000);
+}
+
+}  // namespace fabscope::gui

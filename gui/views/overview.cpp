@@ -1,0 +1,141 @@
+#include "gui/views/overview.h"
+
+#include <QMouseEvent>
+#include <QPainter>
+#include <cmath>
+
+#include "gui/views/theme.h"
+#include "gui/views/time_axis.h"
+
+namespace fabscope::gui {
+namespace {
+
+constexpr int kOverviewColumn = 2;
+constexpr int kClickSlack = 3;
+
+}  // namespace
+
+Overview::Overview(Session& session) : session_(session) {
+  setAccessibleName("Overview");
+  setToolTip("The whole capture. Drag to choose a part, or to move it; double-click for all.");
+  setFixedHeight(fontMetrics().height() * 5 / 2);
+  connect(&session, &Session::opened, this, [this] { invalidate(); });
+  connect(&session, &Session::grew, this, [this] { invalidate(); });
+  connect(&session, &Session::view_changed, this, [this] { update(); });
+}
+
+Scale Overview::scale() const {
+  const Interval bounds = session_.document()->bounds();
+  return {confined(bounds.widened(bounds.length() + 1s), bounds), 0, static_cast<double>(width())};
+}
+
+void Overview::invalidate() {
+  columns_.clear();
+  update();
+}
+
+void Overview::resizeEvent(QResizeEvent* /*event*/) { invalidate(); }
+
+void Overview::add_trouble(const Trouble& trouble) {
+  const Scale whole = scale();
+  const auto column_of = [&](Time time) {
+    return std::min(static_cast<std::size_t>(std::max(whole.x(time), 0.0)) / kOverviewColumn,
+                    columns_.size() - 1);
+  };
+  for (const Flag& flag : trouble.flags) {
+    std::optional<Severity>& worst = columns_[column_of(flag.packet.time)].flag;
+    worst = std::max(worst, {flag.severity});
+  }
+  for (const Wait& wait : trouble.stalls) {
+    const std::size_t last = column_of(wait.ended.value_or(session_.document()->bounds().to));
+    for (std::size_t column = column_of(wait.since.time); column <= last; ++column) {
+      columns_[column].stall = std::max(columns_[column].stall, {wait.severity});
+    }
+  }
+}
+
+void Overview::measure() {
+  const Document& document = *session_.document();
+  const Scale whole = scale();
+  columns_.resize(static_cast<std::size_t>(width() / kOverviewColumn) + 1);
+  std::uint64_t before = document.order().first();
+  double x = 0;
+  for (Column& column : columns_) {
+    const std::uint64_t behind = document.position_at(whole.time(x += kOverviewColumn));
+    column.messages = behind - std::exchange(before, behind);
+  }
+  add_trouble(document.fleet_trouble());
+  for (const Lane& lane : document.lanes()) {
+    if (lane.worst) add_trouble(lane.trouble);
+  }
+}
+
+void Overview::paint_columns(QPainter& painter) const {
+  const auto most = static_cast<double>(std::ranges::max(columns_, {}, &Column::messages).messages);
+  int x = 0;
+  for (const Column& column : columns_) {
+    if (column.stall)
+      painter.fillRect(x, 0, kOverviewColumn, height(), theme().tint(theme().of(*column.stall), 0.22));
+    if (column.messages > 0) {
+      const int bar = 2 + qRound((height() - 12) * std::sqrt(static_cast<double>(column.messages) / most));
+      painter.fillRect(x, height() - bar, kOverviewColumn, bar, theme().tint(theme().traffic, 0.7));
+    }
+    x += kOverviewColumn;
+  }
+  for (const Severity severity : {Severity::warning, Severity::error}) {
+    int free = -8;
+    for (std::size_t column = 0; column < columns_.size(); ++column) {
+      const int left = static_cast<int>(column) * kOverviewColumn - 5;
+      if (columns_[column].flag != severity || left < free) continue;
+      paint_severity(painter, QRectF(left, 2, 11, 11), severity);
+      free = left + 9;
+    }
+  }
+}
+
+void Overview::paintEvent(QPaintEvent* /*event*/) {
+  QPainter painter(this);
+  painter.fillRect(rect(), theme().base);
+  if (session_.document() == nullptr) return;
+  if (columns_.empty()) measure();
+  paint_columns(painter);
+  painter.fillRect(0, 0, width(), 1, theme().line);
+  painter.fillRect(0, height() - 1, width(), 1, theme().line);
+
+  const int left = qRound(scale().x(session_.view().from));
+  const int right = std::max(qRound(scale().x(session_.view().to)), left + 4);
+  painter.fillRect(0, 0, left, height(), faded(theme().control, 0.22));
+  painter.fillRect(right, 0, width() - right, height(), faded(theme().control, 0.22));
+  painter.setPen(QPen(theme().dim, 2, Qt::SolidLine, Qt::SquareCap, Qt::MiterJoin));
+  painter.drawRect(left + 1, 1, right - left - 2, height() - 2);
+}
+
+void Overview::wheelEvent(QWheelEvent* event) {
+  navigate(session_, {session_.view(), 0, static_cast<double>(width())}, *event);
+}
+
+void Overview::mousePressEvent(QMouseEvent* event) {
+  if (session_.document() == nullptr) return;
+  pressed_x_ = event->pos().x();
+  const Interval view = session_.view();
+  const bool on_view = view.widened(scale().duration(kClickSlack)).contains(scale().time(pressed_x_));
+  carried_ = on_view && view != scale().range ? std::optional(view) : std::nullopt;
+}
+
+void Overview::mouseMoveEvent(QMouseEvent* event) {
+  const int x = event->pos().x();
+  if (session_.document() == nullptr || std::abs(x - pressed_x_) < kClickSlack) return;
+  const Duration shift = scale().duration(x - pressed_x_);
+  session_.set_view(carried_ ? Interval{carried_->from + shift, carried_->to + shift}
+                             : Interval::between(scale().time(pressed_x_), scale().time(x)));
+}
+
+void Overview::mouseReleaseEvent(QMouseEvent* event) {
+  if (session_.document() == nullptr || std::abs(event->pos().x() - pressed_x_) >= kClickSlack) return;
+  const Time time = scale().time(pressed_x_);
+  session_.set_view(Interval{time, time}.widened(session_.view().length() / 2));
+}
+
+void Overview::mouseDoubleClickEvent(QMouseEvent* /*event*/) { session_.zoom_to_fit(); }
+
+}  // namespace fabscope::gui

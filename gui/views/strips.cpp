@@ -1,0 +1,205 @@
+#include "gui/views/strips.h"
+
+#include <QPainter>
+#include <cmath>
+
+#include "dissectors/core/protocol.h"
+#include "gui/views/theme.h"
+#include "gui/views/time_axis.h"
+
+namespace fabscope::gui {
+namespace {
+
+/// A gauge over one column, in its own units.
+struct GaugeStep {
+  int low = Gauge::kUnknown;
+  int high = Gauge::kUnknown;
+  int level = Gauge::kUnknown;
+  int limit = Gauge::kUnknown;
+
+  bool known() const { return level != Gauge::kUnknown; }
+  bool operator==(const GaugeStep&) const = default;
+};
+
+std::vector<GaugeStep> gauge_steps(const Columns& columns, Side side, std::size_t count) {
+  std::vector<GaugeStep> steps;
+  steps.reserve(count);
+  Gauge held = columns.before.sides[side].gauge;
+  for (std::size_t column = 0; column < count; ++column) {
+    GaugeStep step{held.level, held.level, held.level, held.limit};
+    if (const Tally& tally = columns.cells[column].sides[side]; tally.gauge.level != Gauge::kUnknown) {
+      step = {std::min<int>(tally.lowest_level, step.known() ? step.low : INT16_MAX),
+              std::max<int>(tally.highest_level, step.high), tally.gauge.level, tally.gauge.limit};
+      held = tally.gauge;
+    }
+    steps.push_back(step);
+  }
+  return steps;
+}
+
+/// A limit far above all that is in sight would flatten the curve, so it is left out.
+StripPainter::GaugeScale fit_gauge(const std::vector<GaugeStep>& steps, bool with_limit) {
+  StripPainter::GaugeScale scale;
+  int limit = 0;
+  for (const GaugeStep& step : steps) {
+    if (!step.known()) continue;
+    scale = {std::min(scale.bottom, step.low), std::max(scale.top, step.high)};
+    limit = std::max(limit, step.limit);
+  }
+  if (with_limit || limit <= 4 * scale.top) scale.top = std::max(scale.top, limit);
+  return scale;
+}
+
+}  // namespace
+
+StripPainter::StripPainter(QPainter& painter, const Document& document, const Scale& scale)
+    : painter_(painter), document_(document), scale_(scale) {}
+
+QRect StripPainter::run(std::size_t first, std::size_t limit, int top, int height) const {
+  return {static_cast<int>(scale_.left) + static_cast<int>(first) * Columns::kWidth, top,
+          static_cast<int>(limit - first) * Columns::kWidth, height};
+}
+
+void StripPainter::marks(const QRect& area, const Lane& lane, const Columns& columns, Side side) {
+  std::uint64_t most = 1;
+  std::uint64_t total = 0;
+  for (const RowDigest& cell : columns.cells) {
+    most = std::max<std::uint64_t>(most, cell.sides[side].messages);
+    total += cell.sides[0].messages + cell.sides[1].messages;
+  }
+  struct Bar {
+    int height = 0;
+    int resent = 0;
+    std::uint8_t look = 0;
+    bool operator==(const Bar&) const = default;
+  };
+  const auto bar_of = [&](std::size_t column) {
+    const Tally& tally = columns.cells[column].sides[side];
+    if (tally.messages == 0) return Bar();
+    const auto count = static_cast<double>(tally.messages);
+    const double full = (area.height() - 2) * (tally.looks == mark::kControl ? 0.6 : 1);
+    const int height = qRound(full * (0.5 + 0.5 * std::sqrt(count / static_cast<double>(most))));
+    const int resent =
+        tally.resends == 0 ? 0 : std::max(qRound(height * (tally.resends / count)), height / 3);
+    return Bar{height, resent, static_cast<std::uint8_t>(tally.looks)};
+  };
+  int last_cross = INT_MIN;
+  for_runs(columns.cells.size(), bar_of, [&](std::size_t first, std::size_t limit, Bar bar) {
+    if (bar.height == 0) return;
+    const int top = area.bottom() - bar.height;
+    painter_.fillRect(run(first, limit, top, bar.height), theme().of_look(bar.look & ~mark::kResend & 0xff));
+    if (bar.resent > 0) painter_.fillRect(run(first, limit, top, bar.resent), theme().warning);
+    const int x = run(first, limit, 0, 0).left() + 1;
+    if ((bar.look & (mark::kLoss | mark::kBad)) == 0 || x < last_cross + 12) return;
+    paint_cross(painter_, QPointF(last_cross = x, area.top() + 5), 3.5, theme().error);
+  });
+  if (total <= columns.cells.size() / 2) name_marks(area, lane, side);
+}
+
+void StripPainter::name_marks(const QRect& area, const Lane& lane, Side side) {
+  if (lane.protocol == nullptr) return;
+  const Sliding<Row>& rows = lane.rows.items();
+  const std::uint64_t first = lane.row_at(scale_.range.from);
+  double next_x = scale_.right();
+  for (std::uint64_t index = lane.row_at(scale_.range.to + 1ns); index-- > first;) {
+    const Row& row = rows[index];
+    if (row.side != side) continue;
+    const double x = scale_.x(row.time);
+    const double room = std::exchange(next_x, x) - x - 8;
+    if (room < 20) continue;
+    const QString name = qt(name_of(lane.protocol->types, row.type));
+    if (painter_.fontMetrics().horizontalAdvance(name) >= room) continue;
+    const int line = painter_.fontMetrics().height();
+    paint_text(painter_, QRectF(x + 5, area.bottom() - line, room, line), name, theme().dim);
+  }
+}
+
+StripPainter::GaugeScale StripPainter::gauge(const QRect& area, const Lane& lane, const Columns& columns,
+                                             Side side) {
+  const double until = (scale_.x(document_.bounds().to) - scale_.left) / Columns::kWidth + 1;
+  const auto count = std::min(static_cast<std::size_t>(std::max(until, 0.0)), columns.cells.size());
+  const bool credits = lane.sides[side].gauge->role == Role::credits;
+  const std::vector<GaugeStep> steps = gauge_steps(columns, side, count);
+  const GaugeScale range = fit_gauge(steps, credits);
+  const auto y = [&](int value) {
+    return area.bottom() - 2 - (value - range.bottom) * (area.height() - 6) / (range.top - range.bottom);
+  };
+
+  const QColor fill = theme().tint(theme().traffic, 0.2);
+  const QColor envelope = theme().tint(theme().traffic, 0.75);
+  for_runs(
+      count, [&](std::size_t column) { return steps[column]; },
+      [&](std::size_t first, std::size_t limit, const GaugeStep& step) {
+        if (!step.known()) return;
+        const int top = std::min(y(step.level), y(0));
+        painter_.fillRect(run(first, limit, top, std::abs(y(step.level) - y(0)) + 2), fill);
+        painter_.fillRect(run(first, limit, y(step.high), y(step.low) - y(step.high) + 2),
+                          step.low == step.high ? theme().traffic : envelope);
+      });
+  painter_.setPen(QPen(theme().dim, 1, Qt::DashLine));
+  for_runs(
+      count, [&](std::size_t column) { return steps[column].limit; },
+      [&](std::size_t first, std::size_t limit, int value) {
+        if (value < range.bottom || value > range.top) return;
+        const QRect line = run(first, limit, y(value), 1);
+        painter_.drawLine(line.topLeft(), line.topRight());
+      });
+  return range;
+}
+
+void StripPainter::span(const QRect& area, Interval extent, double label_from, const QString& label,
+                        bool open) {
+  const double left = std::round(std::max(scale_.x(extent.from), scale_.left));
+  const double right = std::round(std::min(scale_.x(extent.to), scale_.right()));
+  const QRectF box(left, area.top() + 1, std::max(right - left, 2.0), area.height() - 2);
+  painter_.fillRect(box, theme().tint(theme().span, open ? 0.14 : 0.3));
+  if (open) {
+    painter_.setPen(QPen(theme().span, 1, Qt::DashLine));
+    painter_.setBrush(Qt::NoBrush);
+    painter_.drawRect(box.adjusted(0, 0, 0, -1));
+  } else {
+    painter_.fillRect(QRectF(box.right() - 1, box.top(), 1, box.height()), theme().span);
+  }
+  if (label.isEmpty()) return;
+  paint_text(painter_, QRectF(QPointF(std::max(left, label_from) + 4, box.top()), box.bottomRight()), label,
+             theme().text);
+}
+
+void StripPainter::spans(const QRect& area, const Track& track) {
+  const Time now = document_.bounds().to;
+  const SpanColumns columns(track, scale_);
+  if (!track.open.empty() && scale_.range.overlaps({track.open.front().start.time, now})) {
+    const Operation& oldest = track.open.front();
+    const QString more = track.open.size() > 1 ? QString(", and %1 more").arg(track.open.size() - 1) : "";
+    const double covered = columns.wide.empty() ? 0 : scale_.x(columns.wide.back().extent().to);
+    span(area, {oldest.start.time, now}, covered, operation_text(oldest, now) + more, true);
+  }
+  const QColor crowded = theme().tint(theme().span, 0.55);
+  for_runs(
+      columns.busy.size(), [&](std::size_t column) -> bool { return columns.busy[column]; },
+      [&](std::size_t first, std::size_t limit, bool busy) {
+        if (busy) painter_.fillRect(run(first, limit, area.top() + 1, area.height() - 2), crowded);
+      });
+
+  // They come in the order of their ends. Painted backwards, each shows at least what outlasts the one
+  // before.
+  for (std::size_t index = columns.wide.size(); index-- > 0;) {
+    const Interval extent = columns.wide[index].extent();
+    const double from =
+        std::max(scale_.x(extent.from), index > 0 ? scale_.x(columns.wide[index - 1].extent().to) : 0);
+    const auto operation =
+        scale_.x(extent.to) - from > 36 ? document_.operation(columns.wide[index]) : std::nullopt;
+    span(area, operation ? Interval{extent.from, *operation->end} : extent, from,
+         operation ? operation_text(*operation, now) : QString(), false);
+  }
+}
+
+QString operation_text(const Operation& operation, Time now) {
+  std::string text(operation.kind);
+  if (!operation.detail.empty()) text += ' ' + operation.detail;
+  if (operation.size) text += ' ' + bytes_text(static_cast<double>(*operation.size));
+  text += operation.end ? ", " : ", open for ";
+  return qt(text + duration_text(operation.end.value_or(now) - operation.start.time));
+}
+
+}  // namespace fabscope::gui

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <QColor>
+#include <QFont>
+#include <QRectF>
+#include <QString>
+#include <cstdint>
+#include <string_view>
+
+#include "dissectors/core/finding.h"
+
+class QPainter;
+
+namespace fabscope::gui {
+
+/// Traffic is blue, trouble orange and crimson, and each kind of trouble has its own shape as well: nothing
+/// rests on telling red from green.
+struct Theme {
+  QColor base;    ///< behind plots and lists
+  QColor window;  ///< behind headings and gutters
+  QColor line;
+  QColor text;
+  QColor dim;
+  QColor traffic;
+  QColor control;
+  QColor span;
+  QColor warning;
+  QColor error;
+
+  QColor of(Severity severity) const;
+  /// For mark:: bits, the most notable first.
+  QColor of_look(std::uint8_t look) const;
+  /// `share` of `colour` over the base, opaque.
+  QColor tint(const QColor& colour, double share) const;
+};
+
+const Theme& theme();
+/// "light", "dark", or anything else for the desktop's choice.
+void apply_theme(const QString& name);
+
+inline QString qt(std::string_view text) {
+  return QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size()));
+}
+QColor faded(QColor colour, double opacity);
+QFont bold(QFont font);
+QFont smaller(QFont font);
+QFont fixed_font();
+/// Tooltips guess whether they are rich text. This one shows `text` as it is, wrapped.
+QString plain_tooltip(const QString& text);
+
+/// One line, elided to fit, centred in height.
+void paint_text(QPainter& painter, const QRectF& area, const QString& text, const QColor& colour,
+                Qt::Alignment alignment = Qt::AlignLeft);
+/// A disc for a note, a triangle for a warning, an octagon for an error.
+void paint_severity(QPainter& painter, const QRectF& square, Severity severity);
+void paint_cross(QPainter& painter, QPointF centre, double radius, const QColor& colour);
+
+}  // namespace fabscope::gui

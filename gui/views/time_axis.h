@@ -1,0 +1,35 @@
+#pragma once
+
+#include <QRect>
+
+#include "gui/model/session.h"
+#include "gui/model/viewport.h"
+
+class QPainter;
+class QWheelEvent;
+
+/// What every plot over time shares.
+namespace fabscope::gui {
+
+/// Labels in `area`, and their grid lines down `plot`.
+void paint_ruler(QPainter& painter, const Ruler& ruler, const Scale& scale, const QRect& area,
+                 const QRect& plot);
+/// Tinted and hatched between the heights of `area`. Returns where.
+QRectF paint_stall(QPainter& painter, const Scale& scale, const QRectF& area, const Wait& wait, Time now);
+/// Turning the wheel zooms at the cursor; tilting it pans.
+void navigate(Session& session, const Scale& scale, const QWheelEvent& event);
+
+/// Calls `paint(first, limit, value)` for each run of columns on which `value_of(column)` is the same.
+template <typename ValueOf, typename Paint>
+void for_runs(std::size_t columns, ValueOf value_of, Paint paint) {
+  if (columns == 0) return;
+  auto value = value_of(0);
+  std::size_t first = 0;
+  for (std::size_t column = 1; column < columns; ++column) {
+    const auto next = value_of(column);
+    if (next != value) paint(std::exchange(first, column), column, std::exchange(value, next));
+  }
+  paint(first, columns, value);
+}
+
+}  // namespace fabscope::gui

@@ -1,0 +1,132 @@
+#include "gui/views/trouble_painter.h"
+
+#include <QPainter>
+#include <map>
+
+#include "gui/views/theme.h"
+#include "gui/views/time_axis.h"
+
+namespace fabscope::gui {
+namespace {
+
+struct Callout {
+  const Flag* flag;
+  const Finding* finding;
+  const Wait* wait;  ///< if the flag marks the start of one
+  double x;
+};
+
+QString callout_text(const Callout& callout, Time now, bool in_lane) {
+  const QString title = qt(callout.finding->kind->title);
+  if (const Wait* wait = callout.wait) {
+    return title + qt(fmt::format(": {}{} {} for {} {}", in_lane ? "" : wait->waiter.name + ' ',
+                                  wait->ended ? "waited" : "has waited", duration_text(wait->duration(now)),
+                                  wait->holder.name, wait->reason));
+  }
+  return in_lane || callout.finding->count > 1 ? title : title + ": " + qt(callout.finding->evidence);
+}
+
+/// Gives each callout the first row with room for its words, else for its title, else for its symbol.
+class CalloutRows {
+ public:
+  CalloutRows(QPainter& painter, const Scale& scale, const QRect& area, int rows)
+      : painter_(painter), scale_(scale), area_(area), rows_(rows) {}
+
+  std::optional<QRectF> place(const Callout& callout, const QStringList& texts) {
+    const double height = static_cast<double>(area_.height()) / rows_;
+    for (const QString& text : texts) {
+      const double words = text.isEmpty() ? -2 : painter_.fontMetrics().horizontalAdvance(text) + 7;
+      const double width = std::min(height + words, scale_.width);
+      const double left = std::clamp(callout.x, scale_.left, scale_.right() - width);
+      for (int row = 0; row < rows_; ++row) {
+        const QRectF box(std::floor(left), area_.top() + row * height + 1, width, height - 2);
+        if (std::ranges::any_of(taken_, [&](const QRectF& other) { return other.intersects(box); })) continue;
+        paint(box, text, callout.flag->severity);
+        return taken_.emplace_back(box);
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  void paint(const QRectF& box, const QString& text, Severity severity) {
+    if (!text.isEmpty()) {
+      painter_.save();
+      painter_.setRenderHint(QPainter::Antialiasing);
+      painter_.setPen(theme().of(severity));
+      painter_.setBrush(theme().tint(theme().of(severity), 0.12));
+      painter_.drawRoundedRect(box.adjusted(0.5, 0.5, -0.5, -0.5), 3, 3);
+      painter_.restore();
+      paint_text(painter_, box.adjusted(box.height() + 2, 0, -2, 0), text, theme().text);
+    }
+    paint_severity(painter_, QRectF(box.left() + 4, box.top() + 3, box.height() - 6, box.height() - 6),
+                   severity);
+  }
+
+  QPainter& painter_;
+  const Scale& scale_;
+  QRect area_;
+  int rows_;
+  std::vector<QRectF> taken_;
+};
+
+}  // namespace
+
+void paint_trouble(QPainter& painter, const Session& session, const Scale& scale, const QRect& area,
+                   int label_height, const Lane* lane, Side side, std::vector<Hotspot>& hotspots) {
+  if (label_height == 0) return;
+  const Document& document = *session.document();
+  const Trouble& trouble = lane != nullptr ? lane->trouble : document.fleet_trouble();
+  const Time now = document.bounds().to;
+
+  std::map<std::pair<PacketId, const FindingKind*>, const Wait*> in_sight;
+  QRectF shaded;
+  for (const Wait& wait : trouble.stalls) {
+    if (!scale.range.overlaps({wait.since.time, wait.ended.value_or(now)})) continue;
+    in_sight[{wait.since.id, wait.cause}] = &wait;
+    if (lane != nullptr && lane->side_of(wait) != side) continue;
+    const bool hidden =
+        scale.x(wait.since.time) >= shaded.left() && scale.x(wait.ended.value_or(now)) < shaded.right();
+    if (!hidden) shaded = paint_stall(painter, scale, area, wait, now);
+  }
+
+  std::vector<Callout> callouts;
+  for (const Flag& flag : trouble.flags) {
+    const Finding* finding = document.finding(flag.finding);
+    if (finding == nullptr || (lane != nullptr && flag.severity == Severity::note)) continue;
+    const auto stall = in_sight.find({flag.packet.id, finding->kind});
+    const Wait* wait = stall != in_sight.end() ? stall->second : nullptr;
+    if (lane != nullptr && (wait != nullptr ? lane->side_of(*wait) : flag.side) != side) continue;
+    if (wait == nullptr ? !scale.range.contains(flag.packet.time) : flag.severity != wait->severity) continue;
+    callouts.push_back({&flag, finding, wait, scale.x(flag.packet.time)});
+  }
+  std::ranges::stable_sort(callouts, std::greater(), [&](const Callout& callout) {
+    return std::tuple(callout.flag->finding == session.selection().finding, callout.flag->severity,
+                      callout.wait != nullptr ? callout.wait->duration(now) : 0ns);
+  });
+
+  constexpr std::size_t kMostWorded = 24;
+  const int line = painter.fontMetrics().height();
+  CalloutRows rows(painter, scale, {area.left(), area.top() + 1, area.width(), label_height},
+                   std::max(label_height / (line + 5), 1));
+  std::vector<bool> pinned(static_cast<std::size_t>(scale.right()) + 16);
+  std::size_t tried = 0;
+  for (const Callout& callout : callouts) {
+    const auto pixel = static_cast<std::size_t>(std::max(callout.x, 0.0));
+    if (pinned[pixel] && tried >= kMostWorded) continue;
+    pinned[pixel] = true;
+    if (callout.x >= scale.left) {
+      const int top = area.top() + label_height;
+      painter.fillRect(QRect(qRound(callout.x), top, 1, area.bottom() - top + 1),
+                       theme().of(callout.flag->severity));
+    }
+    QStringList texts{QString()};
+    if (tried++ < kMostWorded)
+      texts = {callout_text(callout, now, lane != nullptr), qt(callout.finding->kind->title), {}};
+    if (const auto box = rows.place(callout, texts)) {
+      hotspots.push_back({*box, callout.flag->finding, callout.flag->packet.id});
+    }
+  }
+}
+
+}  // namespace fabscope::gui
