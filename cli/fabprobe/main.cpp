@@ -1,0 +1,26 @@
+#include <unistd.h>
+
+#include "cli/common/signals.h"
+#include "cli/fabprobe/commands.h"
+
+using namespace fabscope;
+using namespace fabscope::cli;
+
+int main(int argc, char** argv) {
+  const auto options = parse_probe_options(argc, argv);
+  if (!options) return options.error();
+
+  const probe::StopFlag& stop = catch_signals().stop;
+  Output output(STDOUT_FILENO);
+  Result<> outcome;
+  switch (options->command) {
+    case ProbeOptions::Command::traffic: outcome = traffic_command(*options, stop, output); break;
+    case ProbeOptions::Command::serve: outcome = probe::serve(options->serve, stop, tell); break;
+    case ProbeOptions::Command::ping: outcome = ping_command(*options, stop, output); break;
+    case ProbeOptions::Command::devices: outcome = devices_command(*options, output); break;
+  }
+  const Result<> written = output.finish();
+  if (outcome) outcome = written;
+  if (!outcome) tell(outcome.error());
+  return outcome ? ExitStatus::done : ExitStatus::failed;
+}

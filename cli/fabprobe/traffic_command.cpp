@@ -1,0 +1,127 @@
+#include "cli/common/json.h"
+#include "cli/common/progress_bar.h"
+#include "cli/fabprobe/commands.h"
+#include "probe/generators.h"
+#include "probe/traffic.h"
+
+namespace fabscope::cli {
+namespace {
+
+using probe::Report;
+using probe::Row;
+
+class Narrator final : public probe::Observer {
+ public:
+  explicit Narrator(std::string_view protocol) : protocol_(protocol) {}
+
+  void on_start(const std::string& route) override { tell(fmt::format("{} {}", protocol_, route)); }
+  void on_progress(const Row& row, double share) override {
+    bar_.show(share,
+              fmt::format("{} of {}: {} done", row.operation, counted(row.size, "byte"), row.completed()));
+  }
+  void on_note(const std::string& note) override {
+    bar_.erase();
+    tell(note);
+  }
+
+ private:
+  std::string_view protocol_;
+  ProgressBar bar_;
+};
+
+Value::Object row_figures(const Row& row, std::string_view loss_heading) {
+  return {{"op", row.operation, "op"},
+          {"size", row.size, "bytes"},
+          {"completed", row.completed(), "done"},
+          {"min", row.latency.percentile(0), "min"},
+          {"median", row.latency.percentile(0.5), "median"},
+          {"p99", row.latency.percentile(0.99), "p99"},
+          {"p999", row.latency.percentile(0.999), "p99.9"},
+          {"max", row.latency.percentile(1), "max"},
+          {"mean", row.mean()},
+          {"elapsed", row.elapsed},
+          {"megabytes_per_second", row.throughput() / 1e6, "MB/s"},
+          {"lost", row.lost(), "lost"},
+          {"corrupt", row.corrupt},
+          {loss_heading, row.lost_packets, loss_heading}};
+}
+
+std::vector<const Finding*> alarms(const Summary& analysis) {
+  std::vector<const Finding*> found;
+  for (const Finding& finding : analysis.findings) {
+    if (finding.severity > Severity::note) found.push_back(&finding);
+  }
+  return found;
+}
+
+void print_report(const Report& report, const probe::Plan& plan, Output& output) {
+  Table table;
+  for (const Row& row : report.rows) {
+    table.columns.clear();
+    Value::List& cells = table.rows.emplace_back();
+    for (const Figure& figure : row_figures(row, probe::generator_named(plan.protocol).loss_heading)) {
+      if (figure.heading.empty()) continue;
+      table.columns.emplace_back(figure.heading);
+      cells.push_back(figure.value);
+    }
+  }
+  if (!table.rows.empty()) print_table(table, output);
+  if (!report.analysis) return;
+
+  const auto print_wrapped = [&](Style style, const std::string& text, std::size_t indent) {
+    for (const std::string& line : wrap(text, output.screen().columns, indent)) {
+      output.text() << output.screen().paint(style, line) << '\n';
+    }
+  };
+  output.text() << '\n'
+                << counted(report.analysis->capture.packets, "packet") << " recorded in " << plan.record
+                << '\n';
+  print_wrapped(Style::bold, report.analysis->verdict, 0);
+  for (const Finding* finding : alarms(*report.analysis)) {
+    print_wrapped(
+        finding->severity == Severity::error ? Style::red : Style::yellow,
+        fmt::format("{} {}: {}", severity_name(finding->severity), finding->kind->id, finding->evidence), 2);
+  }
+}
+
+Value::Object report_object(const Report& report, const probe::Plan& plan) {
+  Value::List rows;
+  for (const Row& row : report.rows)
+    rows.emplace_back(row_figures(row, probe::generator_named(plan.protocol).loss_heading));
+  Value::Object sent;
+  for (const auto& [type, count] : report.tally.sent) sent.push_back({type, count});
+  Value::Object object{
+      {"schema", 1},
+      {"protocol", plan.protocol},
+      {"route", report.route},
+      {"window", plan.window},
+      {"fault", plan.fault == probe::Fault::none ? Value() : Value(probe::fault_name(plan.fault))},
+      {"seed", plan.seed},
+      {"rows", std::move(rows)},
+      {"sent", std::move(sent)},
+      {"error", report.outcome ? Value() : Value(report.outcome.error())}};
+  if (report.analysis) {
+    Value::List ids;
+    for (const Finding* finding : alarms(*report.analysis)) ids.emplace_back(finding->kind->id);
+    object.push_back({"verdict", report.analysis->verdict});
+    object.push_back({"findings", std::move(ids)});
+  }
+  return object;
+}
+
+}  // namespace
+
+Result<> traffic_command(const ProbeOptions& options, const probe::StopFlag& stop, Output& output) {
+  const Report report = [&] {
+    Narrator narrator(options.plan.protocol);
+    return probe::run_traffic(options.plan, stop, narrator);
+  }();
+  if (options.json) {
+    output.text() << to_json(report_object(report, options.plan)) << '\n';
+  } else {
+    print_report(report, options.plan, output);
+  }
+  return report.outcome;
+}
+
+}  // namespace fabscope::cli

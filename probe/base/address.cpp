@@ -1,0 +1,76 @@
+#include "probe/base/address.h"
+
+#include <memory>
+
+#include <ifaddrs.h>
+#include <netdb.h>
+#include <netinet/in.h>
+
+#include "dissectors/core/cursor.h"
+#include "probe/base/error.h"
+#include "probe/base/number.h"
+
+namespace fabscope::probe {
+
+Address::Address(const sockaddr* raw, socklen_t length) : length_(length) {
+  std::memcpy(&storage_, raw, length);
+}
+
+Address Address::parse(std::string_view text, std::optional<std::uint16_t> usual_port) {
+  std::string_view host = text;
+  std::optional<std::uint16_t> port = usual_port;
+  const std::size_t colon = text.rfind(':');
+  if (colon != std::string_view::npos && (colon == text.find(':') || text[colon - 1] == ']')) {
+    host = text.substr(0, colon);
+    port = parse_number<std::uint16_t>(text.substr(colon + 1));
+    if (!port) fail("'{}' does not end in a port from 0 to 65535", text);
+  }
+  if (!port) fail("'{}' needs a port, as in HOST:PORT", text);
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+
+  addrinfo hints{};
+  hints.ai_socktype = SOCK_STREAM;
+  addrinfo* found = nullptr;
+  if (const int status = getaddrinfo(std::string(host).c_str(), nullptr, &hints, &found); status != 0) {
+    fail("cannot resolve '{}': {}", host, gai_strerror(status));
+  }
+  const Address first(found->ai_addr, found->ai_addrlen);
+  freeaddrinfo(found);
+  return first.with_port(*port);
+}
+
+Endpoint Address::endpoint() const {
+  if (family() == AF_INET) {
+    const auto& ipv4 = reinterpret_cast<const sockaddr_in&>(storage_);
+    return {0, ntohl(ipv4.sin_addr.s_addr), ntohs(ipv4.sin_port), Family::ipv4};
+  }
+  const auto& ipv6 = reinterpret_cast<const sockaddr_in6&>(storage_);
+  Cursor host(Payload::whole(ipv6.sin6_addr.s6_addr), ByteOrder::big);
+  return {host.u64(), host.u64(), ntohs(ipv6.sin6_port), Family::ipv6};
+}
+
+Address Address::with_port(std::uint16_t port) const {
+  static_assert(offsetof(sockaddr_in, sin_port) == offsetof(sockaddr_in6, sin6_port));
+  Address other = *this;
+  const in_port_t on_wire = htons(port);
+  std::memcpy(reinterpret_cast<char*>(&other.storage_) + offsetof(sockaddr_in, sin_port), &on_wire,
+              sizeof on_wire);
+  return other;
+}
+
+std::string Address::interface() const {
+  const Endpoint wanted = endpoint();
+  if (wanted.family == Family::ipv4 && wanted.low >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET) return "lo";
+  ifaddrs* first = nullptr;
+  checked(getifaddrs(&first), "list interfaces");
+  const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owner(first, freeifaddrs);
+  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+    if (entry->ifa_addr != nullptr && entry->ifa_addr->sa_family == family() &&
+        Address(entry->ifa_addr, length_).endpoint().same_host(wanted)) {
+      return entry->ifa_name;
+    }
+  }
+  fail("no interface has the address {}", host());
+}
+
+}  // namespace fabscope::probe

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <sys/socket.h>
+
+#include "dissectors/core/endpoint.h"
+
+namespace fabscope::probe {
+
+/// An IPv4 or IPv6 socket address.
+class Address {
+ public:
+  Address(const sockaddr* raw, socklen_t length);
+  /// Takes HOST, HOST:PORT, an IPv6 address, or [IPV6]:PORT. Without a `usual_port`, one must be given.
+  static Address parse(std::string_view text, std::optional<std::uint16_t> usual_port);
+
+  const sockaddr* raw() const { return reinterpret_cast<const sockaddr*>(&storage_); }
+  socklen_t length() const { return length_; }
+  int family() const { return storage_.ss_family; }
+
+  Endpoint endpoint() const;
+  std::uint16_t port() const { return static_cast<std::uint16_t>(endpoint().port); }
+  Address with_port(std::uint16_t port) const;
+  std::string host() const { return endpoint().host_text(); }
+  std::string text() const { return endpoint().text(); }
+  /// The name of the interface that has this address.
+  std::string interface() const;
+
+ private:
+  sockaddr_storage storage_{};
+  socklen_t length_;
+};
+
+}  // namespace fabscope::probe

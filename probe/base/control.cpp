@@ -1,0 +1,133 @@
+#include "probe/base/control.h"
+
+#include "dissectors/core/text.h"
+#include "probe/base/error.h"
+#include "probe/base/number.h"
+
+namespace fabscope::probe {
+namespace {
+
+constexpr std::string_view kGreeting = "fabprobe control 1\n";
+constexpr std::size_t kLongestLine = 4096;
+
+std::string_view next_word(std::string_view& line) {
+  const std::string_view word = line.substr(0, line.find(' '));
+  line.remove_prefix(std::min(word.size() + 1, line.size()));
+  return word;
+}
+
+std::string unquoted(std::string_view quoted) {
+  std::string raw;
+  for (std::size_t at = 0; at < quoted.size(); ++at) {
+    const auto byte =
+        quoted[at] == '%' ? parse_number<std::uint8_t>(quoted.substr(at + 1, 2), 16) : std::nullopt;
+    raw += byte ? static_cast<char>(*byte) : quoted[at];
+    if (byte) at += 2;
+  }
+  return raw;
+}
+
+}  // namespace
+
+Note Note::parse(std::string_view line) {
+  Note note(next_word(line));
+  while (!line.empty()) {
+    const std::string_view word = next_word(line);
+    const std::size_t equals = word.find('=');
+    if (equals == std::string_view::npos) fail("the peer sent '{}' in place of KEY=VALUE", escaped(word));
+    note.set(word.substr(0, equals), unquoted(word.substr(equals + 1)));
+  }
+  return note;
+}
+
+std::string Note::line() const {
+  std::string line = verb_;
+  for (const auto& [key, value] : fields_) {
+    line.append(" ").append(key).append("=");
+    for (const char character : value) {
+      const auto byte = static_cast<std::uint8_t>(character);
+      line +=
+          byte > ' ' && byte <= '~' && byte != '%' ? std::string(1, character) : fmt::format("%{:02x}", byte);
+    }
+  }
+  return line;
+}
+
+Note& Note::set(std::string_view key, std::string_view value) {
+  fields_[std::string(key)] = value;
+  return *this;
+}
+
+const std::string& Note::text(std::string_view key) const {
+  const auto found = fields_.find(key);
+  if (found == fields_.end()) fail("the peer's '{}' lacks '{}'", escaped(verb_), key);
+  return found->second;
+}
+
+std::uint64_t Note::number(std::string_view key, std::uint64_t least, std::uint64_t most) const {
+  const auto value = parse_number<std::uint64_t>(text(key));
+  if (!value || *value < least || *value > most) {
+    fail("the peer's {} is '{}', not a number from {} to {}", escaped(key), escaped(text(key)), least, most);
+  }
+  return *value;
+}
+
+Control::Control(Socket socket, Duration patience)
+    : socket_(std::move(socket)), local_(socket_.local()), remote_(socket_.remote()), patience_(patience) {}
+
+Control Control::dial(const Address& server, std::string_view local, Duration patience) {
+  Socket socket = Socket::tcp_for(server, local);
+  if (const Io io = socket.connect(server, now() + patience); io != Io::done) {
+    fail("cannot reach {}: {}; run 'fabprobe serve --bind {}' there", server.text(), io_text(io),
+         server.host());
+  }
+  Buffer greeting;
+  socket.receive_until(greeting, kGreeting.size(), now() + patience);
+  if (as_text(greeting) != kGreeting) {
+    fail(
+        "{} did not greet as 'fabprobe serve' does, so nothing was sent; 'fabprobe ping' is for other "
+        "programs",
+        server.text());
+  }
+  return {std::move(socket), patience};
+}
+
+Control Control::greet(Socket accepted, Duration patience) {
+  accepted.send(as_bytes(kGreeting), now() + patience);
+  return {std::move(accepted), patience};
+}
+
+void Control::send(const Note& note) {
+  if (const Io io = socket_.send(as_bytes(note.line() + '\n'), now() + patience_); io != Io::done) {
+    fail("the fabprobe at {} has gone: {}", remote_.text(), io_text(io));
+  }
+}
+
+std::optional<Note> Control::receive(Instant deadline) {
+  std::size_t end = 0;
+  while ((end = as_text(unread_).find('\n')) == std::string_view::npos) {
+    if (unread_.size() >= kLongestLine) fail("{} sent a line of over {} bytes", remote_.text(), kLongestLine);
+    const Io io = socket_.receive(unread_, kLongestLine - unread_.size(), deadline);
+    if (io == Io::timeout) return std::nullopt;
+    if (io != Io::done) fail("the fabprobe at {} has gone: {}", remote_.text(), io_text(io));
+  }
+  Note note = Note::parse(as_text(unread_).substr(0, end));
+  unread_.erase(unread_.begin(), unread_.begin() + static_cast<std::ptrdiff_t>(end) + 1);
+  if (note.verb() == "failed") fail("{} says: {}", remote_.text(), escaped(note.text("reason")));
+  return note;
+}
+
+Note Control::expect(std::string_view verb) {
+  auto note = receive(now() + patience_);
+  if (!note) fail("the fabprobe at {} has not answered for {}", remote_.text(), duration_text(patience_));
+  if (note->verb() != verb)
+    fail("{} sent '{}' in place of '{}'", remote_.text(), escaped(note->verb()), verb);
+  return std::move(*note);
+}
+
+void Control::report_failure(std::string_view reason) {
+  socket_.send(as_bytes(Note("failed").set("reason", reason.substr(0, kLongestLine / 4)).line() + '\n'),
+               now());
+}
+
+}  // namespace fabscope::probe

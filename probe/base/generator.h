@@ -1,0 +1,106 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "probe/base/control.h"
+#include "probe/base/plan.h"
+
+namespace fabscope::probe {
+
+struct Request {
+  std::uint64_t number;   ///< from 0, across all rows
+  std::size_t operation;  ///< an index into the generator's `operations`
+  std::size_t size;
+};
+
+struct Completion {
+  std::uint64_t number;
+  Instant time;  ///< taken before the payload was checked
+  bool intact;
+};
+
+/// What one end has counted so far.
+struct Tally {
+  std::map<std::string, std::uint64_t, std::less<>>
+      sent;  ///< by the decode core's type names, without resends
+  std::uint64_t lost_packets = 0;
+};
+
+/// What the two ends of a run have in common. Neither sends anything before start().
+class Peer {
+ public:
+  virtual ~Peer() = default;
+
+  virtual void start() {}
+  /// Does this end's part of the plan's fault, if it has one.
+  virtual void inject() = 0;
+  /// Says goodbye, where the protocol has a way to.
+  virtual void finish() {}
+  virtual Tally tally() const = 0;
+};
+
+class Client : public Peer {
+ public:
+  /// Where the run's packets can be captured.
+  struct Tap {
+    std::string interface;
+    std::string filter;
+  };
+
+  virtual Tap tap() const = 0;
+  /// The ends of the run, for people.
+  virtual std::string route() const = 0;
+  virtual std::size_t largest_size(std::size_t /*operation*/) const { return Plan::kLargestSize; }
+  /// A request is posted only once the one that is a whole window before it has completed.
+  virtual void post(const Request& request) = 0;
+  /// Returns when something has completed, or at `until`.
+  virtual void progress(Instant until, std::vector<Completion>& completed) = 0;
+  /// Which of the servers the fault is for.
+  virtual std::size_t victim() const { return 0; }
+  /// Why nothing completes, if this end can tell.
+  virtual std::string obstacle() const { return {}; }
+};
+
+class Server : public Peer {
+ public:
+  /// Adds what the client must know to reach this end.
+  virtual void describe(Note& ready) const = 0;
+  /// Is told what the client has to say once it has heard from every server.
+  virtual void meet(const Note& /*start*/) {}
+  virtual void progress(Instant until) = 0;
+};
+
+/// A server as a client knows it.
+struct Remote {
+  Control control;
+  Note ready;
+  Note start{"start"};  ///< for the client to fill in
+};
+
+struct FaultKind {
+  Fault fault;
+  std::string_view effect;
+  std::string_view finding;  ///< what the decode core calls it
+  bool from_the_start =
+      false;  ///< else it strikes between a quarter and half of the way through the first row
+};
+
+/// One protocol's traffic.
+struct Generator {
+  std::string_view name;
+  std::string_view help;
+  std::span<const std::string_view> operations;
+  std::span<const FaultKind> faults;
+  std::string_view loss_heading;  ///< what Tally::lost_packets counts
+  std::size_t largest_size = Plan::kLargestSize;
+  std::size_t local_servers = 1;
+  std::size_t most_servers = 1;
+  std::unique_ptr<Client> (*client)(const Plan& plan, std::span<Remote> servers);
+  std::unique_ptr<Server> (*server)(const Plan& plan, const Control& client);
+};
+
+}  // namespace fabscope::probe

@@ -1,0 +1,54 @@
+#include "probe/base/plan.h"
+
+#include <array>
+
+#include "probe/base/control.h"
+
+namespace fabscope::probe {
+namespace {
+
+constexpr auto kFaultNames = std::to_array<std::string_view>(
+    {"none", "drop", "stall", "withhold-credits", "restart", "wrong-version", "bad-key", "kill-leader"});
+
+std::uint64_t nanoseconds(Duration duration) { return static_cast<std::uint64_t>(duration.count()); }
+
+}  // namespace
+
+std::string_view fault_name(Fault fault) { return kFaultNames[static_cast<std::size_t>(fault)]; }
+
+std::size_t Plan::largest_size() const { return std::ranges::max(sizes); }
+
+void Plan::write(Note& note) const {
+  note.set("protocol", protocol).set("size", largest_size()).set("window", window).set("paced", rate > 0);
+  note.set("duration", nanoseconds(duration)).set("timeout", nanoseconds(timeout));
+  note.set("fault", static_cast<std::uint64_t>(fault)).set("fault_time", nanoseconds(fault_time));
+  note.set("drop_one_in", drop_one_in).set("seed", seed).set("provider", provider).set("domain", domain);
+  note.set("version", version).set("queue_depth", queue_depth).set("checksum", checksum);
+}
+
+Plan Plan::read(const Note& note) {
+  const auto u32 = [&](std::string_view key, std::uint32_t least, std::uint32_t most) {
+    return static_cast<std::uint32_t>(note.number(key, least, most));
+  };
+  const auto time = [&](std::string_view key, Duration most) {
+    return Duration(note.number(key, 0, nanoseconds(most)));
+  };
+  Plan plan{note.text("protocol")};
+  plan.window = u32("window", 1, kWidestWindow);
+  plan.sizes = {note.number("size", 0, std::min(kLargestSize, kMostInFlight / plan.window))};
+  plan.rate = u32("paced", 0, 1);
+  plan.duration = time("duration", kLongestRun);
+  plan.timeout = time("timeout", kLongestWait);
+  plan.fault = static_cast<Fault>(u32("fault", 0, kFaultNames.size() - 1));
+  plan.fault_time = time("fault_time", kLongestWait);
+  plan.drop_one_in = u32("drop_one_in", 2, UINT32_MAX);
+  plan.seed = u32("seed", 0, UINT32_MAX);
+  plan.provider = note.text("provider");
+  plan.domain = note.text("domain");
+  plan.version = u32("version", 1, 3);
+  plan.queue_depth = u32("queue_depth", 2, UINT8_MAX);
+  plan.checksum = u32("checksum", 0, 1) != 0;
+  return plan;
+}
+
+}  // namespace fabscope::probe

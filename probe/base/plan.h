@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dissectors/core/time.h"
+
+namespace fabscope::probe {
+
+class Note;
+
+enum class Fault : std::uint8_t {
+  none,
+  drop,
+  stall,
+  withhold_credits,
+  restart,
+  wrong_version,
+  bad_key,
+  kill_leader
+};
+
+std::string_view fault_name(Fault fault);
+
+/// What a client asks for. A row of results comes from each operation at each size.
+struct Plan {
+  static constexpr std::size_t kLargestSize = 16 << 20;
+  static constexpr std::uint32_t kWidestWindow = 256;
+  static constexpr std::size_t kMostInFlight = 128 << 20;  ///< bytes
+  static constexpr Duration kLongestRun = 24h;
+  static constexpr Duration kLongestWait = 10min;
+
+  std::string protocol;
+  std::vector<std::string> servers =
+      {};                      ///< HOST[:PORT] of each `fabprobe serve`; none to run them on loopback
+  std::string bind = {};       ///< the local address; empty for the one that reaches the first server
+  std::string interface = {};  ///< for raw frames; empty for the one that has the local address
+  std::string record = {};     ///< a capture file to write
+
+  std::vector<std::string> operations = {};  ///< empty for the protocol's first
+  std::vector<std::size_t> sizes = {64};
+  std::uint64_t count = 1000;  ///< for each row
+  Duration duration = 60s;     ///< for all rows, which share it equally
+  std::uint32_t window = 1;    ///< operations in flight: 1 is ping-pong, more is streaming
+  double rate = 0;             ///< operations a second; 0 for as fast as they complete
+  Duration timeout = 5s;       ///< without a completion, after which the peer counts as dead
+
+  Fault fault = Fault::none;
+  Duration fault_time = 2s;  ///< how long a stall or a withholding lasts
+  std::uint32_t drop_one_in = 50;
+  std::uint32_t seed = 1;
+
+  std::string provider = "udp;ofi_rxd";
+  std::string domain = {};    ///< libfabric's name for the device, on both hosts
+  std::uint32_t version = 3;  ///< of MXLND
+  std::uint32_t queue_depth = 8;
+  bool checksum = false;
+
+  std::size_t largest_size() const;
+
+  /// What a server needs to know of it.
+  void write(Note& note) const;
+  static Plan read(const Note& note);
+};
+
+}  // namespace fabscope::probe

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "dissectors/core/result.h"
+#include "dissectors/core/value.h"
+
+namespace fabscope::probe {
+
+/// What this host can send through, and which rights are missing for it.
+struct Inventory {
+  Table interfaces;
+  Table providers;
+  Table rights;
+};
+
+Result<Inventory> take_inventory();
+
+}  // namespace fabscope::probe

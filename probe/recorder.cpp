@@ -1,0 +1,40 @@
+#include "probe/recorder.h"
+
+#include "capture/live.h"
+#include "probe/base/error.h"
+
+namespace fabscope::probe {
+
+Recorder::Recorder(const Client::Tap& tap, const std::string& path, Sink& sink, AnalyzerOptions analysis)
+    : source_(value_of(
+          capture::open_live({.interface = tap.interface, .filter = tap.filter, .promiscuous = false}))),
+      analyzer_(sink, std::move(analysis)) {
+  if (!path.empty()) {
+    writer_.emplace(capture::WriterOptions{path}, source_->format());
+    value_of(writer_->open(capture::wall_clock()));
+  }
+  thread_ =
+      std::jthread([this](const std::stop_token& stop) { outcome_ = attempt([&] { read_until(stop); }); });
+}
+
+void Recorder::read_until(const std::stop_token& stop) {
+  Frame frame;
+  for (auto step = capture::Step::frame; step != capture::Step::end;) {
+    if (stop.stop_requested()) source_->stop();
+    step = source_->next(frame);
+    if (step == capture::Step::failed) fail("{}", source_->error());
+    if (step == capture::Step::frame && writer_) value_of(writer_->write(frame));
+    capture::apply(step, frame, *source_, analyzer_);
+  }
+  if (writer_) value_of(writer_->close());
+}
+
+Summary Recorder::finish() {
+  thread_.request_stop();
+  thread_.join();
+  value_of(outcome_);
+  analyzer_.finish();
+  return analyzer_.summary();
+}
+
+}  // namespace fabscope::probe

@@ -1,0 +1,177 @@
+#include "probe/rxd/channel.h"
+
+#include <rdma/fi_atomic.h>
+#include <rdma/fi_rma.h>
+#include <rdma/fi_tagged.h>
+
+#include "dissectors/rxd/wire.h"
+#include "probe/base/error.h"
+
+namespace fabscope::probe {
+namespace {
+
+// Spinning gives the true latency, but only with a core to spare. A peer that has not answered by then is
+// probably waiting for ours.
+constexpr Duration kLongestSpin = 200us;
+// RXD's timers run only inside a poll, and the shortest is 1 ms.
+constexpr Duration kRetryTick = 1ms;
+constexpr Duration kIdleTick = 10ms;
+constexpr Duration kBlindNap = 100us;
+// An answer's buffer is busy until it is acknowledged, which can be after the next request has come.
+constexpr std::size_t kSpareSlots = 2;
+
+}  // namespace
+
+Channel::Channel(const Plan& plan, const Address& local)
+    : pattern_(plan.seed, plan.largest_size()),
+      map_{pattern_.all().size(), std::max<std::size_t>(plan.largest_size(), 1), plan.window + kSpareSlots},
+      memory_(std::make_unique_for_overwrite<std::uint8_t[]>(map_.slot(MemoryMap::areas, 0))),
+      paced_(plan.rate > 0) {
+  std::ranges::copy(pattern_.all(), memory_.get());
+  for (const Verdict verdict : {Verdict::intact, Verdict::corrupt}) {
+    memory_[map_.verdict(verdict)] = static_cast<std::uint8_t>(verdict);
+  }
+  open(plan, local.with_port(0));
+  if (plan.fault != Fault::none && plan.fault != Fault::stall && plan.fault != Fault::bad_key && !udp_) {
+    fail("--fault {} needs the provider udp;ofi_rxd", fault_name(plan.fault));
+  }
+}
+
+void Channel::open(const Plan& plan, const Address& local) {
+  fabric_.emplace(plan, local, memory(0, map_.slot(MemoryMap::areas, 0)));
+  udp_ = UdpSocket::find(fabric_->name());
+  for (std::size_t slot = 0; slot < map_.slots; ++slot) {
+    Work receive{.receive = true, .local = map_.slot(MemoryMap::messages, slot)};
+    submit(receive);
+    receive.operation = RxdOperation::tagged;
+    receive.local = map_.slot(MemoryMap::tagged_messages, slot);
+    submit(receive);
+  }
+}
+
+void Channel::reopen(const Plan& plan) {
+  const Address same = udp_->address();
+  fabric_.reset();
+  works_.clear();
+  spare_.clear();
+  backlog_.clear();
+  unacknowledged_ = 0;
+  open(plan, same);
+}
+
+void Channel::submit(const Work& work) {
+  if (spare_.empty()) spare_.push_back(&works_.emplace_back());
+  Work* const kept = spare_.back();
+  spare_.pop_back();
+  *kept = work;
+  idle_since_.reset();
+  if (!backlog_.empty() || !issue(*kept)) backlog_.push_back(kept);
+}
+
+bool Channel::issue(Work& work) {
+  fid_ep* const endpoint = fabric_->endpoint();
+  const fi_addr_t peer = fabric_->peer();
+  void* const data = memory_.get() + work.local;
+  void* descriptor = fabric_->descriptor();
+  const auto receive = [&] {
+    return work.operation == RxdOperation::msg
+               ? fi_recv(endpoint, data, map_.slot_size, descriptor, FI_ADDR_UNSPEC, &work)
+               : fi_trecv(endpoint, data, map_.slot_size, descriptor, FI_ADDR_UNSPEC, kProbeTag, 0, &work);
+  };
+  const auto transmit = [&] {
+    switch (work.operation) {
+      case RxdOperation::msg: return fi_send(endpoint, data, work.size, descriptor, peer, &work);
+      case RxdOperation::tagged:
+        return fi_tsend(endpoint, data, work.size, descriptor, peer, kProbeTag, &work);
+      case RxdOperation::read:
+        return fi_read(endpoint, data, work.size, descriptor, peer, work.remote, work.key, &work);
+      case RxdOperation::write:
+        return fi_writedata(endpoint, data, work.size, descriptor, Notice{false, work.size}.data(), peer,
+                            work.remote, work.key, &work);
+      case RxdOperation::atomic: break;
+    }
+    // Never a fetching one: RXD sends those with a stale segment count, which crashes targets before 2.5.
+    const fi_ioc operand{data, work.size};
+    const fi_rma_ioc target{work.remote, work.size, work.key};
+    const fi_msg_atomic sum{&operand, &descriptor, 1,      peer,  &target,
+                            1,        FI_UINT8,    FI_SUM, &work, Notice{true, work.size}.data()};
+    return fi_atomicmsg(endpoint, &sum, FI_REMOTE_CQ_DATA | FI_COMPLETION);
+  };
+  const ssize_t status = work.receive ? receive() : transmit();
+  if (status == -FI_EAGAIN) return false;
+  fabric_checked(status, "transfer");
+  if (!work.receive) {
+    ++sent_[static_cast<std::size_t>(work.operation)];
+    ++unacknowledged_;
+  }
+  return true;
+}
+
+std::span<const Event> Channel::poll(Instant until) {
+  events_.clear();
+  while (!backlog_.empty() && issue(*backlog_.front())) backlog_.pop_front();
+  std::array<fi_cq_tagged_entry, 32> entries;
+  const ssize_t count = fi_cq_read(fabric_->queue(), entries.data(), entries.size());
+  if (count == -FI_EAGAIN) {
+    rest(until);
+    return {};
+  }
+  if (count == -FI_EAVAIL) {
+    fi_cq_err_entry error{};
+    fi_cq_readerr(fabric_->queue(), &error, 0);
+    fail("a libfabric operation failed: {}", fi_strerror(std::abs(error.err)));
+  }
+  for (const auto& entry :
+       std::span(entries.data(), static_cast<std::size_t>(fabric_checked(count, "fi_cq_read")))) {
+    take(entry);
+  }
+  idle_since_.reset();
+  return events_;
+}
+
+void Channel::take(const fi_cq_tagged_entry& entry) {
+  if ((entry.flags & FI_REMOTE_WRITE) != 0) {
+    const Notice notice = Notice::of(entry.data);
+    if (notice.size > map_.slot_size) fail("the peer wrote more than it had announced");
+    events_.push_back(
+        {{.operation = notice.atomic ? RxdOperation::atomic : RxdOperation::write, .size = notice.size},
+         true});
+    return;
+  }
+  auto* const work = static_cast<Work*>(entry.op_context);
+  if (work->receive) {
+    work->size = entry.len;
+  } else {
+    --unacknowledged_;
+  }
+  events_.push_back({*work, false});
+  spare_.push_back(work);
+}
+
+void Channel::rest(Instant until) {
+  const Instant time = now();
+  if (!idle_since_) idle_since_ = time;
+  if (!paced_ && time < *idle_since_ + kLongestSpin) return;
+  if (udp_) {
+    const bool timers_run = unacknowledged_ > 0 || time < *idle_since_ + kIdleTick;
+    if (wait_for(udp_->descriptor(), POLLIN, std::min(until, time + (timers_run ? kRetryTick : kIdleTick)))) {
+      idle_since_.reset();
+    }
+  } else if (paced_) {
+    std::this_thread::sleep_until(std::min(until, time + kBlindNap));
+  } else {
+    std::this_thread::yield();
+  }
+}
+
+Tally Channel::tally() const {
+  constexpr std::array kTypes{rxd::Type::msg, rxd::Type::tagged, rxd::Type::write, rxd::Type::read_req,
+                              rxd::Type::atomic};
+  Tally tally{{}, udp_ ? udp_->drops() : 0};
+  for (std::size_t index = 0; index < kTypes.size(); ++index) {
+    if (sent_[index] > 0) tally.sent.emplace(rxd::type_name(kTypes[index]), sent_[index]);
+  }
+  return tally;
+}
+
+}  // namespace fabscope::probe

@@ -1,0 +1,136 @@
+#include <random>
+
+#include "dissectors/rxd/decode.h"
+#include "dissectors/rxd/encode.h"
+#include "probe/base/error.h"
+#include "probe/rxd/channel.h"
+
+namespace fabscope::probe {
+namespace {
+
+class RxdServer final : public Server {
+ public:
+  RxdServer(const Plan& plan, const Address& local) : plan_(plan), channel_(plan, local), random_(plan.seed) {
+    for (std::size_t slot = 0; slot < channel_.map().slots; ++slot) {
+      const std::size_t size = std::min(channel_.map().slot_size, channel_.fabric().largest_atomic());
+      std::ranges::fill(channel_.memory(channel_.map().slot(MemoryMap::atomics, slot), size), kAtomicBase);
+    }
+  }
+
+  void describe(Note& ready) const override {
+    const Fabric& fabric = channel_.fabric();
+    ready.set("name", fabric.name()).set("base", fabric.base()).set("key", fabric.key());
+    ready.set("port", channel_.udp() ? channel_.udp()->address().port() : 0U);
+  }
+
+  void meet(const Note& start) override { channel_.fabric().set_peer(start.text("name")); }
+
+  void progress(Instant until) override {
+    do {
+      for (const Event& event : channel_.poll(until)) {
+        if (event.from_peer) {
+          answer_transfer(event.work);
+        } else if (event.work.receive) {
+          answer_message(event.work);
+        } else if (event.work.local >=
+                   channel_.map().slot(MemoryMap::messages, 0)) {  // an echo has left its slot
+          channel_.submit({.operation = event.work.operation, .receive = true, .local = event.work.local});
+        }
+      }
+      if (victim_ && channel_.udp()->drops() > drops_seen_) choose_victim();
+    } while (now() < until);
+  }
+
+  void inject() override {
+    if (plan_.fault == Fault::drop) choose_victim();
+  }
+
+  Tally tally() const override { return channel_.tally(); }
+
+ private:
+  void answer_message(const Work& message) {
+    const std::uint64_t number = received_++;
+    if (plan_.window == 1) {
+      return channel_.submit({.operation = message.operation, .local = message.local, .size = message.size});
+    }
+    const bool intact = channel_.pattern().matches(number, channel_.memory(message.local, message.size));
+    channel_.submit(message);
+    send_verdict(intact);
+  }
+
+  void answer_transfer(const Work& transfer) {
+    const std::uint64_t number = received_++;
+    const bool atomic = transfer.operation == RxdOperation::atomic;
+    const auto target = channel_.memory(
+        channel_.map().slot(atomic ? MemoryMap::atomics : MemoryMap::transfers, number), transfer.size);
+    if (atomic) {
+      for (std::uint8_t& byte : target) byte -= kAtomicBase;
+    }
+    const bool intact = channel_.pattern().matches(number, target);
+    if (atomic) std::ranges::fill(target, kAtomicBase);
+    send_verdict(intact);
+  }
+
+  void send_verdict(bool intact) {
+    channel_.submit(
+        {.local = channel_.map().verdict(intact ? Verdict::intact : Verdict::corrupt), .size = 1});
+  }
+
+  /// Moving the filter on lets the last victim's retransmission through.
+  void choose_victim() {
+    victim_ = victim_.value_or(0) + 1 + random_() % (2 * std::uint64_t{plan_.drop_one_in} - 1);
+    channel_.udp()->discard(*victim_);
+    drops_seen_ = channel_.udp()->drops();
+  }
+
+  const Plan& plan_;
+  Channel channel_;
+  std::mt19937 random_;
+  std::uint64_t received_ = 0;
+  std::optional<std::uint64_t> victim_;
+  std::uint64_t drops_seen_ = 0;
+};
+
+/// Does what libfabric 1.7 does with a later release's RTS: answers it in its own version.
+class OldRxdServer final : public Server {
+ public:
+  explicit OldRxdServer(const Address& local) : socket_(Socket::udp_at(local.with_port(0))) {}
+
+  void describe(Note& ready) const override {
+    const Address local = socket_.local();
+    ready.set("name", {reinterpret_cast<const char*>(local.raw()), local.length()});
+    ready.set("port", local.port()).set("base", 0).set("key", 0);
+  }
+
+  void progress(Instant until) override {
+    for (Buffer datagram; now() < until; datagram.clear()) {
+      if (socket_.receive(datagram, rxd::kLongestPacket, until) != Io::done) continue;
+      const rxd::Packet rts = rxd::decode(Payload::whole(datagram));
+      if (rts.type != rxd::Type::rts) continue;
+      Buffer cts;
+      rxd::encode({.version = 1, .type = rxd::Type::cts, .rts_id = rts.rts_id}, cts);
+      socket_.send(cts, until);
+    }
+  }
+
+  void meet(const Note& start) override {
+    sockaddr_storage client{};
+    const std::size_t length = start.text("name").copy(reinterpret_cast<char*>(&client), sizeof client);
+    socket_.connect({reinterpret_cast<const sockaddr*>(&client), static_cast<socklen_t>(length)}, now());
+  }
+
+  void inject() override {}
+  Tally tally() const override { return {}; }
+
+ private:
+  Socket socket_;
+};
+
+}  // namespace
+
+std::unique_ptr<Server> make_rxd_server(const Plan& plan, const Control& client) {
+  if (plan.fault == Fault::wrong_version) return std::make_unique<OldRxdServer>(client.local());
+  return std::make_unique<RxdServer>(plan, client.local());
+}
+
+}  // namespace fabscope::probe

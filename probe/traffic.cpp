@@ -1,0 +1,233 @@
+#include "probe/traffic.h"
+
+#include <deque>
+#include <random>
+
+#include <fmt/ranges.h>
+
+#include "probe/base/error.h"
+#include "probe/generators.h"
+#include "probe/recorder.h"
+#include "probe/session.h"
+
+namespace fabscope::probe {
+namespace {
+
+constexpr Duration kProgressInterval = 100ms;
+// Handshakes and elections take their own time, however short --timeout is.
+constexpr Duration kLeastHandshakeTime = 3s;
+
+std::size_t operation_index(const Generator& generator, std::string_view name) {
+  const auto found = std::ranges::find(generator.operations, name);
+  if (found == generator.operations.end()) {
+    fail("{} has no operation '{}'; it has {}", generator.name, name, fmt::join(generator.operations, ", "));
+  }
+  return static_cast<std::size_t>(found - generator.operations.begin());
+}
+
+/// Posts requests as the window and the rate allow, and times them.
+class Driver {
+ public:
+  Driver(const Plan& plan, Session& session, const StopFlag& stop, Observer& observer)
+      : plan_(plan),
+        generator_(generator_named(plan.protocol)),
+        session_(session),
+        client_(session.client()),
+        stop_(stop),
+        observer_(observer),
+        fault_(fault_kind(generator_, plan.fault)) {}
+
+  void run(std::vector<Row>& rows) {
+    const std::vector<Row> wanted = choose_rows();
+    rows_wanted_ = wanted.size();
+    session_.start();
+    if (fault_ != nullptr && fault_->from_the_start) inject();
+    shake_hands(wanted.front());
+    std::uint64_t lost_before = session_.tally().lost_packets;
+    for (; rows_done_ < wanted.size() && !stop_; ++rows_done_) {
+      Row& row = rows.emplace_back(wanted[rows_done_]);
+      measure(row);
+      const std::uint64_t lost = session_.tally().lost_packets;
+      row.lost_packets = lost - std::exchange(lost_before, lost);
+    }
+  }
+
+ private:
+  struct InFlight {
+    Instant posted;
+    bool done = false;
+  };
+
+  std::vector<Row> choose_rows() {
+    std::vector<std::string> operations = plan_.operations;
+    if (operations.empty()) operations.emplace_back(generator_.operations.front());
+    std::vector<Row> rows;
+    for (const std::string& name : operations) {
+      const std::size_t operation = operation_index(generator_, name);
+      const std::size_t largest = client_.largest_size(operation);
+      for (const std::size_t size : plan_.sizes) {
+        if (size <= largest) rows.push_back({generator_.operations[operation], size});
+      }
+      if (plan_.largest_size() > largest) {
+        observer_.on_note(
+            fmt::format("{} carries at most {} bytes; larger sizes are left out", name, largest));
+      }
+    }
+    if (rows.empty()) fail("no size is left to send");
+    return rows;
+  }
+
+  /// One request that is not timed, since it waits for the connection.
+  void shake_hands(Row row) {
+    post(row);
+    while (!in_flight_.empty() && !stop_)
+      collect(row, now() + kAttention, std::max(plan_.timeout, kLeastHandshakeTime));
+  }
+
+  void measure(Row& row) {
+    const Duration allowed = plan_.duration / rows_wanted_;
+    const double fault_share = 0.25 + 0.25 * static_cast<double>(std::mt19937(plan_.seed)()) / 0x1p32;
+    const Duration spacing(plan_.rate > 0 ? static_cast<std::int64_t>(1e9 / plan_.rate) : 0);
+    const Instant start = now();
+    Instant due = start;
+    Instant next_report = start;
+    for (;;) {
+      const Instant time = now();
+      row.elapsed = time - start;
+      const double share = std::max(static_cast<double>(row.posted) / static_cast<double>(plan_.count),
+                                    to_seconds(row.elapsed) / to_seconds(allowed));
+      // The fault waits for an empty window, so that it meets the same state in every run.
+      const bool fault_due = fault_ != nullptr && share >= fault_share && !stop_;
+      const bool more = (share < 1 || row.posted == 0) && !stop_ && !fault_due;
+      if (in_flight_.empty() && fault_due) {
+        inject();
+        continue;
+      }
+      if (in_flight_.empty() && !more) return;
+      const bool room = more && in_flight_.size() < plan_.window;
+      if (room && time >= due) {
+        post(row);
+        due = std::max(due + spacing, time - spacing * plan_.window);  // no burst to make up for a stall
+        continue;
+      }
+      collect(row, std::min(room ? due : Instant::max(), time + kAttention),
+              stop_ ? kAttention : plan_.timeout);
+      if (time >= next_report) {
+        next_report = time + kProgressInterval;
+        observer_.on_progress(row, (static_cast<double>(rows_done_) + std::min(share, 1.0)) /
+                                       static_cast<double>(rows_wanted_));
+      }
+    }
+  }
+
+  void inject() {
+    observer_.on_note(fmt::format("fault {}: {}", fault_name(fault_->fault), fault_->effect));
+    fault_ = nullptr;
+    session_.inject();
+  }
+
+  void post(Row& row) {
+    const Request request{oldest_ + in_flight_.size(), operation_index(generator_, row.operation), row.size};
+    const Instant time = now();
+    if (in_flight_.empty()) last_sign_of_life_ = time;
+    in_flight_.push_back({time});
+    ++row.posted;
+    client_.post(request);
+  }
+
+  void collect(Row& row, Instant until, Duration patience) {
+    completed_.clear();
+    client_.progress(until, completed_);
+    for (const Completion& completion : completed_) {
+      const std::uint64_t index = completion.number - oldest_;
+      if (index >= in_flight_.size() || in_flight_[index].done)
+        fail("the peer answered a request that is not open");
+      in_flight_[index].done = true;
+      row.latency.record(completion.time - in_flight_[index].posted);
+      row.latency_sum += completion.time - in_flight_[index].posted;
+      row.corrupt += completion.intact ? 0 : 1;
+      last_sign_of_life_ = completion.time;
+    }
+    for (; !in_flight_.empty() && in_flight_.front().done; ++oldest_) in_flight_.pop_front();
+    if (!completed_.empty()) return;
+
+    session_.check_servers();
+    if (!in_flight_.empty() && now() > last_sign_of_life_ + patience) {
+      if (stop_) fail("interrupted with {} unanswered", counted(in_flight_.size(), "request"));
+      const std::string obstacle = client_.obstacle();
+      fail("no answer for {}: {}", duration_text(patience),
+           obstacle.empty() ? "the peer is stopped, or its packets do not get through" : obstacle);
+    }
+  }
+
+  const Plan& plan_;
+  const Generator& generator_;
+  Session& session_;
+  Client& client_;
+  const StopFlag& stop_;
+  Observer& observer_;
+  const FaultKind* fault_;  ///< until it is injected
+  std::size_t rows_wanted_ = 0;
+  std::size_t rows_done_ = 0;
+  std::deque<InFlight> in_flight_;
+  std::uint64_t oldest_ = 0;
+  std::vector<Completion> completed_;
+  Instant last_sign_of_life_;
+};
+
+}  // namespace
+
+std::optional<Duration> Row::mean() const {
+  if (completed() == 0) return std::nullopt;
+  return latency_sum / completed();
+}
+
+double Row::throughput() const {
+  return completed() == 0 ? 0 : static_cast<double>(completed() * size) / to_seconds(elapsed);
+}
+
+Result<> check_plan(const Plan& plan) {
+  return attempt([&] {
+    const Generator& generator = generator_named(plan.protocol);
+    for (const std::string& name : plan.operations) operation_index(generator, name);
+    if (plan.servers.size() > generator.most_servers) {
+      fail("{} takes at most {}", generator.name, counted(generator.most_servers, "server"));
+    }
+    if (plan.largest_size() > generator.largest_size) {
+      fail("{} carries at most {} bytes", generator.name, generator.largest_size);
+    }
+    if (plan.largest_size() * plan.window > Plan::kMostInFlight) {
+      fail("that is over {} MiB in flight; lower --size or --window", Plan::kMostInFlight >> 20);
+    }
+  });
+}
+
+Report run_traffic(const Plan& plan, const StopFlag& stop, Observer& observer, const Analysis* analysis) {
+  Report report;
+  report.outcome = attempt([&] {
+    value_of(check_plan(plan));
+    Session session(generator_named(plan.protocol), plan);
+    Sink deaf;
+    std::optional<Recorder> recorder;
+    if (analysis != nullptr) {
+      recorder.emplace(session.client().tap(), plan.record, analysis->sink, analysis->options);
+    } else if (!plan.record.empty()) {
+      recorder.emplace(session.client().tap(), plan.record, deaf, AnalyzerOptions());
+    }
+    report.route = session.client().route();
+    observer.on_start(report.route);
+
+    const auto ran = attempt([&] {
+      Driver(plan, session, stop, observer).run(report.rows);
+      report.tally = session.finish();
+    });
+    if (recorder) report.analysis = recorder->finish();
+    value_of(ran);
+    for (const Row& row : report.rows) {
+      if (row.corrupt > 0) fail("{} of {} bytes arrived damaged", counted(row.corrupt, "payload"), row.size);
+    }
+  });
+  return report;
+}
+
+}  // namespace fabscope::probe

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+
+#include "dissectors/analyzer.h"
+#include "dissectors/core/histogram.h"
+#include "probe/base/generator.h"
+
+namespace fabscope::probe {
+
+/// One operation at one size. Latency runs from posting a request until its answer is here.
+struct Row {
+  std::string_view operation;
+  std::size_t size = 0;
+  std::uint64_t posted = 0;
+  std::uint64_t corrupt = 0;
+  std::uint64_t lost_packets = 0;  ///< at both ends; see Generator::loss_heading
+  Histogram latency = {};
+  Duration latency_sum = {};
+  Duration elapsed = {};
+
+  std::uint64_t completed() const { return latency.count(); }
+  std::uint64_t lost() const { return posted - completed(); }
+  std::optional<Duration> mean() const;
+  /// Payload bytes a second, one way.
+  double throughput() const;
+};
+
+struct Report {
+  std::string route;
+  std::vector<Row> rows;
+  Tally tally;                      ///< of all ends
+  std::optional<Summary> analysis;  ///< if the run was captured
+  Result<> outcome;                 ///< why it ended early, or what arrived damaged
+};
+
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  virtual void on_start(const std::string& /*route*/) {}
+  /// Several times a second. `share` of the whole run goes from 0 to 1.
+  virtual void on_progress(const Row& /*row*/, double /*share*/) {}
+  virtual void on_note(const std::string& /*note*/) {}
+};
+
+/// How a run is put to the decode core. One that is recorded always is.
+struct Analysis {
+  Sink& sink;
+  AnalyzerOptions options;
+};
+
+/// Whether the plan makes sense for its protocol. Sends nothing.
+Result<> check_plan(const Plan& plan);
+
+/// What was measured before a failure is in the report too.
+Report run_traffic(const Plan& plan, const StopFlag& stop, Observer& observer,
+                   const Analysis* analysis = nullptr);
+
+}  // namespace fabscope::probe
