@@ -7,8 +7,9 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
+import pcaps
 import programs
-from programs import ROOT, SAMPLES, run
+from programs import ROOT, run
 from tshark import built_plugin, pdml_frames, statistics, tshark
 
 PORT = 20000
@@ -47,11 +48,8 @@ def frames_of(*payloads: bytes, port: int = PORT) -> list[bytes]:
 
 
 def write_capture(folder: Path, frames: list[bytes], gap_us: int) -> Path:
-    pcap = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1)
-    for index, frame in enumerate(frames):
-        pcap += struct.pack("<IIII", *divmod(10**9 + index * gap_us, 10**6), len(frame), len(frame)) + frame
-    path = folder / "capture.pcap"
-    path.write_bytes(pcap)
+    records = [pcaps.Record(10**12 + index * gap_us * 1000, frame, len(frame)) for index, frame in enumerate(frames)]
+    path = pcaps.write(folder / "capture.pcap", records)
     path.chmod(0o644)
     return path
 

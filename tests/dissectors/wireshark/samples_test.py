@@ -1,44 +1,46 @@
 """Every capture under samples/, in real tshark."""
 
-import struct
 import unittest
+from collections import defaultdict
 from pathlib import Path
 
 import parity
+import pcaps
 import programs
 from programs import SAMPLES
 from tshark import own_exceptions, tshark
 
 SNAP_LENGTHS = (1, 14, 20, 34, 43, 46, 50, 54, 58, 62, 66, 67, 70, 74, 78, 82, 90, 98, 110, 130, 160, 200, 300)
-PACKETS_A_CUT = 60
-PCAP_HEADER = 24
-RECORD = struct.Struct("<8sII")
+PACKETS_A_CUT = 40
+ETHERNET = 1
+ADDRESS_OFFSETS = {b"\x08\x00": (26, 30), b"\x86\xdd": (24, 40)}  # by ethertype; else the MAC addresses
 
 
-def records(pcap: bytes) -> list[tuple[bytes, bytes, int]]:
-    found, offset = [], PCAP_HEADER
-    while offset + RECORD.size <= len(pcap):
-        stamp, captured, length = RECORD.unpack_from(pcap, offset)
-        offset += RECORD.size + captured
-        found.append((stamp, pcap[offset - captured : offset], length))
-    return found
+def moved(frame: bytes, network: int) -> bytes:
+    """An Ethernet frame between other hosts, so that a copy of a conversation is not taken for its resends."""
+    copy = bytearray(frame)
+    for offset in ADDRESS_OFFSETS.get(frame[12:14], (1, 7)):
+        copy[offset : offset + 2] = network.to_bytes(2, "big")
+    return bytes(copy)
 
 
-def as_pcap(sample: Path) -> bytes:
-    pcap = sample.read_bytes()
-    if pcap.startswith(b"\xd4\xc3\xb2\xa1"):
-        return pcap
-    return programs.run("editcap", "-F", "pcap", sample, "-", text=False).stdout
-
-
-def cut_over_and_over(pcap: bytes) -> bytes:
-    """The first packets at each snap length in turn."""
-    packets = (records(pcap) * PACKETS_A_CUT)[:PACKETS_A_CUT]
-    return b"".join(
-        RECORD.pack(stamp, len(data[:snap]), length) + data[:snap]
-        for snap in SNAP_LENGTHS
-        for stamp, data, length in packets
-    )
+def all_cuts(samples: list[Path], scratch: Path) -> dict[int, list[pcaps.Record]]:
+    """By link type: the start of each sample at each snap length, one after the other."""
+    cuts: dict[int, list[pcaps.Record]] = defaultdict(list)
+    network = 0
+    for sample in samples:
+        if sample.suffixes[-1] != ".pcap":
+            programs.run("editcap", "-F", "pcap", sample, scratch)
+            sample = scratch
+        link, records = pcaps.read(sample)
+        joined = cuts[link]
+        for snap in SNAP_LENGTHS:
+            network += 1
+            shift = joined[-1].nanoseconds - records[0].nanoseconds if joined else 0
+            for record in records[:PACKETS_A_CUT]:
+                frame = moved(record.data, network) if link == ETHERNET else record.data
+                joined.append(pcaps.Record(record.nanoseconds + shift, frame[:snap], record.length))
+    return cuts
 
 
 class Samples(unittest.TestCase):
@@ -46,17 +48,13 @@ class Samples(unittest.TestCase):
         self.assertEqual(parity.main([str(SAMPLES)]), 0)
 
     def test_no_snap_length_makes_a_dissector_throw(self):
-        by_file_header: dict[bytes, bytearray] = {}
-        for pcap in map(as_pcap, parity.captures([SAMPLES])):
-            by_file_header.setdefault(pcap[:PCAP_HEADER], bytearray()).extend(cut_over_and_over(pcap))
-        self.assertTrue(by_file_header)
+        samples = parity.captures([SAMPLES])
+        self.assertTrue(samples)
         with tshark() as shark:
             cut = shark.home / "cut.pcap"
-            for header, packets in by_file_header.items():
-                cut.write_bytes(header + packets)
-                cut.chmod(0o644)
-                # -M starts a new session for each sample and snap length.
-                output = shark("-n", "-r", cut, "-M", PACKETS_A_CUT, "-O", "fabscope")
+            for link, records in all_cuts(samples, cut).items():
+                pcaps.write(cut, records, link).chmod(0o644)
+                output = shark("-n", "-r", cut, "-O", "fabscope")
                 self.assertEqual(own_exceptions(output), set())
                 self.assertTrue("capture.snap_length" in output)
 
