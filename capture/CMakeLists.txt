@@ -25,3 +25,4 @@ fabscope_library(capture
 target_include_directories(fabscope_capture SYSTEM PRIVATE ${WIRETAP_INCLUDE_DIR})
 
 add_subdirectory(align)
+add_subdirectory(recorder)

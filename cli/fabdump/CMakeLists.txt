@@ -1,7 +1,12 @@
+pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
+
 fabscope_library(cli_fabdump
   SOURCES
     json_view.cpp
     listing.cpp
+    metric_families.cpp
+    metrics.cpp
     options.cpp
     printer.cpp
     run.cpp
@@ -10,8 +15,11 @@ fabscope_library(cli_fabdump
     summary_json.cpp
     summary_text.cpp
     text_view.cpp
-  PUBLIC fabscope::align fabscope::capture fabscope::cli_common
-  PRIVATE CLI11::CLI11)
+    top.cpp
+    top_table.cpp
+    watch.cpp
+  PUBLIC fabscope::align fabscope::capture fabscope::cli_common fabscope::recorder
+  PRIVATE CLI11::CLI11 PkgConfig::ncurses PkgConfig::prometheus)
 target_compile_definitions(fabscope_cli_fabdump PRIVATE FABSCOPE_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0) # CLI11 is slow to optimise, and runs once
 

@@ -22,12 +22,24 @@ struct Unchecked {
   double megabytes = 0;
   std::uint32_t rotate_seconds = 0;
   std::string fail_on;
+  std::string record_on;
+  std::size_t record_mebibytes = capture::RecorderOptions().bytes >> 20;
+  double record_after = to_seconds(capture::RecorderOptions().after);
+  std::optional<std::string> metrics;
+  std::size_t metrics_flows = MetricsOptions().label_sets;
   std::vector<std::string> filter, protocols, peers, types, decode_as, settings;
 };
 
 CLI::Option* add_repeatable(CLI::App& app, const std::string& names, std::vector<std::string>& values,
                             const std::string& type, const std::string& help) {
   return app.add_option(names, values, help)->type_name(type)->allow_extra_args(false);
+}
+
+CLI::Option* add_severity(CLI::App& app, const std::string& name, std::string& value,
+                          const std::string& help) {
+  return app.add_option(name, value, help)
+      ->type_name("note|warning|error")
+      ->check(CLI::IsMember({"note", "warning", "error"}).description(""));
 }
 
 CLI::Validator between(double least, double most) { return CLI::Range(least, most).description(""); }
@@ -115,7 +127,7 @@ void add_recording(CLI::App& app, Options& options, Unchecked& raw) {
       ->check(between(1, 1e9))
       ->needs(write);
   app.add_flag("-U,--packet-buffered", options.write.flush_each_packet, "Write each packet at once");
-  app.add_flag("--print", options.print_while_writing, "Print lines even with -w");
+  app.add_flag("--print", options.print_while_writing, "Print lines even with -w, --record or --metrics");
 }
 
 void add_analysis(CLI::App& app, Options& options, Unchecked& raw) {
@@ -124,11 +136,52 @@ void add_analysis(CLI::App& app, Options& options, Unchecked& raw) {
                  "Skip recognition, as in udp:PORT=rxd; also tcp: and ether:");
   add_repeatable(app, "--set", raw.settings, "PROTO.KEY=VALUE",
                  "Change a threshold; '--set help' lists them");
-  app.add_option("--fail-on", raw.fail_on, "Exit with 3 if a finding reaches this severity")
-      ->type_name("note|warning|error")
-      ->check(CLI::IsMember({"note", "warning", "error"}).description(""));
+  add_severity(app, "--fail-on", raw.fail_on, "Exit with 3 if a finding reaches this severity");
   app.add_option("--explain", options.explain, "What a finding means and what to do; 'all' lists them")
       ->type_name("ID");
+}
+
+void add_watching(CLI::App& app, Options& options, Unchecked& raw) {
+  app.option_defaults()->group("Watching");
+  app.add_flag("--top", options.top, "A live table of flows above the latest findings")
+      ->needs("-i")
+      ->excludes("--findings", "--print");
+  auto* metrics =
+      app.add_option("--metrics", raw.metrics, "Serve Prometheus metrics, on 127.0.0.1 unless told")
+          ->type_name("[ADDRESS:]PORT")
+          ->needs("-i");
+  app.add_option("--metrics-flows", raw.metrics_flows, "Flows that have series of their own (default 200)")
+      ->type_name("COUNT")
+      ->check(between(0, 1e6))
+      ->needs(metrics);
+  auto* record = app.add_option("--record", options.record.folder,
+                                "Keep the latest packets in memory, and write them here at a finding")
+                     ->type_name("FOLDER")
+                     ->excludes("--ring");
+  add_severity(app, "--record-on", raw.record_on, "The least severity that does so (default error)")
+      ->needs(record);
+  app.add_option("--record-size", raw.record_mebibytes, "How much to keep (default 64)")
+      ->type_name("MIB")
+      ->check(between(1, 1 << 14))
+      ->needs(record);
+  app.add_option("--record-after", raw.record_after, "How long to go on after the finding (default 2)")
+      ->type_name("SECONDS")
+      ->check(between(0, 3600))
+      ->needs(record);
+  app.add_option("--record-keep", options.record.files,
+                 "Recordings to keep; older ones are deleted (default 10)")
+      ->type_name("COUNT")
+      ->check(between(1, 1e6))
+      ->needs(record);
+}
+
+Result<> check_watching(Options& options, const Unchecked& raw) {
+  if (options.top && options.write.path == "-") return failure("--top and '-w -' both need standard output");
+  options.record.bytes = raw.record_mebibytes << 20;
+  options.record.after = Duration(static_cast<std::int64_t>(raw.record_after * 1e9));
+  if (!raw.metrics) return {};
+  options.metrics.emplace().label_sets = raw.metrics_flows;
+  return options.metrics->listen_on(*raw.metrics);
 }
 
 Result<> check_choices(Options& options, const Unchecked& raw) {
@@ -145,6 +198,7 @@ Result<> check_choices(Options& options, const Unchecked& raw) {
   }
   for (const Severity severity : {Severity::note, Severity::warning, Severity::error}) {
     if (raw.fail_on == severity_name(severity)) options.fail_on = severity;
+    if (raw.record_on == severity_name(severity)) options.record.severity = severity;
   }
   return options.selection.choose(raw.protocols, raw.peers, raw.types);
 }
@@ -160,6 +214,7 @@ Result<> check(Options& options, const Unchecked& raw) {
   }
   if (!options.rings.empty() && options.writes()) return failure("-w writes packets, and --ring reads none");
   if (std::ranges::count(options.files, "-") > 1) return failure("standard input can be read only once");
+  if (auto checked = check_watching(options, raw); !checked) return checked;
   options.filter = CLI::detail::join(raw.filter, " ");
   options.live.filter = options.filter;
   options.live.promiscuous = !raw.not_promiscuous;
@@ -187,6 +242,7 @@ tl::expected<Options, ExitStatus> parse_options(int argc, const char* const* arg
   add_input(app, options, raw);
   add_output(app, options, raw);
   add_recording(app, options, raw);
+  add_watching(app, options, raw);
   add_analysis(app, options, raw);
 
   Result<> checked;

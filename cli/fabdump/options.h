@@ -5,8 +5,10 @@
 #include <vector>
 
 #include "capture/live.h"
+#include "capture/recorder/recorder.h"
 #include "capture/writer.h"
 #include "cli/common/output.h"
+#include "cli/fabdump/metrics.h"
 #include "cli/fabdump/selection.h"
 #include "dissectors/analyzer.h"
 
@@ -40,6 +42,10 @@ struct Options {
   capture::WriterOptions write;
   bool print_while_writing = false;
 
+  capture::RecorderOptions record;
+  std::optional<MetricsOptions> metrics;
+  bool top = false;
+
   bool summary = false;
   bool json = false;
   bool line_buffered = false;
@@ -51,7 +57,9 @@ struct Options {
 
   bool is_live() const { return !live.interface.empty(); }
   bool writes() const { return !write.path.empty(); }
-  bool prints_lines() const { return !summary && (!writes() || print_while_writing); }
+  bool records() const { return !record.folder.empty(); }
+  bool watches() const { return records() || metrics || top; }
+  bool prints_lines() const { return !summary && (!(writes() || watches()) || print_while_writing); }
 };
 
 /// Gives an exit status instead once it has printed help, the version or what is wrong.

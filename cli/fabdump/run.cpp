@@ -13,6 +13,7 @@
 #include "cli/fabdump/printer.h"
 #include "cli/fabdump/summary_json.h"
 #include "cli/fabdump/summary_text.h"
+#include "cli/fabdump/watch.h"
 
 namespace fabscope::cli {
 namespace {
@@ -53,7 +54,8 @@ class Run {
         requests_(requests),
         output_(options.write.path == "-" ? STDERR_FILENO : STDOUT_FILENO),
         printer_(options, frame_, output_),
-        analyzer_(printer_, options.analysis) {
+        watch_(options, source.format(), printer_),
+        analyzer_(options.watches() ? static_cast<Sink&>(watch_) : printer_, options.analysis) {
     printer_.follow(analyzer_.timeline());
     if (options.writes()) writer_.emplace(options.write, source.format());
     // A pipe may go quiet at any packet, and there is no tick to flush on.
@@ -66,15 +68,19 @@ class Run {
     if (!options_.user.empty()) {
       if (auto dropped = capture::drop_privileges(options_.user, true); !dropped) return dropped;
     }
-    if (!options_.is_live()) return {};
+    if (!options_.is_live()) return watch_.start().map([](auto&&) {});
     if (writer_) {
       if (auto opened = writer_->open(capture::wall_clock()); !opened) return opened;
     }
     if (options_.user.empty()) {
-      if (auto dropped = capture::drop_privileges({}, options_.write.rotates()); !dropped) return dropped;
+      if (auto dropped = capture::drop_privileges({}, options_.write.rotates() || options_.records());
+          !dropped)
+        return dropped;
     }
+    const auto watching = watch_.start();
+    if (!watching) return tl::make_unexpected(watching.error());
     if (options_.duration) deadline_ = std::chrono::steady_clock::now() + *options_.duration;
-    tell(fmt::format("listening on {}; Ctrl-C ends with the summary", options_.live.interface));
+    tell(fmt::format("listening on {}{}; Ctrl-C ends with the summary", options_.live.interface, *watching));
     return {};
   }
 
@@ -84,7 +90,9 @@ class Run {
     for (Step step = Step::frame; step != Step::end;) {
       step = source_.next(frame_);
       if (step == Step::frame && writer_ && !record()) break;
+      if (step == Step::frame) watch_.add(frame_);
       capture::apply(step, frame_, source_, analyzer_);
+      if (step == Step::frame || step == Step::tick) watch_.advance(frame_.time);
       if (step == Step::dump) feed_dump();
       printer_.end_frame();
       if (step == Step::failed) check(tl::make_unexpected(source_.error()));
@@ -104,6 +112,7 @@ class Run {
     if (result) return true;
     output_.flush();
     progress_.erase();
+    watch_.leave_screen();
     tell(result.error());
     failed_ = true;
     return false;
@@ -122,6 +131,7 @@ class Run {
   }
 
   void do_chores(Step step, std::uint64_t frames) {
+    if (step == Step::tick && !watch_.attend(analyzer_)) requests_.stop = true;
     if (requests_.stop || std::chrono::steady_clock::now() >= deadline_) source_.stop();
     if (requests_.report.exchange(false)) write_report(analyzer_.summary(), true);
     if (step == Step::tick) output_.flush();
@@ -132,6 +142,7 @@ class Run {
 
   /// Lines keep standard output to themselves; only --summary puts a summary there.
   void write_report(Summary summary, bool in_full) {
+    watch_.leave_screen();
     progress_.erase();
     output_.flush();
     options_.selection.narrow(summary);
@@ -151,6 +162,8 @@ class Run {
   ExitStatus conclude() {
     analyzer_.finish();
     printer_.end_frame();
+    // A watch has reported its lost recordings as it went, and a service that is stopped has not failed.
+    failed_ |= !watch_.finish() && !options_.is_live();
     if (writer_) check(writer_->close());
     Summary summary = analyzer_.summary();
     if (!options_.rings.empty() && summary.capture.dumps == 0) return ExitStatus::failed;
@@ -173,6 +186,7 @@ class Run {
   Frame frame_;
   Output output_;
   Printer printer_;
+  Watch watch_;
   Analyzer analyzer_;
   std::optional<capture::Writer> writer_;
   ProgressBar progress_;

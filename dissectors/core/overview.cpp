@@ -13,8 +13,6 @@
 namespace fabscope {
 namespace {
 
-constexpr std::array kShapeNames{"holder", "cycle", "cut_off", "fan_out"};
-
 void add_table(Summary& summary, Table table) {
   if (!table.rows.empty()) summary.tables.push_back(std::move(table));
 }
@@ -30,7 +28,7 @@ void add_roots(Summary& summary) {
     const bool cycle = root.shape == Root::Shape::cycle;
     table.rows.push_back({cycle ? "(cycle)" : root.party.name, root.waits.size(), root.other_hosts, longest,
                           chain_text(root)});
-    list.emplace_back(Value::Object{{"shape", kShapeNames.at(static_cast<std::size_t>(root.shape))},
+    list.emplace_back(Value::Object{{"shape", root.shape_name()},
                                     {"name", root.party.name},
                                     {"host", root.party.host},
                                     {"severity", severity_name(root.severity)},

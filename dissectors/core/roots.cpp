@@ -1,9 +1,9 @@
 #include "dissectors/core/roots.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
-#include <tuple>
 
 namespace fabscope {
 namespace {
@@ -184,6 +184,11 @@ void merge_fan_outs(std::vector<Root>& roots, std::span<const Wait> waits, const
 }
 
 }  // namespace
+
+std::string_view Root::shape_name() const {
+  constexpr std::array kNames{"holder", "cycle", "cut_off", "fan_out"};
+  return kNames.at(static_cast<std::size_t>(shape));
+}
 
 std::vector<Root> find_roots(std::span<const Wait> waits) {
   const auto counts = [](const Wait& wait) { return !wait.ended && wait.severity > Severity::note; };

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "dissectors/core/wait.h"
@@ -26,6 +27,8 @@ struct Root {
   std::vector<std::string>
       chain;  ///< the longest line of waiters and then the root; a cycle ends as it began
   Severity severity = Severity::warning;
+
+  std::string_view shape_name() const;
 };
 
 /// The roots of the open waits above `note`, worst first, from waits that are sorted so.

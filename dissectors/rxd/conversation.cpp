@@ -50,7 +50,8 @@ void Conversation::on_datagram(const Datagram& datagram) {
 
   Notes notes;
   notes.marks.malformed = packet.defect != nullptr;
-  notes.marks.control = packet.type == Type::rts || packet.type == Type::cts || packet.type == Type::ack;
+  notes.marks.handshake = packet.type == Type::rts || packet.type == Type::cts;
+  notes.marks.control = notes.marks.handshake || packet.type == Type::ack;
   track(packet, datagram, own, &notes);
   out_.publish(own.flow(), {own.flow().protocol, type, notes.marks, datagram.packet, datagram.payload,
                             datagram.extents, Context::of(layout_), notes.readings.view()});

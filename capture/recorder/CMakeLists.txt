@@ -1,0 +1,3 @@
+fabscope_library(recorder
+  SOURCES history.cpp recorder.cpp
+  PUBLIC fabscope::capture)

@@ -1,0 +1,130 @@
+#include "capture/recorder/recorder.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+
+#include <fmt/chrono.h>
+#include <unistd.h>
+
+#include "capture/writer.h"
+
+namespace fabscope::capture {
+namespace {
+
+// A fault that goes on must not push out the recording of how it began.
+constexpr Duration kHoldOff = 60s;
+
+}  // namespace
+
+Recorder::Recorder(RecorderOptions options, const Format& format, Report report)
+    : options_(std::move(options)),
+      format_(format),
+      report_(std::move(report)),
+      prefix_(expand_host("fabscope_{host}_")),
+      history_(options_.bytes) {
+  options_.folder = expand_host(options_.folder);
+}
+
+Result<> Recorder::prepare() const {
+  std::error_code error;
+  std::filesystem::create_directories(options_.folder, error);
+  if (!error && access(options_.folder.c_str(), W_OK | X_OK) != 0)
+    error.assign(errno, std::generic_category());
+  if (error)
+    return failure("cannot record into {}: {}; choose a folder that this user may write to", options_.folder,
+                   error.message());
+  return {};
+}
+
+void Recorder::on_finding(const FindingEvent& event) {
+  const FindingKind* kind = event.finding.kind;
+  // What is wrong with this capture would not be wrong with its replay.
+  if (event.change == FindingEvent::Change::cleared || event.severity < options_.severity ||
+      kind->id.starts_with("capture.")) {
+    return;
+  }
+  const auto [raised, is_new] = last_raised_.try_emplace(event.finding.index, event.time);
+  const bool after_a_pause = event.time - std::exchange(raised->second, event.time) >= kHoldOff;
+  if (!is_new && !after_a_pause && event.change != FindingEvent::Change::raised) return;
+
+  const auto [recorded, is_first] = last_recorded_.try_emplace({kind, event.severity}, event.time);
+  if (!is_first && event.time - recorded->second < kHoldOff) return;
+  recorded->second = event.time;
+  if (trigger_ == nullptr) trigger_ = kind;
+}
+
+void Recorder::add(const Frame& frame) {
+  history_.add(frame);
+  last_ = frame;
+  if (!file_) return;
+  if (frame.time > deadline_) return end(deadline_);
+  if (const auto written = file_->write(frame); !written) fail(written.error(), true);
+}
+
+void Recorder::attend() {
+  // An open file holds a further finding too, once time has run on to it.
+  if (const FindingKind* cause = std::exchange(trigger_, nullptr); cause != nullptr && !file_) begin(*cause);
+  if (file_ && (now_ >= deadline_ || file_->size() >= largest_size_)) end(now_);
+}
+
+void Recorder::finish() {
+  attend();
+  if (file_) end(now_);
+}
+
+void Recorder::begin(const FindingKind& cause) {
+  const Duration since_epoch = now_.time_since_epoch();
+  path_ = std::filesystem::path(options_.folder) /
+          fmt::format("{}{:%Y%m%dT%H%M%S}.{:03}Z_{}.{}", prefix_, fmt::gmtime(since_epoch / 1s),
+                      since_epoch % 1s / 1ms, cause.id, format_.mixed_links ? "pcapng" : "pcap");
+  auto file = DumpFile::create(path_, format_);
+  if (!file) return fail(file.error(), false);
+  file_ = std::move(*file);
+
+  Result<> written;
+  history_.replay([&](const Frame& frame) { return (written = file_->write(frame)).has_value(); });
+  if (written) written = file_->flush();
+  if (!written) return fail(written.error(), false);
+  deadline_ = now_ + options_.after;
+  largest_size_ = file_->size() + options_.bytes;
+  delete_old_files();
+}
+
+void Recorder::end(Time stamp) {
+  // Up to the next microsecond, which is all that the file may hold.
+  Result<> written = file_->write(
+      {{}, std::chrono::ceil<std::chrono::microseconds>(stamp), last_.id, last_.link, last_.interface});
+  if (written) written = file_->close();
+  if (!written) return fail(written.error(), true);
+  file_.reset();
+  ++recordings_;
+  report_("recorded " + path_);
+}
+
+void Recorder::fail(const std::string& reason, bool holds_the_finding) {
+  const bool created = std::exchange(file_, nullptr) != nullptr;
+  // The finding is at the end, so the beginning alone would only keep the disk full.
+  if (std::error_code ignored; created && !holds_the_finding) std::filesystem::remove(path_, ignored);
+  ++failures_;
+  report_(fmt::format("{}; {}, and the watch goes on", reason,
+                      holds_the_finding ? "the file ends early" : "this recording is lost"));
+}
+
+void Recorder::delete_old_files() const {
+  std::vector<std::filesystem::path> older;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(options_.folder, error);
+       !error && entry != decltype(entry)(); entry.increment(error)) {
+    const std::filesystem::path& path = entry->path();
+    const bool capture = path.extension() == ".pcap" || path.extension() == ".pcapng";
+    if (capture && path.filename().string().starts_with(prefix_) && path != path_) older.push_back(path);
+  }
+  std::ranges::sort(older, std::greater());
+  for (std::size_t index = options_.files - 1; index < older.size(); ++index) {
+    std::filesystem::remove(older[index], error);
+    if (error) report_(fmt::format("cannot delete {}: {}", older[index].string(), error.message()));
+  }
+}
+
+}  // namespace fabscope::capture

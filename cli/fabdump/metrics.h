@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "capture/recorder/recorder.h"
+#include "dissectors/core/summary.h"
+
+namespace fabscope::cli {
+
+struct MetricsOptions {
+  std::string address = "127.0.0.1";  ///< in brackets if IPv6
+  std::uint16_t port = 0;
+  std::size_t label_sets = 200;  ///< of flows, and of roots of waits
+
+  /// Takes "[ADDRESS:]PORT".
+  Result<> listen_on(std::string_view text);
+};
+
+/// Serves Prometheus metrics. A scrape waits for the analysis thread to publish, so nothing is computed
+/// between scrapes and that thread alone touches the analyzer.
+class Metrics {
+ public:
+  static Result<std::unique_ptr<Metrics>> serve(const MetricsOptions& options);
+  virtual ~Metrics() = default;
+
+  virtual std::string url() const = 0;
+  virtual void count(const FindingEvent& event) = 0;
+  virtual bool wanted() const = 0;
+  virtual void publish(const Summary& summary, const capture::Recorder* recorder) = 0;
+};
+
+}  // namespace fabscope::cli

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+
+#include "capture/recorder/recorder.h"
+#include "cli/fabdump/metrics.h"
+#include "cli/fabdump/options.h"
+#include "cli/fabdump/top.h"
+
+namespace fabscope::cli {
+
+/// What a long watch adds to a run: the flight recorder, metrics and the live table. It stands between the
+/// analyzer and the printer, and only if one of them is wanted.
+class Watch final : public Sink {
+ public:
+  Watch(const Options& options, const capture::Format& format, Sink& printer);
+
+  /// Once privileges are dropped, which threads and files must not outlive. Gives words for the greeting.
+  Result<std::string> start();
+  /// Before the analyzer is fed.
+  void add(const Frame& frame) {
+    if (recorder_) recorder_->add(frame);
+  }
+  void advance(Time stamp) {
+    if (recorder_) recorder_->advance(stamp);
+  }
+  /// At each tick. False if the user has asked to quit.
+  bool attend(const Analyzer& analyzer);
+  /// Gives the terminal back until the next tick, so that something can be printed.
+  void leave_screen();
+  /// After the analyzer has finished. False if a recording failed.
+  bool finish();
+
+  Needs needs() const override;
+  void on_message(const Flow& flow, const Message& message) override;
+  void on_finding(const FindingEvent& event) override;
+
+ private:
+  const Options& options_;
+  Sink& printer_;
+  bool prints_messages_;
+  std::unique_ptr<capture::Recorder> recorder_;
+  std::unique_ptr<Metrics> metrics_;
+  std::unique_ptr<Top> top_;
+
+  // A summary of very many flows is slow, and packets wait meanwhile.
+  std::chrono::steady_clock::time_point next_summary_;
+};
+
+}  // namespace fabscope::cli
