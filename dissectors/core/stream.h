@@ -33,6 +33,7 @@ struct Dial {
   PacketRef packet;
   std::uint32_t syns;                  ///< so far
   const Unreachable* error = nullptr;  ///< with Step::unreachable
+  bool forced = false;                 ///< --decode-as gives the connection to the tracker that is told
 };
 
 struct Connection {

@@ -87,14 +87,17 @@ void Stream::on_syn(Side side, const Segment& segment) {
 
 void Stream::announce(Dial::Step step, PacketRef packet, const Unreachable* error) {
   const Side dialer = connection_.dialer.value_or(0);
-  const Dial dial{step,
-                  connection_.ends[dialer].endpoint,
-                  connection_.ends[other(dialer)].endpoint,
-                  connection_.first,
-                  packet,
-                  syns_,
-                  error};
-  for (Tracker* tracker : commons_.trackers) tracker->on_dial(dial);
+  Dial dial{step,
+            connection_.ends[dialer].endpoint,
+            connection_.ends[other(dialer)].endpoint,
+            connection_.first,
+            packet,
+            syns_,
+            error};
+  for (Tracker* tracker : commons_.trackers) {
+    dial.forced = tracker == forced_;
+    tracker->on_dial(dial);
+  }
 }
 
 void Stream::tell(Kind kind, Side side, PacketRef packet) {

@@ -1,0 +1,28 @@
+find_package(ZLIB REQUIRED)
+
+fabscope_library(oob
+  SOURCES
+    codes.cpp
+    decode.cpp
+    decode_launch.cpp
+    decode_orders.cpp
+    decode_ranks.cpp
+    dials.cpp
+    encode.cpp
+    handshakes.cpp
+    header.cpp
+    inflate.cpp
+    job.cpp
+    jobs.cpp
+    launch.cpp
+    link.cpp
+    link_ends.cpp
+    protocol.cpp
+    recogniser.cpp
+    report.cpp
+    run.cpp
+    summarize.cpp
+    tracker.cpp
+    unpacker.cpp
+  PUBLIC fabscope::core
+  PRIVATE fabscope::net absl::flat_hash_set absl::strings ZLIB::ZLIB)

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "dissectors/oob/job.h"
+
+namespace fabscope::oob {
+
+/// The dials of a starting job that fail. A SYN carries no name, so it is the job's by where it goes: to a
+/// known listener, to a listener's port at another address, or to a daemon that still waits for its children.
+class Dials {
+ public:
+  explicit Dials(Job& job) : job_(job), share_(job.commons.daemons) {}
+
+  void on_listener(const Endpoint& listener, std::uint32_t vpid);
+  void on_dial(const KeptDial& kept);
+  /// The daemon is in, so whatever failed from this address of its node was a detour at most.
+  void on_arrival(std::string_view address, std::uint32_t vpid);
+
+  /// A refusal may be followed by success at the next address, so it is a fault only once nothing else
+  /// happens.
+  void report_refusals();
+  /// Whether a dial accounts for a daemon that is not in.
+  bool explain_stall() const { return reported_ > 0; }
+  /// For when no further SYN will show that one is overdue.
+  void report_unanswered();
+  void drop_all();
+
+ private:
+  struct Attempt {
+    Endpoint dialer;
+    Endpoint listener;
+    std::uint32_t target;  ///< the vpid that it is meant for
+    PacketRef first;
+    std::uint32_t syns = 0;
+    std::string refusal = {};  ///< empty while it is unanswered
+    bool reported = false;
+    WaitId wait = 0;
+  };
+  using Key =
+      std::pair<std::string, Endpoint>;  // the dialer's address as a contact URI writes it, and the listener
+  using Attempts = std::map<Key, Attempt>;
+
+  std::optional<std::uint32_t> target_of(const Endpoint& listener) const;
+  bool is_other_address(const Attempt& attempt) const;
+  Party dialer_party(const Attempt& attempt) const;
+  std::string firewall_advice(const Attempt& attempt) const;
+  void report_if_overdue(Attempt& attempt);
+  void report_detour(Attempt& attempt, std::uint32_t vpid, const Endpoint& reached);
+  void mark_reported(Attempt& attempt);
+  Attempts::iterator drop(Attempts::iterator attempt);
+
+  Job& job_;
+  net::Share share_;
+  absl::flat_hash_map<std::uint32_t, std::uint32_t> port_owners_;
+  Attempts attempts_;
+  std::map<Key, Attempt*> unreported_refusals_;
+  std::size_t reported_ = 0;
+};
+
+}  // namespace fabscope::oob

@@ -1,0 +1,99 @@
+#pragma once
+
+#include "dissectors/core/catalog.h"
+#include "dissectors/core/finding.h"
+#include "dissectors/core/settings.h"
+
+namespace fabscope::oob {
+
+struct Findings : Catalog<FindingKind> {
+  using enum Severity;
+
+  const FindingKind& version_mismatch =
+      add({"oob.version_mismatch", error, "Daemon of another release",
+           "A daemon's IDENT has another version or header layout than the rest of the job, so it is never "
+           "answered. It is a warning when the listener hung up and its own version is not in the capture.",
+           "Another Open MPI comes first in that node's PATH. Use one release everywhere: start mpirun by "
+           "its full path, or give --prefix."});
+  const FindingKind& callback_unanswered = add(
+      {"oob.callback_unanswered", error, "Daemon cannot connect",
+       "A node's SYNs to mpirun, or to the daemon that started it, get no reply. The launch waits for it.",
+       "A firewall drops them, or there is no route back. Open a range of ports and pin the job to it with "
+       "--mca oob_tcp_dynamic_ipv4_ports LOW-HIGH (--prtemca in Open MPI 5)."});
+  const FindingKind& callback_refused =
+      add({"oob.callback_refused", error, "Daemon's connection refused",
+           "A node's SYN to mpirun, or to the daemon that started it, got a reset or an ICMP error, and the "
+           "node never got through.",
+           "A firewall rejects it, or another host has that address. Open a range of ports and pin the job "
+           "to it with --mca oob_tcp_dynamic_ipv4_ports LOW-HIGH (--prtemca in Open MPI 5)."});
+  const FindingKind& unreachable_address =
+      add({"oob.unreachable_address", warning, "Unreachable address advertised",
+           "A node dials mpirun's port at an address that fails, while the same port works at another. Each "
+           "such address can delay the launch by the whole SYN timeout.",
+           "mpirun advertises every interface, such as a container's or a VPN's. Choose one with --mca "
+           "oob_tcp_if_include, or leave one out with oob_tcp_if_exclude (--prtemca in Open MPI 5)."});
+  const FindingKind& daemon_missing = add(
+      {"oob.daemon_missing", error, "Daemon never called back",
+       "Some daemons are in, and the launch does not go on. It is a note at first, since ssh can be slow, "
+       "and an error once it has lasted ten times oob.launch_ms, mpirun gives up or the capture ends.",
+       "Check that 'ssh NODE orted --help' (prted in Open MPI 5) returns at once with no prompt. --mca "
+       "plm_base_verbose 10 shows the commands that mpirun runs."});
+  const FindingKind& daemon_lost = add(
+      {"oob.daemon_lost", error, "Daemon lost",
+       "A daemon or mpirun closed its connection with no order to exit, or its node stopped answering TCP.",
+       "Read that node's kernel log: the daemon was killed, ran out of memory or crashed. Do not trust "
+       "mpirun's exit status, which can be 0."});
+  const FindingKind& rank_failed =
+      add({"oob.rank_failed", error, "Rank failed",
+           "A rank exited with a code other than 0, was killed by a signal, or reached another error state.",
+           "The fault is in the application. Read the rank's last stderr lines, which the summary lists."});
+  const FindingKind& rank_aborted =
+      add({"oob.rank_aborted", error, "Rank called MPI_Abort", "The application ended the job itself.",
+           "Read the rank's last stderr lines and the help text, which the summary lists."});
+  const FindingKind& launch_failed = add(
+      {"oob.launch_failed", error, "Rank could not be started",
+       "The daemon is up, but it could not run the program.",
+       "Check that the program and the working directory exist on that node; give a full path, or --wdir."});
+  const FindingKind& interrupted =
+      add({"oob.interrupted", warning, "Job ended by mpirun",
+           "mpirun ordered the end although no failure was reported and the ranks had not finished.",
+           "Nothing, if this was Ctrl-C or a time limit. Otherwise read what mpirun printed: ranks on its "
+           "own node fail without any traffic."});
+  const FindingKind& malformed =
+      add({"oob.malformed", warning, "Not an OOB message",
+           "Bytes on an OOB connection, or sent to an OOB port, break the layout. A client that sends less "
+           "than a header blocks the listener until it closes.",
+           "If the sender is not part of the job, keep port scanners and health checks away from the ports "
+           "in oob_tcp_dynamic_ipv4_ports."});
+};
+extern const Findings finding;
+
+struct Thresholds : Catalog<Setting> {
+  const Setting& launch_ms =
+      add({"launch_ms", 3000, "A launch with no new daemon for this long counts as stalled", 1, 100'000'000});
+  const Setting& silent_ms =
+      add({"silent_ms", 2000, "SYNs, resends or keepalives unanswered for this long are a finding"});
+};
+extern const Thresholds threshold;
+
+struct Limits : Catalog<Limit> {
+  const Limit& links =
+      add({"OOB connections", 32'768,
+           "the least recently active are folded into one row, those with an open wait last"});
+  const Limit& jobs = add({"Open MPI jobs", 256, "the oldest is forgotten, one that has ended first"});
+  const Limit& daemons = add({"Open MPI daemons, with their addresses and pending connections", 131'072,
+                              "further ones are not tracked"});
+  const Limit& ranks =
+      add({"Open MPI ranks", 262'144, "further ranks are not listed, but their failures are reported"});
+  const Limit& stderr_bytes = add({"bytes kept of ranks' stderr", 32 << 20, "further ranks keep none"});
+  const Limit& troubled_dials = add({"failed TCP dials remembered in case their port is mpirun's", 1024,
+                                     "the oldest are forgotten, without a finding"});
+  const Limit& tags = add({"the numbers of OOB tags", 1024, "higher ones are left out of the counts by tag"});
+  const Limit& message_bytes = add({"bytes decoded of one OOB message", 16 << 20, "the rest is skipped"});
+  const Limit& buffered_bytes = add(
+      {"bytes of OOB messages being reassembled", 64 << 20, "messages are decoded as far as they were kept"});
+  const Limit& inflated_bytes = add({"inflated size of an OOB broadcast", 256 << 20, "it is not inflated"});
+};
+extern const Limits limit;
+
+}  // namespace fabscope::oob

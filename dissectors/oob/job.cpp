@@ -1,0 +1,110 @@
+#include "dissectors/oob/job.h"
+
+#include <fmt/core.h>
+
+namespace fabscope::oob {
+namespace {
+
+constexpr std::size_t kStderrTail = 1024;
+
+}  // namespace
+
+bool Commons::claim(net::Share& share, std::size_t amount) {
+  if (share.budget().used + amount > share.budget().limit.cap) {
+    out.limit_reached(share.budget().limit);
+    return false;
+  }
+  share.set(share.bytes() + amount);
+  return true;
+}
+
+std::vector<std::string_view> Rank::last_lines(std::size_t most) const {
+  std::vector<std::string_view> lines;
+  for (std::string_view rest = stderr_tail; !rest.empty() && lines.size() < most;) {
+    const std::size_t start = rest.rfind('\n') + 1;
+    if (start < rest.size()) lines.insert(lines.begin(), rest.substr(start));
+    rest = rest.substr(0, start == 0 ? 0 : start - 1);
+  }
+  return lines;
+}
+
+Job::Job(Commons& shared)
+    : commons(shared),
+      first(shared.out.packet()),
+      daemon_share_(shared.daemons),
+      rank_share_(shared.ranks),
+      stderr_share_(shared.stderr_bytes) {}
+
+Daemon& Job::daemon(std::uint32_t vpid) {
+  if (const auto found = daemons_.find(vpid); found != daemons_.end()) return found->second;
+  return vpid < kFirstSpecialRank && commons.claim(daemon_share_) ? daemons_[vpid] : untracked_daemon_ = {};
+}
+
+Rank& Job::rank(RankKey key) {
+  if (const auto found = ranks_.find(key); found != ranks_.end()) return found->second;
+  if (commons.claim(rank_share_)) return ranks_[key];
+  reports_missed = true;
+  return untracked_rank_ = {};
+}
+
+Daemon& Job::arrive(std::uint32_t vpid) {
+  Daemon& entry = daemon(vpid);
+  if (!std::exchange(entry.arrived, true) && vpid != kMpirun && &entry != &untracked_daemon_) ++arrived;
+  return entry;
+}
+
+void Job::place(std::uint32_t vpid, const Endpoint& address) {
+  const Endpoint host = address.with_port(0);
+  Daemon& entry = arrive(vpid);
+  if (!entry.address) entry.address = host;
+  listen(vpid, host);
+}
+
+bool Job::listen(std::uint32_t vpid, const Endpoint& listener) {
+  return !places_.contains(listener) && commons.claim(daemon_share_) &&
+         places_.emplace(listener, vpid).second;
+}
+
+std::optional<std::uint32_t> Job::find(const Endpoint& endpoint) const {
+  const auto found = places_.find(endpoint);
+  return found == places_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Job::append_stderr(Rank& entry, std::string_view text) {
+  std::string& tail = entry.stderr_tail;
+  if (text.empty() || (tail.empty() && !commons.claim(stderr_share_, kStderrTail))) return;
+  text.remove_prefix(text.size() - std::min(text.size(), kStderrTail));
+  tail.erase(0, tail.size() - std::min(tail.size(), kStderrTail - text.size()));
+  tail += text;
+}
+
+std::string Job::node_text(std::uint32_t vpid) const {
+  const auto found = daemons_.find(vpid);
+  if (found == daemons_.end()) return {};
+  const std::string host = escaped(found->second.host);
+  if (!found->second.address) return host;
+  const std::string address = found->second.address->host_text();
+  return host.empty() ? address : fmt::format("{} ({})", host, address);
+}
+
+Party Job::party(std::uint32_t vpid) const {
+  const std::string role = vpid == kMpirun ? "mpirun" : fmt::format("daemon {}", vpid);
+  const std::string node = node_text(vpid);
+  if (node.empty()) return {role, role};
+  const Daemon& entry = daemons_.at(vpid);
+  return {role + " on " + node, entry.address ? entry.address->host_text() : node};
+}
+
+Party Job::party(const Peer& peer) const {
+  const std::string host = peer.endpoint.host_text();
+  if (!peer.vpid) return {"the daemon or mpirun on " + host, host};
+  Party known = party(*peer.vpid);
+  if (node_text(*peer.vpid).empty()) known.name += " on " + host;
+  return {known.name, host};
+}
+
+std::string Job::label() const { return name.empty() ? "the job" : "job " + escaped(name); }
+
+std::string_view Job::option() const { return era() == Era::prrte ? "--prtemca" : "--mca"; }
+
+}  // namespace fabscope::oob

@@ -1,0 +1,151 @@
+#pragma once
+
+#include <map>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "dissectors/core/publisher.h"
+#include "dissectors/core/ring.h"
+#include "dissectors/core/stream.h"
+#include "dissectors/net/budget.h"
+#include "dissectors/oob/codes.h"
+#include "dissectors/oob/findings.h"
+
+namespace fabscope::oob {
+
+/// A Dial that outlives its call.
+struct KeptDial {
+  Dial dial;
+  std::optional<Unreachable> error;
+};
+
+/// What all jobs and connections share.
+struct Commons {
+  Publisher& out;
+  Duration launch_patience;
+  Duration silence_patience;
+  net::Budget daemons{limit.daemons};
+  net::Budget ranks{limit.ranks};
+  net::Budget stderr_bytes{limit.stderr_bytes};
+  net::Budget buffered_bytes{limit.buffered_bytes};
+  /// Anyone's, since a port may turn out to be mpirun's only after dials to it have failed.
+  Ring<KeptDial> troubled_dials = {};
+  std::map<std::uint32_t, std::uint64_t> tags = {};
+  std::uint64_t stdout_bytes = 0;
+
+  /// Adds to the share, unless its budget is spent.
+  bool claim(net::Share& share, std::size_t amount = 1);
+};
+
+/// One end of a connection. After a late start its vpid may be unknown.
+struct Peer {
+  Endpoint endpoint;
+  std::optional<std::uint32_t> vpid = {};
+};
+
+struct Daemon {
+  std::string host;
+  std::optional<Endpoint> address;  ///< with port 0
+  std::optional<Endpoint> dialled;  ///< where it reached its parent
+  std::optional<std::uint32_t> parent;
+  bool arrived = false;  ///< it was seen, and not only listed
+  bool called_back = false;
+  bool lost = false;
+  bool last_order_compressed = false;
+  std::uint32_t ranks = 0;
+  std::uint32_t ranks_alive = 0;
+  std::uint64_t output_link = 0;  ///< the one hop on which its output is counted
+};
+
+struct Rank {
+  std::optional<std::uint32_t> state;  ///< the first abnormal one, or else the last
+  std::optional<std::int32_t> exit_code;
+  std::optional<std::uint32_t> pid;
+  std::optional<std::uint32_t> daemon;
+  bool failed = false;
+  std::string stderr_tail;
+
+  /// The last lines of `stderr_tail` that are not blank, oldest first.
+  std::vector<std::string_view> last_lines(std::size_t most) const;
+};
+
+struct HelpText {
+  std::uint32_t daemon;
+  std::string topic;
+  std::string sentence;
+};
+
+/// All that is known of one mpirun and its daemons.
+class Job {
+ public:
+  enum class Stage : std::uint8_t { starting, all_in, launched };
+  enum class Ending : std::uint8_t { exit_order, halt_order, collapse };
+  using RankKey = std::pair<std::uint32_t, std::uint32_t>;  ///< local job and rank
+
+  explicit Job(Commons& shared);
+
+  // Past the cap, these two give a blank that is not kept.
+  Daemon& daemon(std::uint32_t vpid);
+  Rank& rank(RankKey key);
+
+  Daemon& arrive(std::uint32_t vpid);
+  void place(std::uint32_t vpid, const Endpoint& address);
+  /// Whether the listener is new, and was kept.
+  bool listen(std::uint32_t vpid, const Endpoint& listener);
+  /// Who listens at the endpoint or, with port 0, who runs on the host.
+  std::optional<std::uint32_t> find(const Endpoint& endpoint) const;
+  void append_stderr(Rank& rank, std::string_view text);
+
+  /// "daemon 2 on node2 (10.77.0.12)".
+  Party party(const Peer& peer) const;
+  Party party(std::uint32_t vpid) const;
+  /// "node2 (10.77.0.12)", or as much of it as is known.
+  std::string node_text(std::uint32_t vpid) const;
+  std::string label() const;
+  /// "--mca", or "--prtemca" in Open MPI 5.
+  std::string_view option() const;
+  Era era() const { return dialect ? dialect->era : Era::v3; }
+  /// Daemons are numbered from 1 without holes, so there are at least this many.
+  std::uint32_t expected_daemons() const { return daemons_.empty() ? 0 : daemons_.rbegin()->first; }
+
+  const std::map<std::uint32_t, Daemon>& daemons() const { return daemons_; }
+  const std::map<RankKey, Rank>& ranks() const { return ranks_; }
+  const absl::flat_hash_map<Endpoint, std::uint32_t>& places() const { return places_; }
+
+  Commons& commons;
+  std::string name;  ///< raw; empty while only its port is known
+  std::optional<Dialect> dialect;
+  std::optional<std::string> version;  ///< of a handshake that was answered
+  PacketRef first;
+  PacketRef launch_order;
+
+  Stage stage = Stage::starting;
+  std::optional<Ending> ending;
+  bool seen_starting = false;  ///< a warm-up or callback is in the capture
+  bool blamed = false;         ///< a finding explains why it ends, so what follows from that is none
+  bool orders_missed = false;  ///< the capture may lack something on its way down the tree
+  bool reports_missed = false;
+
+  std::uint32_t open_links = 0;
+  std::uint32_t arrived = 0;  ///< without mpirun
+  std::uint32_t called_back = 0;
+  std::uint32_t ranks_reported = 0;
+  std::uint32_t ranks_alive = 0;
+  std::uint32_t ranks_failed = 0;
+  std::vector<HelpText> help;
+
+ private:
+  std::map<std::uint32_t, Daemon> daemons_;
+  std::map<RankKey, Rank> ranks_;
+  absl::flat_hash_map<Endpoint, std::uint32_t> places_;
+  net::Share daemon_share_;
+  net::Share rank_share_;
+  net::Share stderr_share_;
+  Daemon untracked_daemon_;
+  Rank untracked_rank_;
+};
+
+/// A host name or help line, cut so that a table of them stays small.
+inline std::string kept_text(std::string_view text) { return std::string(text.substr(0, 255)); }
+
+}  // namespace fabscope::oob

@@ -1,0 +1,205 @@
+#include "dissectors/oob/launch.h"
+
+#include <absl/strings/str_split.h>
+#include <fmt/core.h>
+
+namespace fabscope::oob {
+namespace {
+
+constexpr int kPatiencesUntilError = 10;
+constexpr std::uint32_t kSshPort = 22;
+
+/// A failed ssh from one of the job's hosts, since shortly before the launch.
+const Dial* failed_ssh(const Job& job) {
+  const Ring<KeptDial>& dials = job.commons.troubled_dials;
+  for (std::size_t index = dials.size();
+       index-- > 0 && dials[index].dial.packet.time > job.first.time - 10s;) {
+    const Dial& dial = dials[index].dial;
+    if (dial.listener.port != kSshPort || !job.find(dial.dialer.with_port(0)) ||
+        job.find(dial.listener.with_port(0)))
+      continue;
+    return dial.step == Dial::Step::accepted ? nullptr : &dial;
+  }
+  return nullptr;
+}
+
+Subject subject_of(const Job& job) { return Party{job.label(), job.party(kMpirun).host}; }
+
+}  // namespace
+
+Launch::Launch(Job& job)
+    : job_(job),
+      dials_(job),
+      handshakes_(job),
+      timer_(job.commons.out.timers(), [this](Time now) { on_due(now); }) {}
+
+void Launch::progress(PacketRef packet) {
+  if (stopped_) return;
+  job_.commons.out.end_wait(wait_);
+  last_progress_ = packet;
+  timer_.arm(packet.time + job_.commons.launch_patience);
+}
+
+bool Launch::on_listener(const Endpoint& listener, std::uint32_t vpid) {
+  job_.place(vpid, listener);
+  if (!job_.listen(vpid, listener)) return false;
+  if (!stopped_) dials_.on_listener(listener, vpid);
+  return true;
+}
+
+void Launch::on_dial(const KeptDial& kept) {
+  if (stopped_) return;
+  dials_.on_dial(kept);
+  if (job_.name.empty() && !last_progress_.id) progress(kept.dial.packet);
+  if (stalled()) timer_.arm(job_.commons.out.now() + job_.commons.silence_patience);
+}
+
+void Launch::on_greeting(std::uint64_t link, Greeting greeting) {
+  progress(greeting.packet);
+  job_.daemon(*greeting.dialer.vpid).dialled = greeting.listener.endpoint;
+  dials_.on_arrival(greeting.dialer.endpoint.host_text(), *greeting.dialer.vpid);
+  handshakes_.on_greeting(link, std::move(greeting));
+}
+
+void Launch::on_warm_up(std::uint32_t vpid, PacketRef packet) {
+  job_.arrive(vpid);
+  job_.seen_starting = true;
+  progress(packet);
+}
+
+void Launch::on_callbacks(const Callbacks& callbacks, PacketRef packet) {
+  job_.seen_starting = true;
+  progress(packet);
+  for (const Callback& callback : callbacks.daemons) {
+    Daemon& daemon = job_.arrive(callback.vpid);
+    if (std::exchange(daemon.called_back, true)) continue;
+    ++job_.called_back;
+    daemon.host = kept_text(callback.host);
+    // A node dials each of its parent's networks from its own address there, and the URI lists them all.
+    const std::string uri(callback.uri);
+    for (const absl::string_view word : absl::StrSplit(uri, absl::ByAnyChar("/,;[]"), absl::SkipEmpty())) {
+      const std::string_view address(word.data(), word.size());
+      const bool ipv4 = address.find('.') != std::string_view::npos;
+      dials_.on_arrival(ipv4 ? address.substr(0, address.find(':')) : address, callback.vpid);
+    }
+  }
+}
+
+void Launch::on_node_list(const NodeList& list) {
+  for (const auto& [vpid, host] : list.hosts) {
+    Daemon& daemon = job_.daemon(vpid);
+    if (daemon.host.empty()) daemon.host = kept_text(host);
+  }
+}
+
+void Launch::on_all_in() {
+  if (job_.stage != Job::Stage::starting) return;
+  job_.stage = Job::Stage::all_in;
+  if (job_.seen_starting) {
+    job_.commons.out.publish(
+        Operation{0, "START", job_.first, job_.commons.out.now(), {}, {}, "the daemons of " + job_.label()});
+  }
+  stop();
+}
+
+void Launch::stop() {
+  stopped_ = true;
+  timer_.cancel();
+  job_.commons.out.end_wait(wait_);
+  dials_.drop_all();
+}
+
+bool Launch::stalled() const {
+  return last_progress_.id && job_.commons.out.now() - last_progress_.time >= job_.commons.launch_patience;
+}
+
+void Launch::on_due(Time now) {
+  const Time hopeless = last_progress_.time + kPatiencesUntilError * job_.commons.launch_patience;
+  if (!stalled()) return timer_.arm(last_progress_.time + job_.commons.launch_patience);
+  explain_stall(now < hopeless ? Severity::note : Severity::error);
+  if (now < hopeless) timer_.arm(hopeless);
+}
+
+Party Launch::missing_party() {
+  const std::uint32_t missing = job_.expected_daemons() - job_.arrived;
+  if (missing == 0) return {"a further daemon", "?"};
+  const auto has_arrived = [this](std::uint32_t vpid) {
+    const auto found = job_.daemons().find(vpid);
+    return found != job_.daemons().end() && found->second.arrived;
+  };
+  while (has_arrived(first_missing_)) ++first_missing_;
+  Party party = job_.party(first_missing_);
+  if (missing > 1) party.name += fmt::format(" and {} more", missing - 1);
+  return party;
+}
+
+std::string Launch::callbacks_text() const {
+  std::string text = counted(job_.called_back, "daemon") + " called back in this capture";
+  if (job_.arrived > job_.called_back)
+    text += fmt::format(" and {} more connected", job_.arrived - job_.called_back);
+  const Dial* ssh = failed_ssh(job_);
+  if (ssh == nullptr) return text + "; see ssh and plm_base_verbose";
+  return fmt::format("{}; ssh to {} {}", text, ssh->listener.host_text(),
+                     ssh->step == Dial::Step::sent ? "is not answered" : "was refused");
+}
+
+bool Launch::explain_stall(Severity severity) {
+  Publisher& out = job_.commons.out;
+  dials_.report_refusals();
+  handshakes_.report_hang_ups();
+  if (job_.blamed || dials_.explain_stall()) {
+    out.end_wait(wait_);
+    return true;
+  }
+  if (const Greeting* greeting = handshakes_.unanswered()) {
+    out.wait(wait_, finding.daemon_missing, subject_of(job_),
+             {job_.party(greeting->dialer), job_.party(greeting->listener), "to answer its IDENT",
+              "version " + escaped(greeting->version), greeting->packet,
+              "The listener is stopped, or runs another release. Compare 'mpirun --version' on both nodes, "
+              "and give --prefix."},
+             severity);
+    return true;
+  }
+  if (!job_.seen_starting || job_.orders_missed || job_.reports_missed) return false;
+  std::string advice = fmt::format(
+      "Check that 'ssh NODE {} --help' returns at once with no prompt; {} plm_base_verbose 10 shows what "
+      "mpirun runs.",
+      job_.era() == Era::prrte ? "prted" : "orted", job_.option());
+  if (job_.arrived == 1)
+    advice += " A capture on a compute node cannot see the other nodes: take it on mpirun's.";
+  out.wait(wait_, finding.daemon_missing, subject_of(job_),
+           {job_.party(kMpirun), missing_party(), "to call back", callbacks_text(), last_progress_,
+            std::move(advice)},
+           severity);
+  return true;
+}
+
+void Launch::conclude() {
+  if (stopped_) return;
+  dials_.report_unanswered();
+  dials_.report_refusals();
+  handshakes_.report_hang_ups();
+  job_.blamed = (stalled() ? explain_stall(Severity::error) : dials_.explain_stall()) || job_.blamed;
+  stop();
+}
+
+void Launch::report_given_up(std::string_view how, PacketRef packet) {
+  job_.blamed = true;
+  job_.commons.out.raise(finding.daemon_missing, subject_of(job_), packet, [&] {
+    return fmt::format("the launch was given up while waiting for {}: {} (packet {}, {})",
+                       missing_party().name, how, packet.id.record(), callbacks_text());
+  });
+}
+
+void Launch::finish() {
+  if (stopped_) return;
+  dials_.report_unanswered();
+  handshakes_.report_hang_ups();
+  if (stalled()) {
+    explain_stall(Severity::error);
+  } else if (last_progress_.id) {
+    dials_.report_refusals();
+  }
+}
+
+}  // namespace fabscope::oob

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "dissectors/core/tracker.h"
+#include "dissectors/oob/jobs.h"
+
+namespace fabscope::oob {
+
+/// The jobs as facts, tables and a status.
+void report_jobs(const Jobs& jobs, const Commons& commons, Report& report);
+
+}  // namespace fabscope::oob

@@ -1,0 +1,302 @@
+#include "dissectors/oob/run.h"
+
+#include <fmt/core.h>
+
+#include "dissectors/oob/summarize.h"
+
+namespace fabscope::oob {
+namespace {
+
+using Action = Order::Action;
+
+/// After the order to exit, a daemon gives its ranks two rounds of signals a second apart before it closes.
+constexpr Duration kLongestGoodbye = 5s;
+constexpr std::size_t kKeptHelpTexts = 16;
+constexpr std::int32_t kSignalBase = 128;
+
+std::string_view signal_name(std::int32_t signal) {
+  static constexpr auto kLinuxSignals = std::to_array<ValueName>({{1, "SIGHUP"},
+                                                                  {2, "SIGINT"},
+                                                                  {4, "SIGILL"},
+                                                                  {6, "SIGABRT"},
+                                                                  {7, "SIGBUS"},
+                                                                  {8, "SIGFPE"},
+                                                                  {9, "SIGKILL"},
+                                                                  {11, "SIGSEGV"},
+                                                                  {13, "SIGPIPE"},
+                                                                  {15, "SIGTERM"},
+                                                                  {24, "SIGXCPU"}});
+  return name_of(kLinuxSignals, static_cast<std::uint32_t>(signal));
+}
+
+Evidence failure_of(Era era, const Rank& rank) {
+  const std::int32_t code = rank.exit_code.value_or(0);
+  const std::string state = state_text(era, *rank.state);
+  switch (fate_of(era, *rank.state)) {
+    case Fate::not_started: return fmt::format("could not be started: {} with code {}", state, code);
+    case Fate::aborted: return fmt::format("called MPI_Abort with code {}", code);
+    case Fate::signalled: {
+      if (code <= kSignalBase) break;
+      const std::int32_t signal = code - kSignalBase;
+      const std::string_view name = signal_name(signal);
+      return {"was killed by " + (name.empty() ? fmt::format("signal {}", signal) : std::string(name)),
+              name == "SIGKILL"
+                  ? "This is often the out-of-memory killer: read that node's kernel log, and raise the "
+                    "job's memory limit."
+                  : "Run the rank under a debugger, or allow a core file with 'ulimit -c unlimited'."};
+    }
+    default:
+      if (state == "TERM_NON_ZERO" || state == "TERMINATED" || era < Era::v1_8)
+        return fmt::format("exited with code {}", code);
+  }
+  return fmt::format("ended as {} with code {}", state, code);
+}
+
+}  // namespace
+
+void Run::on_launched(PacketRef packet) {
+  launch_.on_all_in();
+  if (std::exchange(job_.stage, Job::Stage::launched) != Job::Stage::launched) job_.launch_order = packet;
+}
+
+void Run::on_stdio(const Header& header, const Stdio& stdio, std::uint64_t link, bool first_hop,
+                   PacketRef packet) {
+  if (!stdio.rank || stdio.rank->local_job == 0) return;
+  on_launched(packet);
+  if (stdio.stream != kStdout && stdio.stream != kStderr) return;
+  // A message shows once on each hop, and a capture may hold any of them.
+  Daemon& daemon = job_.arrive(header.origin.vpid);
+  if (first_hop || daemon.output_link == 0) daemon.output_link = link;
+  if (daemon.output_link != link) return;
+  if (stdio.stream == kStdout) {
+    job_.commons.stdout_bytes += stdio.length;
+  } else {
+    job_.append_stderr(job_.rank({stdio.rank->local_job, stdio.rank->vpid}), stdio.text);
+  }
+}
+
+void Run::on_reports(const Header& header, const RankReports& reports, PacketRef packet) {
+  if (reports.local_job == 0) return;  // about daemons
+  on_launched(packet);
+  for (const RankReport& report : reports.ranks) {
+    update_rank({header.origin.family, header.origin.stem, reports.local_job, report.rank},
+                header.origin.vpid, report, packet);
+  }
+}
+
+void Run::update_rank(const Name& name, std::uint32_t vpid, const RankReport& report, PacketRef packet) {
+  Rank& rank = job_.rank({name.local_job, name.vpid});
+  const Fate fate = fate_of(job_.era(), report.state);
+  const Fate before = rank.state ? fate_of(job_.era(), *rank.state) : Fate::alive;
+  // A relay may repeat an older report, and PRRTE calls a failed rank TERMINATED afterwards.
+  if (before > Fate::ended || fate < before) return;
+
+  Daemon& daemon = job_.arrive(rank.daemon.value_or(vpid));
+  if (!rank.state) {
+    rank.daemon = vpid;
+    for (std::uint32_t* count : {&daemon.ranks, &daemon.ranks_alive, &job_.ranks_reported, &job_.ranks_alive})
+      ++*count;
+  }
+  if (before == Fate::alive && fate != Fate::alive) {
+    --daemon.ranks_alive;
+    --job_.ranks_alive;
+  }
+  rank.state = report.state;
+  if (report.exit_code) rank.exit_code = report.exit_code;
+  if (report.pid.value_or(0) != 0) rank.pid = report.pid;
+
+  const bool bad = fate > Fate::killed_by_order || (fate == Fate::ended && report.exit_code.value_or(0) != 0);
+  const bool brought_down = (killing_ || job_.ending) && fate != Fate::not_started;
+  if (bad && !brought_down && !std::exchange(rank.failed, true)) report_failure(name, rank, packet);
+}
+
+void Run::report_failure(const Name& name, const Rank& rank, PacketRef packet) {
+  ++job_.ranks_failed;
+  job_.blamed = true;
+  const Fate fate = fate_of(job_.era(), *rank.state);
+  const FindingKind& kind = fate == Fate::not_started                             ? finding.launch_failed
+                            : fate == Fate::aborted || aborted_on_ == rank.daemon ? finding.rank_aborted
+                                                                                  : finding.rank_failed;
+  const Party party{name.role() + " of " + job_.label(), job_.party(*rank.daemon).host};
+  job_.commons.out.raise(kind, party, packet, [&] {
+    Evidence evidence = failure_of(job_.era(), rank);
+    const std::string node = job_.node_text(*rank.daemon);
+    evidence.text =
+        fmt::format("{} on {} {} (packet {})", name.role(),
+                    node.empty() ? job_.party(*rank.daemon).name : node, evidence.text, packet.id.record());
+    for (const std::string_view line : rank.last_lines(1)) {
+      evidence.text += fmt::format("; its last stderr line: \"{}\"", escaped(kept_text(line)));
+    }
+    return evidence;
+  });
+}
+
+void Run::on_help(const Header& header, const Help& help) {
+  if (help.topic == "mpi-abort") aborted_on_ = header.origin.vpid;
+  HelpText kept{header.origin.vpid, kept_text(help.topic), kept_text(first_sentence(help.text))};
+  const bool known =
+      std::ranges::any_of(job_.help, [&](const HelpText& other) { return other.sentence == kept.sentence; });
+  if (!known && !kept.sentence.empty() && job_.help.size() < kKeptHelpTexts)
+    job_.help.push_back(std::move(kept));
+}
+
+void Run::on_order(const Header& header, const Order& order, PacketRef packet) {
+  if (order.inflated_size > limit.inflated_bytes.cap) job_.commons.out.limit_reached(limit.inflated_bytes);
+  if (order.broadcast)
+    job_.daemon(header.destination.vpid).last_order_compressed = order.inflated_size.has_value();
+  switch (order.action) {
+    case Action::launch: return on_launched(packet);
+    case Action::kill:
+    case Action::exit:
+    case Action::halt: return on_end_order(order, packet);
+    default:
+      if (order.broadcast && !job_.ending) launch_.on_all_in();
+  }
+}
+
+void Run::on_end_order(const Order& order, PacketRef packet) {
+  if (job_.ending) return;
+  launch_.conclude();
+  if (order.action == Action::halt && !job_.blamed) {
+    if (suspected_) {
+      report_loss(*suspected_);
+    } else if (job_.stage == Job::Stage::starting && job_.seen_starting) {
+      launch_.report_given_up("mpirun ordered a halt", packet);
+    } else if (job_.ranks_alive > 0 && !job_.reports_missed) {
+      report_loss({{},
+                   packet,
+                   fmt::format("mpirun ordered a halt with {} running, as it does when a daemon is lost; "
+                               "that daemon's connection is not in this capture (packet {})",
+                               counted(job_.ranks_alive, "rank"), packet.id.record())});
+    }
+  }
+  if (!job_.blamed) report_interruption(packet);
+  killing_ = true;
+  if (order.action != Action::kill)
+    end(order.action == Action::halt ? Job::Ending::halt_order : Job::Ending::exit_order);
+}
+
+void Run::report_interruption(PacketRef packet) {
+  Publisher& out = job_.commons.out;
+  const Party party{job_.label(), job_.party(kMpirun).host};
+  if (aborted_on_) {
+    job_.blamed = true;
+    return out.raise(finding.rank_aborted, party, packet, [&] {
+      return fmt::format("a rank of {} called MPI_Abort (before packet {})", job_.party(*aborted_on_).name,
+                         packet.id.record());
+    });
+  }
+  const bool unlaunched = job_.stage == Job::Stage::starting && job_.seen_starting && !job_.orders_missed;
+  if (!unlaunched && (job_.ranks_alive == 0 || job_.reports_missed)) return;
+  job_.blamed = true;
+  out.raise(finding.interrupted, party, packet, [&] {
+    return fmt::format(
+        "{} ended {} {} (packet {})", job_.party(kMpirun).name, job_.label(),
+        unlaunched ? "before launching any rank"
+                   : fmt::format("with {} still running and none failed", counted(job_.ranks_alive, "rank")),
+        packet.id.record());
+  });
+}
+
+void Run::on_daemon_exit(const Header& header, const DaemonExit& exit, PacketRef packet) {
+  if (job_.ending || exit.wait_status == 0) return;
+  launch_.conclude();
+  const Daemon& daemon = job_.daemon(exit.vpid);
+  const std::string how = fmt::format("{} saw {} end with {}", job_.party(header.origin.vpid).name,
+                                      job_.party(exit.vpid).name, wait_status_text(exit.wait_status));
+  if (daemon.arrived || job_.stage != Job::Stage::starting) {
+    if (!job_.blamed)
+      report_loss({{daemon.address.value_or(Endpoint()), exit.vpid},
+                   packet,
+                   fmt::format("{} (packet {})", how, packet.id.record())});
+  } else if (!job_.blamed) {
+    launch_.report_given_up(how, packet);
+  }
+  end(Job::Ending::collapse);
+}
+
+Run::Loss Run::loss_of(const Peer& peer, PacketRef packet) const {
+  const std::string name = job_.party(peer).name;
+  if (peer.vpid == kMpirun) {
+    return {
+        peer,
+        packet,
+        {fmt::format("{} closed its connection with no order to exit (packet {})", name, packet.id.record()),
+         "mpirun was killed, or gave up over a daemon whose connection is not in this capture. Read what it "
+         "printed, and its node's kernel log."}};
+  }
+  const auto daemon = peer.vpid ? job_.daemons().find(*peer.vpid) : job_.daemons().end();
+  const bool known = daemon != job_.daemons().end();
+  if (known && daemon->second.last_order_compressed && daemon->second.ranks == 0) {
+    return {
+        peer,
+        packet,
+        {fmt::format("{} closed its connection right after a compressed broadcast, having started no rank "
+                     "(packet {})",
+                     name, packet.id.record()),
+         "That node's Open MPI or PMIx probably lacks zlib support. Install the same build on all nodes."}};
+  }
+  const std::uint32_t running = known ? daemon->second.ranks_alive : 0;
+  return {peer, packet,
+          fmt::format("{} closed its connection with no order to exit{} (packet {})", name,
+                      running > 0 ? fmt::format(" and {} running", counted(running, "rank")) : "",
+                      packet.id.record())};
+}
+
+void Run::report_loss(const Loss& loss) {
+  if (loss.peer.vpid && std::exchange(job_.daemon(*loss.peer.vpid).lost, true)) return;
+  job_.blamed = true;
+  const Party party =
+      loss.peer.vpid || loss.peer.endpoint != Endpoint() ? job_.party(loss.peer) : Party{job_.label(), {}};
+  job_.commons.out.raise(finding.daemon_lost, party, loss.packet, [&] { return loss.evidence; });
+}
+
+void Run::on_parting(const Parting& parting) {
+  // A parent closes first when the job comes down, so a child that does was lost in its own right.
+  const bool expected = job_.ending && (job_.ending != Job::Ending::collapse || !parting.closer_is_child ||
+                                        job_.stage == Job::Stage::starting);
+  const auto all_done = [](std::uint32_t reported, std::uint32_t alive) {
+    return reported > 0 && alive == 0;
+  };
+  if (expected || killing_ || all_done(job_.ranks_reported, job_.ranks_alive))
+    return end(Job::Ending::collapse);
+  if (parting.closer_is_child && parting.closer.vpid) {
+    const Daemon& daemon = job_.daemon(*parting.closer.vpid);
+    if (all_done(daemon.ranks, daemon.ranks_alive)) return;
+  }
+  if (!parting.both_seen || job_.orders_missed ||
+      (!job_.seen_starting && parting.watched < kLongestGoodbye)) {
+    if (!suspected_)
+      suspected_ = loss_of(parting.closer_is_child || parting.both_seen ? parting.closer : parting.other,
+                           parting.packet);
+    return;
+  }
+  if (launch_.under_way()) {
+    launch_.conclude();
+    if (!job_.blamed && !parting.closer_is_child && job_.seen_starting) {
+      launch_.report_given_up(job_.party(parting.closer).name + " closed its connection", parting.packet);
+    }
+    if (job_.blamed) return end(Job::Ending::collapse);
+  }
+  report_loss(loss_of(parting.closer, parting.packet));
+  end(Job::Ending::collapse);
+}
+
+void Run::on_cut_off(const Peer& peer) {
+  if (peer.vpid) job_.daemon(*peer.vpid).lost = true;
+  launch_.conclude();
+  job_.blamed = true;
+  end(Job::Ending::collapse);
+}
+
+void Run::end(Job::Ending ending) {
+  if (job_.ending) return;
+  job_.ending = ending;
+  launch_.stop();
+  if (job_.stage == Job::Stage::launched) {
+    job_.commons.out.publish(
+        Operation{0, "RUN", job_.launch_order, job_.commons.out.now(), {}, {}, job_.label()});
+  }
+}
+
+}  // namespace fabscope::oob

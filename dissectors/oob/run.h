@@ -1,0 +1,56 @@
+#pragma once
+
+#include "dissectors/oob/launch.h"
+
+namespace fabscope::oob {
+
+/// The first FIN or RST of a connection between two daemons.
+struct Parting {
+  Peer closer;
+  Peer other;
+  bool closer_is_child;
+  bool both_seen;    ///< the capture holds both directions
+  Duration watched;  ///< how long the connection was in the capture
+  PacketRef packet;
+};
+
+/// A job's ranks, and how it ends. A fault brings the whole job down, so only the first cause is a finding.
+class Run {
+ public:
+  Run(Job& job, Launch& launch) : job_(job), launch_(launch) {}
+
+  /// `first_hop` says that the message is known not to have been relayed.
+  void on_stdio(const Header& header, const Stdio& stdio, std::uint64_t link, bool first_hop,
+                PacketRef packet);
+  void on_reports(const Header& header, const RankReports& reports, PacketRef packet);
+  void on_help(const Header& header, const Help& help);
+  void on_order(const Header& header, const Order& order, PacketRef packet);
+  void on_daemon_exit(const Header& header, const DaemonExit& exit, PacketRef packet);
+  void on_parting(const Parting& parting);
+  /// TCP gave up on the peer, and the connection has reported it.
+  void on_cut_off(const Peer& peer);
+
+ private:
+  struct Loss {
+    Peer peer;
+    PacketRef packet;
+    Evidence evidence;
+  };
+
+  void on_launched(PacketRef packet);
+  void update_rank(const Name& name, std::uint32_t daemon, const RankReport& report, PacketRef packet);
+  void report_failure(const Name& name, const Rank& rank, PacketRef packet);
+  void on_end_order(const Order& order, PacketRef packet);
+  void report_interruption(PacketRef packet);
+  Loss loss_of(const Peer& peer, PacketRef packet) const;
+  void report_loss(const Loss& loss);
+  void end(Job::Ending ending);
+
+  Job& job_;
+  Launch& launch_;
+  std::optional<Loss> suspected_;  // a close that an order outside the capture would explain
+  std::optional<std::uint32_t> aborted_on_;
+  bool killing_ = false;
+};
+
+}  // namespace fabscope::oob
