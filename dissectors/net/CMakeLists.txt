@@ -2,6 +2,7 @@ fabscope_library(net
   SOURCES
     fragments.cpp
     framer.cpp
+    sightings.cpp
     stream.cpp
     stream_order.cpp
     stream_recognition.cpp

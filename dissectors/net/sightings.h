@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "dissectors/core/cursor.h"
@@ -16,7 +17,8 @@ inline std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
 
 /// Hashes the start of a transport packet, which holds every sequence number that we know of. The UDP or TCP
 /// checksum at `checksum_offset` is left out: offload fills it in between two capture points.
-inline std::uint64_t fingerprint(std::uint64_t seed, Payload transport, std::size_t checksum_offset = 64) {
+[[gnu::always_inline]] inline std::uint64_t fingerprint(std::uint64_t seed, Payload transport,
+                                                        std::size_t checksum_offset = 64) {
   Cursor in(transport, ByteOrder::little);
   const auto word = [&] {
     const std::size_t at = checksum_offset - in.offset();
@@ -35,32 +37,25 @@ inline std::uint64_t fingerprint(std::uint64_t seed, Payload transport, std::siz
 /// ms.
 class Sightings {
  public:
-  /// `numbered` says that the fingerprint covers a non-zero IPv4 id.
-  bool seen_before(std::uint64_t fingerprint, std::uint64_t vantage, bool numbered, Time time) {
-    Bucket& bucket = buckets_[fingerprint % kBuckets];
-    const std::uint64_t key = (fingerprint & ~kVantageBits) | (vantage & kVantageBits);
-    Sighting* replaced = bucket.slots.data();
-    for (Sighting& earlier : bucket.slots) {
-      if (((earlier.key ^ key) & ~kVantageBits) == 0) [[unlikely]] {
-        const Duration age = time - earlier.time;
-        const bool elsewhere = earlier.key != key;
-        if (elsewhere ? age <= (numbered ? kNumberedElsewhere : kElsewhere) : numbered && age <= kMirrored) {
-          return true;
-        }
-        replaced = &earlier;
-        break;
-      }
-      replaced = earlier.time < replaced->time ? &earlier : replaced;
+  struct Transmission {
+    std::uint64_t fingerprint;
+    std::uint64_t hosts;  ///< a hash of the two addresses
+    std::uint64_t vantage;
+    std::uint32_t number;  ///< the IPv4 id, which the fingerprint covers; 0 if there is none
+    Time time;
+  };
+
+  bool seen_before(const Transmission& seen) {
+    const Sighting sighting{(seen.fingerprint & ~kVantageBits) | (seen.vantage & kVantageBits), seen.time};
+    if (buckets_.empty() && is_plainly_new(seen)) [[likely]] {
+      log_[logged_++ % kRemembered] = sighting;
+      return false;
     }
-    *replaced = {key, time};
-    return false;
+    return look_up(sighting, seen.number != 0);
   }
 
  private:
-  static constexpr Duration kMirrored = 1ms;
-  static constexpr Duration kElsewhere = 100ms;  // below the timers that resend along another path
-  static constexpr Duration kNumberedElsewhere = 1s;
-  static constexpr std::size_t kBuckets = 4096;
+  static constexpr std::size_t kRemembered = 16384;
   static constexpr std::uint64_t kVantageBits = 0xffff;
 
   struct Sighting {
@@ -71,7 +66,25 @@ class Sightings {
     std::array<Sighting, 4> slots;
   };
 
-  std::vector<Bucket> buckets_{kBuckets};
+  // Most captures have one vantage and no duplicate, and a hash table would cost each of their packets a
+  // cache miss. So sightings are only logged until the first sign of either.
+  bool is_plainly_new(const Transmission& seen) {
+    const auto vantage = static_cast<std::uint32_t>(seen.vantage) | 1;
+    const std::uint32_t usual =
+        std::exchange(vantage_of_hosts_[seen.hosts % vantage_of_hosts_.size()], vantage);
+    if (usual != vantage && usual != 0) return false;
+    const auto print = static_cast<std::uint32_t>(seen.fingerprint >> 32);
+    return seen.number == 0 ||
+           std::exchange(print_of_number_[(seen.hosts + seen.number) % print_of_number_.size()], print) !=
+               print;
+  }
+  bool look_up(Sighting sighting, bool numbered);
+
+  std::array<std::uint32_t, 4096> vantage_of_hosts_{};
+  std::array<std::uint32_t, 1024> print_of_number_{};
+  std::vector<Sighting> log_{kRemembered};
+  std::size_t logged_ = 0;
+  std::vector<Bucket> buckets_;
 };
 
 }  // namespace fabscope::net

@@ -33,7 +33,7 @@ std::optional<Unreachable::Reason> icmp_reason(Family family, std::uint8_t type,
 
 }  // namespace
 
-[[gnu::always_inline]] inline std::optional<Unwrapper::IpPacket> Unwrapper::read_ip(Payload data,
+[[gnu::always_inline]] inline std::optional<Unwrapper::IpPacket> Unwrapper::read_ip(const Payload& data,
                                                                                     Endpoint& src,
                                                                                     Endpoint& dst) {
   Cursor in(data, ByteOrder::big);
@@ -58,7 +58,7 @@ std::optional<Unreachable::Reason> icmp_reason(Family family, std::uint8_t type,
   return packet;
 }
 
-std::optional<Unwrapper::IpPacket> Unwrapper::read_ipv6(Payload data, Endpoint& src, Endpoint& dst) {
+std::optional<Unwrapper::IpPacket> Unwrapper::read_ipv6(const Payload& data, Endpoint& src, Endpoint& dst) {
   Cursor header(data, ByteOrder::big);
   IpPacket packet;
   header.skip(4);
@@ -88,7 +88,7 @@ std::optional<Unwrapper::IpPacket> Unwrapper::read_ipv6(Payload data, Endpoint& 
   return packet;
 }
 
-void Unwrapper::ip(Payload data) {
+void Unwrapper::ip(const Payload& data) {
   std::optional<IpPacket> packet = read_ip(data, datagram_.src, datagram_.dst);
   if (!packet) return;
   ip_id_ = packet->id;
@@ -127,7 +127,7 @@ bool Unwrapper::reassemble(IpPacket& packet) {
   return true;
 }
 
-void Unwrapper::udp(Payload data) {
+void Unwrapper::udp(const Payload& data) {
   Cursor in(data, ByteOrder::big);
   if (!in.has(8)) return;
   datagram_.src.port = in.u16();
@@ -141,7 +141,7 @@ void Unwrapper::udp(Payload data) {
   deliver(Carrier::udp, payload);
 }
 
-void Unwrapper::tcp(Payload data) {
+void Unwrapper::tcp(const Payload& data) {
   Cursor in(data, ByteOrder::big);
   if (!in.has(16)) return;
   datagram_.src.port = in.u16();

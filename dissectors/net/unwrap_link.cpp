@@ -86,7 +86,7 @@ void Unwrapper::link(LinkType type, Payload data) {
   });
 }
 
-void Unwrapper::ethernet(Payload data) {
+void Unwrapper::ethernet(const Payload& data) {
   Cursor in(data, ByteOrder::big);
   if (!in.has(14)) return;
   const std::uint64_t dst = read_mac(in);
@@ -135,7 +135,7 @@ void Unwrapper::erf(Payload data) {
   if (in.ok() && enter(port)) link(inner, {in.rest().first(wire_length).captured, wire_length});
 }
 
-void Unwrapper::by_ethertype(std::uint16_t ethertype, Payload data) {
+void Unwrapper::by_ethertype(std::uint16_t ethertype, const Payload& data) {
   Cursor in(data, ByteOrder::big);
   while (is_vlan_tag(ethertype)) {
     if (!enter(in.u16() & 0xfff)) return;
@@ -153,7 +153,7 @@ void Unwrapper::by_ethertype(std::uint16_t ethertype, Payload data) {
   deliver(Carrier::ether, in.rest());
 }
 
-bool Unwrapper::udp_tunnel(Payload data) {
+bool Unwrapper::udp_tunnel(const Payload& data) {
   const std::uint32_t port = datagram_.dst.port;
   if (port != kVxlanPort && port != kLinuxVxlanPort && port != kGenevePort) return false;
   Cursor in(data, ByteOrder::big);

@@ -55,20 +55,20 @@ class Unwrapper {
 
   // unwrap_link.cpp
   void link(LinkType type, Payload data);
-  void ethernet(Payload data);
+  void ethernet(const Payload& data);
   void cooked(LinkType type, Payload data);
   void erf(Payload data);
-  void by_ethertype(std::uint16_t ethertype, Payload data);
-  bool udp_tunnel(Payload data);
+  void by_ethertype(std::uint16_t ethertype, const Payload& data);
+  bool udp_tunnel(const Payload& data);
   void gre(Payload data);
 
   // unwrap_ip.cpp
-  static std::optional<IpPacket> read_ip(Payload data, Endpoint& src, Endpoint& dst);
-  static std::optional<IpPacket> read_ipv6(Payload data, Endpoint& src, Endpoint& dst);
-  void ip(Payload data);
+  static std::optional<IpPacket> read_ip(const Payload& data, Endpoint& src, Endpoint& dst);
+  static std::optional<IpPacket> read_ipv6(const Payload& data, Endpoint& src, Endpoint& dst);
+  void ip(const Payload& data);
   bool reassemble(IpPacket& packet);
-  void udp(Payload data);
-  void tcp(Payload data);
+  void udp(const Payload& data);
+  void tcp(const Payload& data);
   void icmp(Payload data);
 
   // unwrap_infiniband.cpp
@@ -82,13 +82,13 @@ class Unwrapper {
     return ++depth_ <= kDeepest;
   }
   /// Asked once a record, at the innermost layer that it holds whole.
-  bool second_sighting(Payload transport, std::size_t checksum_offset = 64) {
+  [[gnu::always_inline]] bool second_sighting(Payload transport, std::size_t checksum_offset = 64) {
     if (reassembled_) return false;
     const std::uint64_t seed = mix(datagram_.src.fold() + (std::uint64_t{ip_id_} << 32),
                                    datagram_.dst.fold() + (std::uint64_t{transport.length} << 48));
-    const bool numbered = ip_id_ != 0 && datagram_.src.family == Family::ipv4;
-    const bool seen = sightings_.seen_before(fingerprint(seed, transport, checksum_offset), vantage_,
-                                             numbered, datagram_.packet.time);
+    const bool seen = sightings_.seen_before(
+        {fingerprint(seed, transport, checksum_offset), mix(datagram_.src.low, datagram_.dst.low), vantage_,
+         datagram_.src.family == Family::ipv4 ? ip_id_ : 0, datagram_.packet.time});
     duplicates_ += seen ? 1 : 0;
     return seen;
   }

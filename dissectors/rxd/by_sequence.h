@@ -25,13 +25,19 @@ std::size_t index_above(const Ring<T>& ring, std::uint64_t seq) {
   return low;
 }
 
-/// Nearly always appends. The ring's cap bounds the cost of the rest.
+/// Rare, and the ring's cap bounds its cost.
 template <typename T>
-void insert_in_order(Ring<T>& ring, const T& item) {
-  ring.push_back(item);
-  for (std::size_t index = ring.size() - 1; index > 0 && ring[index - 1].seq > item.seq; --index) {
+void sink_last(Ring<T>& ring) {
+  for (std::size_t index = ring.size() - 1; index > 0 && ring[index - 1].seq > ring[index].seq; --index) {
     std::swap(ring[index - 1], ring[index]);
   }
+}
+
+template <typename T>
+[[gnu::always_inline]] inline void insert_in_order(Ring<T>& ring, const T& item) {
+  const bool in_order = ring.empty() || ring.back().seq <= item.seq;
+  ring.push_back(item);
+  if (!in_order) sink_last(ring);
 }
 
 }  // namespace fabscope::rxd

@@ -225,8 +225,8 @@ std::optional<Endpoint> decode_socket_address(Cursor in) {
 
 }  // namespace
 
-Packet decode(Payload datagram, Layout layout, FieldTree* tree) {
-  Packet packet;
+Packet decode(const Payload& datagram, Layout layout, FieldTree* tree) {
+  Packet packet = blank_packet;
   if (tree == nullptr) {
     Decoder<false>(datagram, layout, tree, packet).decode();
   } else {

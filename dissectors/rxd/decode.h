@@ -8,9 +8,12 @@
 
 namespace fabscope::rxd {
 
+/// Copying this takes a fifth of the time of the string instruction that GCC clears a Packet with.
+extern const Packet blank_packet;
+
 /// Never fails: a packet that breaks a rule has a `defect`, and keeps what was read. Only captured fields are
 /// judged. The same rules serve for recognition.
-Packet decode(Payload datagram, Layout layout = {}, FieldTree* tree = nullptr);
+Packet decode(const Payload& datagram, Layout layout = {}, FieldTree* tree = nullptr);
 
 /// The address in an RTS, to which replies go. A verbs address has a GID and a LID; `as` chooses.
 /// Empty if the capture cut it or its family is unknown.

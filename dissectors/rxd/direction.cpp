@@ -213,11 +213,11 @@ void Direction::on_advance(std::uint64_t ack, PacketRef ref, Notes* notes) {
   const bool timed = newest != nullptr && taken.resends == 0 && !newest->late &&
                      (newest->prompts_ack || (window() != 0 && ack % window() == 0));
   if (timed) site_.flow.round_trip.record(ref.time - newest->first.time);
-  const std::optional<Duration> latency = transfers_.complete_below(site_, reverse_.flow(), ack, ref.time);
+  const PacketRef begun = transfers_.complete_below(site_, reverse_.flow(), ack, ref.time);
   if (notes == nullptr) return;
   if (newest != nullptr) notes->readings.add(field.ack_of, newest->first.id);
   if (timed) notes->readings.add_reverse(field.round_trip, ref.time - newest->first.time);
-  if (latency) notes->readings.add_reverse(field.latency, *latency);
+  if (begun.id) notes->readings.add_reverse(field.latency, ref.time - begun.time);
 }
 
 void Direction::on_ack(const Packet& packet, PacketRef ref, Notes* notes) {

@@ -12,6 +12,7 @@ const Fields field;
 const Findings finding;
 const Thresholds threshold;
 const Limits limit;
+const Packet blank_packet;
 
 const Protocol& protocol() {
   static const Protocol description{

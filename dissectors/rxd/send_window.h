@@ -48,7 +48,7 @@ class SendWindow {
     ++next_;
     return Arrival::next;
   }
-  void add(const Sent& sent) {
+  [[gnu::always_inline]] void add(const Sent& sent) {
     if (sent.seq < acked_) return;
     insert_in_order(packets_, sent);
     most_remembered_ = std::max(most_remembered_, remembered());

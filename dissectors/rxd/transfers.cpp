@@ -19,7 +19,7 @@ Operation operation_of(const Transfer& transfer, FlowId initiator) {
 
 }  // namespace
 
-void Transfers::open(const Site& site, const Transfer& transfer) {
+[[gnu::always_inline]] inline void Transfers::open(const Site& site, const Transfer& transfer) {
   if (open_.size() == limit.operations.cap) [[unlikely]] {
     site.out.limit_reached(limit.operations);
     open_.pop_front();
@@ -48,20 +48,19 @@ void Transfers::on_reply(const Site& site, const Packet& packet, Transfers& requ
   open(site, request.mapped());
 }
 
-std::optional<Duration> Transfers::complete_below(const Site& site, Flow& reverse, std::uint64_t ack,
-                                                  Time time) {
-  std::optional<Duration> latency;
+PacketRef Transfers::complete_below(const Site& site, Flow& reverse, std::uint64_t ack, Time time) {
+  PacketRef newest;
   for (; !open_.empty() && open_.front().end() <= ack; open_.pop_front()) {
     const Transfer& transfer = open_.front();
     Flow& initiator = wants_reply(transfer.type) ? reverse : site.flow;
-    latency = time - transfer.start.time;
-    initiator.latency.record(*latency);
+    newest = transfer.start;
+    initiator.latency.record(time - newest.time);
     if (!site.out.needs().operations) continue;
     Operation operation = operation_of(transfer, initiator.id);
     operation.end = time;
     site.out.publish(operation);
   }
-  return latency;
+  return newest;
 }
 
 void Transfers::forget_below(std::uint64_t seq) {

@@ -29,8 +29,8 @@ class Transfers {
   void on_operation(const Site& site, const Packet& packet, PacketRef ref);
   void on_reply(const Site& site, const Packet& packet, Transfers& requester);
 
-  /// The latency of the newest operation that `ack` completes, if any. `reverse` began the replies.
-  std::optional<Duration> complete_below(const Site& site, Flow& reverse, std::uint64_t ack, Time time);
+  /// When the newest operation that `ack` completes began; no packet if none. `reverse` began the replies.
+  PacketRef complete_below(const Site& site, Flow& reverse, std::uint64_t ack, Time time);
   /// For operations that must have ended, though the capture does not show when.
   void forget_below(std::uint64_t seq);
 
