@@ -4,12 +4,14 @@
 
 #include "dissectors/core/text.h"
 #include "probe/base/error.h"
+#include "probe/mesh/generator.h"
+#include "probe/mxlnd/generator.h"
 #include "probe/rxd/generator.h"
 
 namespace fabscope::probe {
 
 std::span<const Generator* const> generators() {
-  static const std::array all{&rxd_generator()};
+  static const std::array all{&rxd_generator(), &mxlnd_generator(), &mesh_generator()};
   return all;
 }
 

@@ -69,8 +69,9 @@ class Driver {
         if (size <= largest) rows.push_back({generator_.operations[operation], size});
       }
       if (plan_.largest_size() > largest) {
-        observer_.on_note(
-            fmt::format("{} carries at most {} bytes; larger sizes are left out", name, largest));
+        observer_.on_note(largest == 0 ? fmt::format("{} is not available here, and is left out", name)
+                                       : fmt::format("{} carries at most {} bytes; larger sizes are left out",
+                                                     name, largest));
       }
     }
     if (rows.empty()) fail("no size is left to send");
@@ -217,10 +218,12 @@ Report run_traffic(const Plan& plan, const StopFlag& stop, Observer& observer, c
     report.route = session.client().route();
     observer.on_start(report.route);
 
-    const auto ran = attempt([&] {
-      Driver(plan, session, stop, observer).run(report.rows);
-      report.tally = session.finish();
-    });
+    auto ran = attempt([&] { Driver(plan, session, stop, observer).run(report.rows); });
+    // After a failure that nobody asked for, the servers may never answer.
+    if (ran || plan.fault != Fault::none) {
+      auto finished = attempt([&] { report.tally = session.finish(); });
+      if (ran) ran = std::move(finished);
+    }
     if (recorder) report.analysis = recorder->finish();
     value_of(ran);
     for (const Row& row : report.rows) {

@@ -3,6 +3,7 @@ fabscope_library(cli_fabprobe
     devices_command.cpp
     options.cpp
     ping_command.cpp
+    selftest_command.cpp
     traffic_command.cpp
   PUBLIC fabscope::probe fabscope::cli_common
   PRIVATE CLI11::CLI11)

@@ -8,6 +8,7 @@ namespace fabscope::cli {
 // Each prints its results, and leaves saying what went wrong to the caller.
 Result<> traffic_command(const ProbeOptions& options, const probe::StopFlag& stop, Output& output);
 Result<> ping_command(const ProbeOptions& options, const probe::StopFlag& stop, Output& output);
+Result<> selftest_command(const ProbeOptions& options, const probe::StopFlag& stop, Output& output);
 Result<> devices_command(const ProbeOptions& options, Output& output);
 
 /// With every column, however narrow the terminal.

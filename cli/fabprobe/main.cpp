@@ -17,6 +17,7 @@ int main(int argc, char** argv) {
     case ProbeOptions::Command::traffic: outcome = traffic_command(*options, stop, output); break;
     case ProbeOptions::Command::serve: outcome = probe::serve(options->serve, stop, tell); break;
     case ProbeOptions::Command::ping: outcome = ping_command(*options, stop, output); break;
+    case ProbeOptions::Command::selftest: outcome = selftest_command(*options, stop, output); break;
     case ProbeOptions::Command::devices: outcome = devices_command(*options, output); break;
   }
   const Result<> written = output.finish();

@@ -136,7 +136,8 @@ void add_particulars(CLI::App& app, std::string_view protocol, Plan& plan) {
     app.add_option("-i,--interface", plan.interface, "Send frames here (default: where the local address is)")
         ->type_name("NAME");
     add_number(app, "--wire-version", plan.version, 1, 3, "MXLND's version");
-    add_number(app, "--credits", plan.queue_depth, 2, UINT8_MAX, "The queue depth of both ends");
+    add_number(app, "--credits", plan.queue_depth, Plan::kLeastQueueDepth, UINT8_MAX,
+               "The queue depth of both ends");
     app.add_flag("--checksum", plan.checksum, "Send MXLND checksums");
   }
 }
@@ -215,6 +216,22 @@ void add_ping(CLI::App& parent, const probe::Pinger& pinger, ProbeOptions& optio
   });
 }
 
+void add_selftest(CLI::App& parent, ProbeOptions& options) {
+  CLI::App& app = *parent.add_subcommand(
+      "selftest", "Check that each fault is diagnosed, in network namespaces of its own");
+  app.group("Questions");
+  std::vector<std::string> names;
+  for (const probe::Generator* generator : probe::generators()) names.emplace_back(generator->name);
+  app.add_option("protocol", options.selftest.protocols, "Only these")
+      ->type_name("")
+      ->check(CLI::IsMember(names));
+  app.add_option("--keep", options.selftest.keep, "Save each trial's capture here")->type_name("FOLDER");
+  add_number(app, "--seed", options.selftest.seed, 0, UINT32_MAX,
+             "Chooses the payloads, and when faults strike");
+  app.add_flag("--json", options.json, "Print one JSON object");
+  app.callback([&] { options.command = Command::selftest; });
+}
+
 void add_inspection(CLI::App& app, ProbeOptions& options) {
   CLI::App& ping =
       *app.add_subcommand("ping", "Ask another program whether it is alive, without harming its job");
@@ -237,6 +254,7 @@ tl::expected<ProbeOptions, ExitStatus> parse_probe_options(int argc, const char*
   add_serve(app, options);
   for (const probe::Generator* generator : probe::generators()) add_traffic(app, *generator, options);
   add_inspection(app, options);
+  add_selftest(app, options);
   app.footer(kProbeExamples);  // last, or every command would inherit it
 
   try {

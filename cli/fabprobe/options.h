@@ -3,12 +3,13 @@
 #include "cli/common/output.h"
 #include "probe/base/plan.h"
 #include "probe/ping/ping.h"
+#include "probe/selftest.h"
 #include "probe/serve.h"
 
 namespace fabscope::cli {
 
 struct ProbeOptions {
-  enum class Command : std::uint8_t { traffic, serve, ping, devices };
+  enum class Command : std::uint8_t { traffic, serve, ping, devices, selftest };
 
   Command command = Command::devices;
   bool json = false;
@@ -16,6 +17,7 @@ struct ProbeOptions {
   probe::ServeOptions serve;
   const probe::Pinger* pinger = nullptr;
   probe::PingOptions ping;
+  probe::SelftestOptions selftest;
 };
 
 /// The error is the status to exit with, once help or the complaint has been printed.

@@ -68,20 +68,20 @@ void print_report(const Report& report, const probe::Plan& plan, Output& output)
   if (!table.rows.empty()) print_table(table, output);
   if (!report.analysis) return;
 
-  const auto print_wrapped = [&](Style style, const std::string& text, std::size_t indent) {
-    for (const std::string& line : wrap(text, output.screen().columns, indent)) {
-      output.text() << output.screen().paint(style, line) << '\n';
-    }
-  };
-  output.text() << '\n'
-                << counted(report.analysis->capture.packets, "packet") << " recorded in " << plan.record
-                << '\n';
-  print_wrapped(Style::bold, report.analysis->verdict, 0);
-  for (const Finding* finding : alarms(*report.analysis)) {
-    print_wrapped(
-        finding->severity == Severity::error ? Style::red : Style::yellow,
-        fmt::format("{} {}: {}", severity_name(finding->severity), finding->kind->id, finding->evidence), 2);
+  const Summary& analysis = *report.analysis;
+  const Screen& screen = output.screen();
+  output.text() << '\n';
+  for (const std::string& line : wrap(analysis.verdict, screen.columns))
+    output.text() << screen.paint(Style::bold, line) << '\n';
+  for (const std::string& line : wrap(analysis.advice, screen.columns)) output.text() << line << '\n';
+  for (const Finding* finding : alarms(analysis)) {
+    output.text() << "  "
+                  << screen.paint(finding->severity == Severity::error ? Style::red : Style::yellow,
+                                  severity_name(finding->severity))
+                  << ' ' << finding->kind->id << ", " << times(finding->count) << '\n';
   }
+  output.text() << counted(analysis.capture.packets, "packet") << " recorded; for more: fabdump --summary -r "
+                << plan.record << '\n';
 }
 
 Value::Object report_object(const Report& report, const probe::Plan& plan) {

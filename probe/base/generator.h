@@ -28,6 +28,12 @@ struct Tally {
   std::map<std::string, std::uint64_t, std::less<>>
       sent;  ///< by the decode core's type names, without resends
   std::uint64_t lost_packets = 0;
+
+  Tally& operator+=(const Tally& other) {
+    for (const auto& [type, count] : other.sent) sent[type] += count;
+    lost_packets += other.lost_packets;
+    return *this;
+  }
 };
 
 /// What the two ends of a run have in common. Neither sends anything before start().
@@ -84,9 +90,10 @@ struct Remote {
 struct FaultKind {
   Fault fault;
   std::string_view effect;
-  std::string_view finding;  ///< what the decode core calls it
-  bool from_the_start =
-      false;  ///< else it strikes between a quarter and half of the way through the first row
+  std::string_view finding;           ///< what the decode core calls it
+  std::string_view side_effect = {};  ///< another finding that truthfully comes with it
+  bool fatal = false;                 ///< the run cannot finish
+  bool from_the_start = false;  ///< else it strikes from a quarter to half of the way through the first row
 };
 
 /// One protocol's traffic.

@@ -46,7 +46,7 @@ Plan Plan::read(const Note& note) {
   plan.provider = note.text("provider");
   plan.domain = note.text("domain");
   plan.version = u32("version", 1, 3);
-  plan.queue_depth = u32("queue_depth", 2, UINT8_MAX);
+  plan.queue_depth = u32("queue_depth", kLeastQueueDepth, UINT8_MAX);
   plan.checksum = u32("checksum", 0, 1) != 0;
   return plan;
 }

@@ -29,6 +29,7 @@ struct Plan {
   static constexpr std::size_t kLargestSize = 16 << 20;
   static constexpr std::uint32_t kWidestWindow = 256;
   static constexpr std::size_t kMostInFlight = 128 << 20;  ///< bytes
+  static constexpr std::uint32_t kLeastQueueDepth = 4;     ///< below it, each NOOP calls for another
   static constexpr Duration kLongestRun = 24h;
   static constexpr Duration kLongestWait = 10min;
 

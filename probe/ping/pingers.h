@@ -8,7 +8,9 @@ namespace fabscope::probe {
 
 // Each is defined in the file of its name.
 extern const Pinger kRxdPinger;
+extern const Pinger kMxlndPinger;
+extern const Pinger kMeshPinger;
 
-inline constexpr std::array kPingers{&kRxdPinger};
+inline constexpr std::array kPingers{&kRxdPinger, &kMxlndPinger, &kMeshPinger};
 
 }  // namespace fabscope::probe

@@ -12,7 +12,8 @@ namespace {
 
 // Spinning gives the true latency, but only with a core to spare. A peer that has not answered by then is
 // probably waiting for ours.
-constexpr Duration kLongestSpin = 200us;
+constexpr Duration kSelfishSpin = 20us;
+constexpr Duration kLongestSpin = 500us;
 // RXD's timers run only inside a poll, and the shortest is 1 ms.
 constexpr Duration kRetryTick = 1ms;
 constexpr Duration kIdleTick = 10ms;
@@ -151,7 +152,10 @@ void Channel::take(const fi_cq_tagged_entry& entry) {
 void Channel::rest(Instant until) {
   const Instant time = now();
   if (!idle_since_) idle_since_ = time;
-  if (!paced_ && time < *idle_since_ + kLongestSpin) return;
+  if (!paced_ && time < *idle_since_ + kLongestSpin) {
+    if (time > *idle_since_ + kSelfishSpin) std::this_thread::yield();
+    return;
+  }
   if (udp_) {
     const bool timers_run = unacknowledged_ > 0 || time < *idle_since_ + kIdleTick;
     if (wait_for(udp_->descriptor(), POLLIN, std::min(until, time + (timers_run ? kRetryTick : kIdleTick)))) {

@@ -114,6 +114,7 @@ void Fabric::set_peer(const std::string& name) {
 }
 
 std::size_t Fabric::largest_atomic() const {
+  if (info_->ep_attr->protocol != FI_PROTO_RXD) return 0;  // the others refuse an atomic with CQ data
   std::size_t count = 0;
   return fi_atomicvalid(endpoint(), FI_UINT8, FI_SUM, &count) == 0 ? count : 0;
 }

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "dissectors/core/byte_writer.h"
+#include "dissectors/mxoe/wire.h"
+#include "probe/base/clock.h"
+#include "probe/base/interface.h"
+
+struct pcap;
+
+namespace fabscope::probe {
+
+/// The driver's default limit. A library keeps one partner slot for each number below it.
+constexpr std::uint32_t kMxEndpoints = 32;
+
+/// Whether this host's own Open-MX driver sees the same frames, and keeps a peer table that they can upset.
+bool open_mx_loaded();
+
+/// MXoE frames between two MAC addresses on one interface. All of it may fail().
+class RawLink {
+ public:
+  RawLink(const Interface& interface, std::uint64_t local_mac, std::uint64_t remote_mac);
+
+  /// A frame that the interface has no room for is lost, as it would be further on.
+  void send(const mxoe::Packet& packet);
+  /// The next sound packet, valid until the next call; empty at the deadline.
+  std::optional<mxoe::Packet> receive(Instant deadline);
+
+ private:
+  std::string interface_;
+  std::shared_ptr<pcap> handle_;
+  Buffer frame_;
+};
+
+}  // namespace fabscope::probe
