@@ -3,7 +3,9 @@
 #include "dissectors/lnet/decode.h"
 #include "dissectors/mxlnd/decode.h"
 #include "dissectors/mxlnd/fields.h"
+#include "dissectors/mxlnd/findings.h"
 #include "dissectors/mxlnd/summarize.h"
+#include "dissectors/mxlnd/tracker.h"
 #include "dissectors/mxoe/protocol.h"
 
 namespace fabscope::mxlnd {
@@ -19,6 +21,9 @@ void describe_message(const Message& message, FieldTree& tree) {
 }  // namespace
 
 const Fields field;
+const Findings finding;
+const Thresholds threshold;
+const Limits limit;
 
 const Protocol& protocol() {
   static const Protocol description{
@@ -28,9 +33,13 @@ const Protocol& protocol() {
       .title = "Lustre MXLND",
       .types = kTypeNames,
       .fields = field.rows(),
+      .findings = finding.rows(),
+      .settings = threshold.rows(),
+      .limits = limit.rows(),
       .below = &mxoe::protocol(),
       .describe = describe_message,
       .summarize = summarize_message,
+      .make_tracker = make_tracker,
   };
   return description;
 }

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+
+#include "dissectors/core/request_table.h"
+#include "dissectors/core/tracker.h"
+#include "dissectors/lnet/wire.h"
+
+namespace fabscope::lnet {
+
+/// Pairs the PUTs of one direction with their ACKs, and its GETs with their REPLYs. They pair by handle: an
+/// ACK's match bits are in its sender's byte order.
+class Exchanges {
+ public:
+  /// `flow` is that of the requests.
+  Exchanges(Publisher& out, Flow& flow, const Limit& limit) : out_(out), flow_(flow), open_(out, limit) {}
+
+  /// One that wants_answer().
+  void on_request(const Header& request, PacketRef packet);
+  /// The request that an ACK or REPLY answers, if it was seen.
+  std::optional<PacketRef> on_answer(const Header& answer, Time time);
+
+  void forget() { open_.clear(); }
+  void report(Report& report) const;
+
+ private:
+  struct Details {
+    Type type;
+    std::uint32_t size;
+    std::uint32_t portal;
+    std::uint64_t match_bits;
+  };
+  using Table = RequestTable<Handle, Details>;
+
+  Operation operation_of(const Table::Request& request) const;
+
+  Publisher& out_;
+  Flow& flow_;
+  Table open_;
+};
+
+}  // namespace fabscope::lnet

@@ -1,0 +1,252 @@
+#include "dissectors/mxlnd/handshake.h"
+
+#include <fmt/core.h>
+
+#include "dissectors/mxlnd/credits.h"
+#include "dissectors/mxlnd/fields.h"
+
+namespace fabscope::mxlnd {
+
+Handshake::Handshake(Site& site)
+    : site_(site), timer_(site.shared.out.timers(), [this](Time now) { note_unanswered(now, false); }) {}
+
+Handshake::Effect Handshake::on_unusual(Side sender, const Packet& message, PacketRef packet) {
+  Effect effect = Effect::none;
+  if (is_handshake(message.match.type)) {
+    learn_incarnation(sender, message.src_stamp, packet);
+    peers_[sender].version = message.version;
+    peers_[sender].said_bye = false;
+    const std::optional<Request>& asked = peers_[other(sender)].request;
+    if (asked && asked->message.version != message.version) {
+      raise_versions(sender, message.version, asked->message.version, packet);
+      effect = Effect::closes;
+    } else if (message.match.type == Type::conn_ack) {
+      effect = on_answer(sender, message, packet);
+    }
+    if (message.match.type == Type::conn_req) on_request(sender, message, packet);
+  } else {
+    effect = on_traffic(sender, message, packet);
+    if (effect == Effect::none) return effect;
+  }
+  site_.shared.nodes.learn(site_.endpoint(sender), message);
+  learn_convention(sender, message, packet);
+  return effect;
+}
+
+void Handshake::on_request(Side sender, const Packet& message, PacketRef packet) {
+  std::optional<Request>& request = peers_[sender].request;
+  crossed_ = false;
+  if (request) {
+    request->message = message;
+  } else {
+    request = Request{packet, message, site_.endpoint(other(sender))};
+  }
+}
+
+Handshake::Effect Handshake::on_answer(Side sender, const Packet& message, PacketRef packet) {
+  Peer& caller = peers_[other(sender)];
+  const std::optional<Request> request = std::exchange(caller.request, {});
+  site_.shared.out.end_wait(caller.wait);
+  if (request) {
+    site_.shared.readings.add(field.request, request->packet.id);
+    if (!agree(sender, request->message, message, packet)) return Effect::closes;
+  } else {
+    learn_incarnation(other(sender), message.dst_stamp, packet);
+    caller.version = message.version;
+  }
+  running_ = witnessed_ = true;
+  // When both ask at once, the first answer opens the connection and the second changes nothing.
+  if (std::exchange(crossed_, false)) return Effect::none;
+  crossed_ = peers_[sender].request.has_value();
+  count_connection(other(sender), packet);
+  return message.kept == Kept::all ? Effect::opens : Effect::joins;
+}
+
+bool Handshake::agree(Side sender, const Packet& asked, const Packet& answered, PacketRef packet) {
+  if (asked.kept != Kept::all || answered.kept != Kept::all) return true;
+  const bool depths_agree = credit_rules().agree(asked.queue_depth, answered.queue_depth).has_value();
+  if (depths_agree && asked.eager_size == answered.eager_size) return true;
+  site_.shared.out.raise(finding.parameter_mismatch, site_.flow(other(sender)), packet, [&] {
+    return fmt::format("{} has {} {} and {} has {}, so they cannot connect (packet {})",
+                       site_.name(other(sender)), depths_agree ? "eager size" : "queue depth",
+                       depths_agree ? asked.eager_size : asked.queue_depth, site_.name(sender),
+                       depths_agree ? answered.eager_size : answered.queue_depth, packet.id.record());
+  });
+  return false;
+}
+
+void Handshake::count_connection(Side caller, PacketRef packet) {
+  constexpr std::uint64_t kFewMessages = 32;
+  constexpr Duration kSoon = 120s;
+  ++connections_;
+  const bool again = last_opened_ && packet.time - *last_opened_ < kSoon && messages_ < kFewMessages;
+  last_opened_ = packet.time;
+  messages_ = 0;
+  reconnects_ = again ? reconnects_ + 1 : 0;
+  if (reconnects_ == 1) first_reconnect_ = packet;
+  if (reconnects_ < site_.shared.loop_reconnects) return;
+  site_.shared.out.raise(finding.reconnect_loop, site_.flow(caller), first_reconnect_, [&] {
+    return fmt::format("{} keeps reconnecting to {} with no restart: {} within {} of packet {}",
+                       site_.name(caller), site_.name(other(caller)), counted(reconnects_, "handshake"),
+                       duration_text(packet.time - first_reconnect_.time), first_reconnect_.id.record());
+  });
+}
+
+Handshake::Effect Handshake::on_traffic(Side sender, const Packet& message, PacketRef packet) {
+  Peer& own = peers_[sender];
+  Peer& peer = peers_[other(sender)];
+  const bool same = message.src_stamp == own.incarnation && message.dst_stamp == peer.incarnation;
+  // Incarnations are clock readings, so without a handshake to go by, the later one is the present one.
+  const bool older = message.src_stamp < own.incarnation || message.dst_stamp < peer.incarnation;
+  if (!same && (witnessed_ || older)) {
+    const bool own_differs = message.src_stamp != own.incarnation;
+    site_.shared.out.raise(finding.stale_message, site_.flow(sender), packet, [&] {
+      return fmt::format("{} from {} names incarnation {} of {}, not {} (packet {})",
+                         type_name(message.match.type), site_.name(sender),
+                         own_differs ? message.src_stamp : message.dst_stamp,
+                         site_.name(own_differs ? sender : other(sender)),
+                         own_differs ? own.incarnation : peer.incarnation, packet.id.record());
+    });
+    return Effect::none;
+  }
+  if (same && running_) {
+    if (message.version == peer.version) return Effect::belongs;
+    raise_versions(sender, message.version, peer.version, packet);
+    return Effect::none;
+  }
+  learn_incarnation(sender, message.src_stamp, packet);
+  learn_incarnation(other(sender), message.dst_stamp, packet);
+  own.version = peer.version = message.version;
+  running_ = true;
+  drop_requests();
+  return Effect::joins;
+}
+
+void Handshake::learn_incarnation(Side side, std::uint64_t stamp, PacketRef packet) {
+  Peer& peer = peers_[side];
+  const std::uint64_t before = std::exchange(peer.incarnation, stamp);
+  if (before == 0 || before == stamp) return;
+  const auto evidence = [&] {
+    return fmt::format("{} has restarted {}: its incarnation is {}, and was {} (packet {})", site_.name(side),
+                       peer.said_bye ? "after a BYE" : "without a BYE", stamp, before, packet.id.record());
+  };
+  site_.shared.out.raise(finding.peer_restart, site_.flow(side), packet, evidence,
+                         peer.said_bye ? Severity::note : Severity::warning);
+  peer.convention = Checksum::none;
+  peer.request.reset();
+  site_.shared.out.end_wait(peer.wait);
+  last_opened_.reset();
+}
+
+void Handshake::learn_convention(Side sender, const Packet& message, PacketRef packet) {
+  if (!shows_convention(message.checksum)) return;
+  peers_[sender].convention = message.checksum;
+  const Checksum peers = peers_[other(sender)].convention;
+  if (!shows_convention(peers) || peers == message.checksum) return;
+  site_.shared.out.raise(finding.checksum_convention, site_.flow(sender), packet, [&] {
+    return fmt::format("{} sums {} chars (packet {}) and {} sums {} ones", site_.name(sender),
+                       convention_text(message.checksum), packet.id.record(), site_.name(other(sender)),
+                       convention_text(peers));
+  });
+}
+
+void Handshake::raise_versions(Side sender, std::uint16_t own, std::uint16_t peers, PacketRef packet) {
+  site_.shared.out.raise(finding.version_mismatch, site_.flow(sender), packet, [&] {
+    return fmt::format("{} speaks MXLND version {} (packet {}) and {} version {}", site_.name(sender), own,
+                       packet.id.record(), site_.name(other(sender)), peers);
+  });
+}
+
+void Handshake::on_refusal(Side sender, std::uint8_t error, PacketRef packet) {
+  const Side caller = other(sender);
+  const std::optional<Request>& request = peers_[caller].request;
+  if (request) site_.shared.readings.add(field.request, request->packet.id);
+  const FindingKind& kind = error == kProtocolError ? finding.version_mismatch : finding.connect_refused;
+  site_.shared.out.raise(kind, site_.flow(caller), packet, [&] {
+    const std::string_view name = name_of(kErrorNames, error);
+    return fmt::format("{}{} refused the {}CONN_REQ of {} with {} (packet {})", site_.name(sender),
+                       error == kProtocolError ? ", which speaks MXLND version 3," : "",
+                       request ? fmt::format("version {} ", request->message.version) : "",
+                       site_.name(caller), name.empty() ? fmt::format("error {}", error) : name,
+                       packet.id.record());
+  });
+  drop_requests();
+}
+
+void Handshake::on_bye(Side sender) {
+  peers_[sender].said_bye = true;
+  drop_requests();
+}
+
+void Handshake::drop_requests() {
+  for (Peer& peer : peers_) {
+    peer.request.reset();
+    site_.shared.out.end_wait(peer.wait);
+  }
+}
+
+void Handshake::on_new_session() {
+  running_ = witnessed_ = false;
+  drop_requests();
+}
+
+void Handshake::on_calling_back(Side side) {
+  if (std::optional<Request>& request = peers_[other(side)].request) request->called_back = true;
+}
+
+void Handshake::on_settled(Side sender) {
+  std::optional<Request>& request = peers_[sender].request;
+  if (!request || request->acknowledged) return;
+  request->acknowledged = site_.shared.out.now();
+  timer_.arm(*request->acknowledged + site_.shared.connect_stall);
+}
+
+Handshake::Diagnosis Handshake::diagnose(const Request& request) const {
+  const Packet& message = request.message;
+  if (request.called_back) return {finding.connect_unanswered, "it only began to connect back", false};
+  const Nodes::Node* node = site_.shared.nodes.find(request.target);
+  if (node != nullptr && node->version != message.version) {
+    return {finding.version_mismatch,
+            fmt::format("the request is version {} and it speaks {}", message.version, node->version), true};
+  }
+  if (node != nullptr && node->nid != message.dst) {
+    return {finding.wrong_nid, fmt::format("the node at {} is {}", request.target.text(), node->nid.text()),
+            true};
+  }
+  if (message.dst.network() != message.src.network()) {
+    return {finding.wrong_nid, "the two NIDs are on different networks", false};
+  }
+  const Checksum known = node != nullptr ? node->convention : Checksum::none;
+  if (shows_convention(message.checksum) && message.checksum != known) {
+    return {finding.checksum_convention,
+            fmt::format("the checksum holds only for {} chars", convention_text(message.checksum)),
+            shows_convention(known)};
+  }
+  if (node != nullptr) return {finding.connect_unanswered, "its version and NID are right", false};
+  return {
+      finding.version_mismatch,
+      fmt::format("it ignores a request of version {}, as another version does, or a node with another NID",
+                  message.version),
+      false};
+}
+
+void Handshake::note_unanswered(Time now, bool final) {
+  for (const Side side : kSides) {
+    Peer& peer = peers_[side];
+    if (!peer.request || !peer.request->acknowledged || peer.wait != 0) continue;
+    const Time due = *peer.request->acknowledged + site_.shared.connect_stall;
+    const Diagnosis diagnosis = diagnose(*peer.request);
+    if (now < due && !(final && diagnosis.certain)) {
+      timer_.arm(due);
+      continue;
+    }
+    site_.shared.out.wait(peer.wait, diagnosis.cause, site_.flow(side),
+                          {site_.party(side), site_.party(other(side)), "to answer its CONN_REQ",
+                           "acknowledged by MX; " + diagnosis.why, peer.request->packet},
+                          diagnosis.certain ? Severity::error : Severity::warning);
+  }
+}
+
+void Handshake::finish() { note_unanswered(site_.shared.out.now(), true); }
+
+}  // namespace fabscope::mxlnd

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "dissectors/mxlnd/site.h"
+
+namespace fabscope::mxlnd {
+
+/// Whether two peers are connected, as which incarnations, and if not, why.
+class Handshake {
+ public:
+  /// What a message with a header means for the connection.
+  enum class Effect : std::uint8_t {
+    none,     ///< part of a handshake that is still going on, or dropped by its receiver
+    belongs,  ///< to the connection as it stands
+    joins,    ///< the first of a connection whose handshake was not seen
+    opens,
+    closes,
+  };
+
+  explicit Handshake(Site& site);
+
+  /// A sound message whose names were captured.
+  Effect on_message(Side sender, const Packet& message, PacketRef packet) {
+    const Peer& own = peers_[sender];
+    if (!is_handshake(message.match.type) && running_ && message.src_stamp == own.incarnation &&
+        message.dst_stamp == peers_[other(sender)].incarnation && message.version == own.version &&
+        (message.checksum == own.convention || !shows_convention(message.checksum))) [[likely]] {
+      ++messages_;
+      return Effect::belongs;
+    }
+    return on_unusual(sender, message, packet);
+  }
+  void on_refusal(Side sender, std::uint8_t error, PacketRef packet);
+  void on_bye(Side sender);
+  void on_settled(Side sender);
+  /// `side` began the MX CONNECT that comes before its CONN_ACK.
+  void on_calling_back(Side side);
+  /// A handshake may have gone by unseen.
+  void doubt() { witnessed_ = false; }
+  /// No answer to a CONN_REQ is awaited any more.
+  void drop_requests();
+  void on_new_session();
+  void finish();
+
+  bool waiting() const { return peers_[0].wait != 0 || peers_[1].wait != 0; }
+  std::uint64_t connections() const { return connections_; }
+
+ private:
+  struct Request {
+    PacketRef packet;
+    Packet message;  // without its bytes
+    Endpoint target;
+    std::optional<Time> acknowledged = {};
+    bool called_back = false;
+  };
+  struct Peer {
+    std::uint64_t incarnation = 0;
+    std::uint16_t version = 0;
+    Checksum convention = Checksum::none;
+    bool said_bye = false;
+    std::optional<Request> request;
+    WaitId wait = 0;
+  };
+  struct Diagnosis {
+    const FindingKind& cause;
+    std::string why;
+    bool certain;
+  };
+
+  Effect on_unusual(Side sender, const Packet& message, PacketRef packet);
+  void on_request(Side sender, const Packet& message, PacketRef packet);
+  Effect on_answer(Side sender, const Packet& message, PacketRef packet);
+  Effect on_traffic(Side sender, const Packet& message, PacketRef packet);
+  bool agree(Side sender, const Packet& asked, const Packet& answered, PacketRef packet);
+  void learn_incarnation(Side side, std::uint64_t stamp, PacketRef packet);
+  void learn_convention(Side sender, const Packet& message, PacketRef packet);
+  void raise_versions(Side sender, std::uint16_t own, std::uint16_t peers, PacketRef packet);
+  void count_connection(Side caller, PacketRef packet);
+  Diagnosis diagnose(const Request& request) const;
+  void note_unanswered(Time now, bool final);
+
+  Site& site_;
+  std::array<Peer, 2> peers_;
+  bool running_ = false;    // messages of a connection have been seen or are expected
+  bool witnessed_ = false;  // its handshake was seen, and nothing was missed since
+  bool crossed_ = false;    // both sides asked at once, and one answer is still to come
+  std::uint64_t connections_ = 0;
+  std::uint64_t messages_ = 0;  // since the last handshake
+  std::optional<Time> last_opened_;
+  std::uint32_t reconnects_ = 0;
+  PacketRef first_reconnect_;
+  Timer timer_;
+};
+
+}  // namespace fabscope::mxlnd

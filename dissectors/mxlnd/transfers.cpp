@@ -1,0 +1,177 @@
+#include "dissectors/mxlnd/transfers.h"
+
+#include <fmt/core.h>
+
+#include "dissectors/lnet/summarize.h"
+#include "dissectors/mxlnd/fields.h"
+
+namespace fabscope::mxlnd {
+
+std::string Transfers::Details::text() const {
+  const std::string target = lnet_type == lnet::Type::reply ? "an LNet REPLY" : lnet::portal_text(portal);
+  return fmt::format("cookie {:#x}, {}, {}", cookie, counted(size, "byte"), target);
+}
+
+Transfers::Transfers(Site& site, Side initiator)
+    : site_(site),
+      side_(initiator),
+      requested_(site.shared.out, limit.transfers),
+      granted_(site.shared.out, limit.transfers),
+      timer_(site.shared.out.timers(), [this](Time now) { review(now); }) {}
+
+void Transfers::on_request(const Packet& request, PacketRef packet) {
+  const lnet::Header& header = request.lnet;
+  const Match match = request.match;
+  const std::uint32_t size = match.type == Type::get_req ? header.length : header.payload_length;
+  requested_.open(match.cookie, packet,
+                  {packet, match.cookie, header.match_bits, size, header.portal, header.type, match.type});
+  timer_.arm(site_.shared.out.now() + site_.shared.transfer_stall);
+}
+
+void Transfers::on_put_ack(const Packet& ack, PacketRef packet) {
+  const auto request = requested_.close(ack.match.cookie);
+  if (request) site_.shared.readings.add(field.request, request->packet.id);
+  if (ack.refusal() != 0) {
+    refuse(request, ack, packet);
+  } else if (request && ack.kept == Kept::all) {
+    granted_.open(ack.data_cookie, packet, request->details);
+    timer_.arm(site_.shared.out.now() + site_.shared.transfer_stall);
+  }
+  if (waiting()) review(site_.shared.out.now());
+}
+
+void Transfers::on_put_data(const Packet& data, PacketRef packet, Envelope& envelope) {
+  const auto grant = granted_.close(data.match.cookie);
+  if (!grant) return;
+  envelope.is_lnet_put = grant->details.lnet_type == lnet::Type::put;
+  envelope.portal = grant->details.portal;
+  envelope.lnet_match_bits = grant->details.match_bits;
+  complete(grant->details, data, packet);
+  if (waiting()) review(site_.shared.out.now());
+}
+
+void Transfers::on_get_data(const Packet& data, PacketRef packet) {
+  const auto request = requested_.close(data.match.cookie);
+  if (data.refusal() != 0) {
+    if (request) site_.shared.readings.add(field.request, request->packet.id);
+    refuse(request, data, packet);
+  } else if (request) {
+    complete(request->details, data, packet);
+  }
+  if (waiting()) review(site_.shared.out.now());
+}
+
+void Transfers::on_missed_data(Match match) {
+  (match.type == Type::put_data ? granted_ : requested_).close(match.cookie);
+  if (waiting()) review(site_.shared.out.now());
+}
+
+void Transfers::complete(const Details& transfer, const Packet& data, PacketRef packet) {
+  Shared& shared = site_.shared;
+  const Duration latency = packet.time - transfer.start.time;
+  site_.flow(side_).latency.record(latency);
+  shared.readings.add(field.request, transfer.start.id);
+  if (transfer.type == Type::get_req) {
+    shared.readings.add_reverse(field.latency, latency);
+  } else {
+    shared.readings.add(field.latency, latency);
+  }
+  if (!shared.out.needs().operations) return;
+  Operation operation = operation_of(transfer);
+  operation.end = packet.time;
+  operation.size = data.payload.length;
+  shared.out.publish(operation);
+}
+
+void Transfers::refuse(const std::optional<Table::Request>& request, const Packet& refusal,
+                       PacketRef packet) {
+  Publisher& out = site_.shared.out;
+  if (request) {
+    Operation operation = operation_of(request->details);
+    operation.end = packet.time;
+    operation.detail = "refused";
+    out.publish(operation);
+  }
+  out.raise(finding.transfer_refused, site_.flow(side_), packet, [&] {
+    const std::string_view name = name_of(kErrorNames, refusal.refusal());
+    return fmt::format("{} refused a {} from {} with {} (packet {}, {})", site_.name(other(side_)),
+                       refusal.match.type == Type::get_data ? "GET" : "PUT", site_.name(side_),
+                       name.empty() ? fmt::format("error {}", refusal.refusal()) : name, packet.id.record(),
+                       request ? request->details.text() : fmt::format("cookie {:#x}", refusal.match.cookie));
+  });
+}
+
+void Transfers::on_peer_gone(PacketRef packet) {
+  for (const Table::Request* request : requested_.in_order()) {
+    if (request->details.type != Type::put_req) continue;
+    const auto evidence = [&] {
+      return fmt::format(
+          "{} stopped after a PUT_REQ from {} (packet {}, {}), as its driver does when a PUT "
+          "matches no buffer; packet {} finds its endpoint closed",
+          site_.name(other(side_)), site_.name(side_), request->packet.id.record(), request->details.text(),
+          packet.id.record());
+    };
+    return site_.shared.out.raise(finding.transfer_refused, site_.flow(side_), request->packet, evidence,
+                                  Severity::error);
+  }
+}
+
+void Transfers::review(Time now) {
+  review(requested_, request_wait_, side_, now);
+  review(granted_, data_wait_, other(side_), now);
+}
+
+void Transfers::review(const Table& table, WaitId& wait, Side waiter, Time now) {
+  Publisher& out = site_.shared.out;
+  const Side holder = other(waiter);
+  const mxoe::Standing from_holder = site_.standing(holder);
+  const Table::Request* oldest = table.oldest();
+  if (oldest == nullptr || !from_holder.heard) return out.end_wait(wait);
+
+  const Details& transfer = oldest->details;
+  const bool awaits_data = waiter != side_ || transfer.type == Type::get_req;
+  const Time progress = std::max(oldest->packet.time, awaits_data ? from_holder.last_pulled : Time());
+  if (now < progress + site_.shared.transfer_stall) {
+    out.end_wait(wait);
+    return timer_.arm(progress + site_.shared.transfer_stall);
+  }
+  out.wait(wait, finding.transfer_stalled, site_.flow(waiter),
+           {site_.party(waiter), site_.party(holder),
+            awaits_data ? fmt::format("to send the data of a {}", transfer.kind()) : "to accept a PUT",
+            transfer.text() + (table.size() > 1 ? fmt::format("; {} more open", table.size() - 1) : ""),
+            oldest->packet});
+}
+
+void Transfers::forget() {
+  requested_.clear();
+  granted_.clear();
+  site_.shared.out.end_wait(request_wait_);
+  site_.shared.out.end_wait(data_wait_);
+}
+
+std::size_t Transfers::moving_data() const {
+  return granted_.size() + std::min(requested_.size(), site_.standing(other(side_)).open_rendezvous);
+}
+
+Operation Transfers::operation_of(const Details& transfer) const {
+  return {.flow = site_.flow(side_).id,
+          .kind = transfer.kind(),
+          .start = transfer.start,
+          .size = transfer.size,
+          .tag = transfer.cookie};
+}
+
+void Transfers::report(Report& report) const {
+  for (const Table* table : {&requested_, &granted_}) {
+    for (const Table::Request* request : table->in_order()) {
+      const Details& transfer = request->details;
+      Operation operation = operation_of(transfer);
+      operation.detail = table == &granted_               ? "no PUT_DATA yet"
+                         : transfer.type == Type::get_req ? "no GET_DATA yet"
+                                                          : "no PUT_ACK yet";
+      report.open_operation(std::move(operation));
+    }
+  }
+}
+
+}  // namespace fabscope::mxlnd

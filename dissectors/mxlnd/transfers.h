@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+
+#include "dissectors/core/request_table.h"
+#include "dissectors/mxlnd/site.h"
+
+namespace fabscope::mxlnd {
+
+/// The bulk transfers that one side begins, joined by cookie: PUT_REQ, PUT_ACK and PUT_DATA, or GET_REQ and
+/// GET_DATA.
+class Transfers {
+ public:
+  Transfers(Site& site, Side initiator);
+
+  // From the initiator.
+  void on_request(const Packet& request, PacketRef packet);
+  void on_put_data(const Packet& data, PacketRef packet, Envelope& envelope);
+  // From its peer.
+  void on_put_ack(const Packet& ack, PacketRef packet);
+  void on_get_data(const Packet& data, PacketRef packet);
+
+  /// MX finished a transfer of which the capture lacks data.
+  void on_missed_data(Match match);
+  /// The peer's endpoint turned out to be closed.
+  void on_peer_gone(PacketRef packet);
+  void forget();
+
+  /// Each holds one of the initiator's credits for a good reason.
+  std::size_t moving_data() const;
+  bool waiting() const { return request_wait_ != 0 || data_wait_ != 0; }
+  void report(Report& report) const;
+
+ private:
+  struct Details {
+    PacketRef start;
+    std::uint64_t cookie;
+    std::uint64_t match_bits;
+    std::uint32_t size;
+    std::uint32_t portal;
+    lnet::Type lnet_type;
+    Type type;
+
+    std::string_view kind() const { return type == Type::get_req ? "GET" : "PUT"; }
+    std::string text() const;
+  };
+  using Table = RequestTable<std::uint64_t, Details>;
+
+  void complete(const Details& transfer, const Packet& data, PacketRef packet);
+  void refuse(const std::optional<Table::Request>& request, const Packet& refusal, PacketRef packet);
+  void review(Time now);
+  void review(const Table& table, WaitId& wait, Side waiter, Time now);
+  Operation operation_of(const Details& transfer) const;
+
+  Site& site_;
+  Side side_;
+  Table requested_;  // by the initiator's cookie
+  Table granted_;    // PUTs, by the peer's cookie
+  WaitId request_wait_ = 0;
+  WaitId data_wait_ = 0;
+  Timer timer_;
+};
+
+}  // namespace fabscope::mxlnd

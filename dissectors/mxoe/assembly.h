@@ -1,0 +1,66 @@
+#pragma once
+
+#include <vector>
+
+#include "dissectors/core/byte_writer.h"
+#include "dissectors/core/publisher.h"
+#include "dissectors/core/transport.h"
+
+namespace fabscope::mxoe {
+
+/// The bytes of a message that comes in pieces, in any order.
+class Assembly {
+ public:
+  struct Joined {
+    Bytes bytes;
+    Extents extents;
+  };
+
+  /// What all assemblies of a tracker share: a cap on their bytes, and room to join one at a time.
+  class Store {
+   public:
+    explicit Store(Publisher& out) : out_(out) {}
+
+   private:
+    friend class Assembly;
+
+    Publisher& out_;
+    std::size_t used_ = 0;
+    Buffer bytes_;
+    std::vector<Extent> extents_;
+  };
+
+  explicit Assembly(Store& store) : store_(store) {}
+  Assembly(const Assembly&) = delete;
+  Assembly& operator=(const Assembly&) = delete;
+  ~Assembly() { clear(); }
+
+  /// `part` lies within `frame`. The first piece has `place` 0, and the next one `place + span`.
+  void add(std::uint64_t place, std::uint64_t span, Payload part, const Datagram& frame);
+  /// From the start, as far as nothing is missing. Valid until the store's next join.
+  Joined join();
+  /// Keeps the memory, but no longer counts it.
+  void clear();
+
+ private:
+  struct Piece {
+    std::uint64_t place;
+    std::uint64_t span;
+    std::size_t start;
+    std::size_t size;
+    std::size_t first_extent;
+    std::size_t extents;
+    bool cut;
+  };
+
+  Store& store_;
+  std::vector<Piece> pieces_;
+  Buffer bytes_;
+  std::vector<Extent> extents_;
+  std::size_t charged_ = 0;
+};
+
+/// Appends where in the capture `part` of the frame's payload lies.
+void append_extents_of(Payload part, const Datagram& frame, std::vector<Extent>& out);
+
+}  // namespace fabscope::mxoe

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "dissectors/mxoe/coverage.h"
+#include "dissectors/mxoe/site.h"
+
+namespace fabscope::mxoe {
+
+/// The large messages of one direction: each is announced by a RNDV, fetched by its receiver with PULLs, and
+/// ended by the receiver's NOTIFY. After any call but on_ack, deliver() hands over what became whole.
+class Rendezvous {
+ public:
+  explicit Rendezvous(Site& site);
+
+  void on_rndv(const Packet& rndv, std::int64_t position, PacketRef packet);
+  void on_ack(std::int64_t acked) {
+    if (!open_.empty()) note_acknowledged(acked);
+  }
+  /// Whether it asks for a block again.
+  bool on_pull(const Packet& pull, const PullKey& key, PacketRef packet);
+  /// Whether it brings nothing new.
+  bool on_reply(const Packet& reply, const Datagram& frame);
+  void on_notify(const Packet& notify, PacketRef packet);
+  /// The owner's driver refused the pull under `key`.
+  void on_nack(const Packet& nack, const PullKey& key, PacketRef packet);
+  void deliver() {
+    if (ready_ != nullptr) hand_over();
+  }
+
+  void forget();
+  void report(Report& report) const;
+  bool announced(Window window) const { return find(window) != nullptr; }
+  bool waiting() const;
+  std::size_t size() const { return open_.size(); }
+  Time last_progress() const { return last_progress_; }
+
+ private:
+  struct Block {
+    std::uint32_t frame_index = 0;
+    std::uint32_t asked = 0;
+    PacketRef first;
+  };
+  struct Transfer {
+    explicit Transfer(Assembly::Store& store) : bytes(store) {}
+
+    Window window;
+    PacketRef start;
+    std::optional<std::uint64_t> match;  // empty if the RNDV was not seen
+    std::int64_t position = 0;
+    std::uint32_t length = 0;  // as announced, then as taken
+    std::optional<Time> acknowledged;
+
+    std::optional<PullKey> key;
+    std::array<Block, 8> blocks;  // the latest asked for; at most 4 are outstanding
+    std::size_t blocks_asked = 0;
+    std::size_t longest_reply = 0;
+    Coverage coverage;
+    Assembly bytes;
+    bool refused = false;
+    bool delivered = false;
+    bool notified = false;
+    WaitId wait = 0;
+  };
+
+  Transfer* find(Window window) const;
+  Transfer* find(std::uint32_t handle, std::uint32_t magic) const;
+  Transfer* begin(Window window, PacketRef packet);
+  void close(Transfer& transfer);
+  void take_length(Transfer& transfer, std::uint32_t taken, PacketRef packet);
+  void note_acknowledged(std::int64_t acked);
+  void note_late_receives(Time now);
+  void note_asked_again(Transfer& transfer, const Block& block, const Packet& pull);
+  void hand_over();
+  Operation operation_of(const Transfer& transfer) const;
+
+  Site& site_;
+  std::vector<std::unique_ptr<Transfer>> open_;  // oldest first; one for each of the 256 windows at most
+  Transfer* ready_ = nullptr;
+  Time last_progress_;
+  Timer timer_;
+};
+
+}  // namespace fabscope::mxoe

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <tuple>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "dissectors/mxoe/assembly.h"
+#include "dissectors/mxoe/findings.h"
+#include "dissectors/mxoe/hosts.h"
+#include "dissectors/mxoe/rider.h"
+
+namespace fabscope::mxoe {
+
+class Conversation;
+struct HeldMessage;
+
+/// Open-MX resends after 0.5 s and asks for a block again after 1 s. Anything this close is one round, or a
+/// packet and its answer crossing, or the capture's own reordering.
+constexpr Duration kSameMoment = 100ms;
+/// A sender that has not resent for this long has got its answer or given up.
+constexpr Duration kResendsOver = 2500ms;
+/// Ethernet's usual longest payload, which any path carries.
+constexpr std::size_t kOrdinaryMtu = 1500;
+
+/// A PULL_REPLY names no endpoint, only: the owner's MAC, the puller's MAC, the handle and the magic.
+using PullKey = std::tuple<std::uint64_t, std::uint64_t, std::uint32_t, std::uint32_t>;
+
+/// What all conversations of a tracker share.
+struct Shared {
+  Shared(Publisher& publisher, const Settings& settings);
+  ~Shared();
+
+  Publisher& out;
+  std::uint32_t stuck_resends;
+  Duration late_receive;
+  UpperLayer* upper = nullptr;
+  Hosts hosts;
+  Assembly::Store store;
+
+  /// With the side that owns the data.
+  absl::flat_hash_map<PullKey, std::pair<Conversation*, Side>> pulls;
+  std::size_t open_rendezvous = 0;
+  std::size_t held_messages = 0;
+  std::vector<std::unique_ptr<HeldMessage>> spare_messages;
+  std::vector<Extent> extents;  ///< of the one-frame message being delivered
+  Readings readings;            ///< of the frame being tracked
+};
+
+/// Where one direction's parts do their work.
+struct Site {
+  Shared& shared;
+  Conversation& conversation;
+  const std::unique_ptr<Rider>& rider;
+  Flow& flow;
+  Side side;
+  Endpoint src;
+  Endpoint dst;
+  std::size_t largest_delivered = 0;  ///< the longest frame payload known to have arrived
+  bool medium_delivered = false;
+
+  /// The hosts' builds side by side, if they are known to differ; otherwise empty.
+  std::string build_conflict() const;
+};
+
+}  // namespace fabscope::mxoe
