@@ -1,6 +1,7 @@
 fabscope_library(core
   SOURCES
     capture_protocol.cpp
+    credit_ledger.cpp
     endpoint.cpp
     field.cpp
     field_tree.cpp
