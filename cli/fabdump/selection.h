@@ -17,7 +17,10 @@ class Selection {
   Result<> choose(const std::vector<std::string>& protocols, const std::vector<std::string>& peers,
                   const std::vector<std::string>& types);
 
-  bool shows(const Flow& flow, const Message& message) const { return everything_ || matches(flow, message); }
+  /// A frame that only carries an upper layer's message is shown on request alone: that has its own line.
+  bool shows(const Flow& flow, const Message& message) const {
+    return everything_ ? !message.marks.carrier : matches(flow, message);
+  }
   bool shows(const Finding& finding) const;
   /// Leaves out other protocols and peers, and draws the verdict from what remains.
   void narrow(Summary& summary) const;

@@ -52,7 +52,7 @@ CreditLedger::Breach CreditLedger::post(Side sender, std::uint8_t type, std::uin
   }
   peer.balance += returned;
   peer.peak = std::max(peer.peak, peer.balance);
-  for (const Side side : kSides) review(side, packet);
+  for (const Side side : {sender, other(sender)}) review(side, packet);
 
   if (!exact()) return Breach::none;
   own.least = std::min(*own.least, own.balance);

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "dissectors/core/packet.h"
-#include "dissectors/core/side.h"
+#include "dissectors/core/stream.h"
 
 namespace fabscope {
 

@@ -43,7 +43,8 @@ void Peering::on_message(Side sender, const Packet& message, const mxoe::Deliver
     credits_.read(sender);
   const Marks marks{.control = is_handshake(type) || type == Type::noop || type == Type::bye,
                     .malformed = message.defect != nullptr,
-                    .refusal = message.refusal() != 0};
+                    .refusal = message.refusal() != 0,
+                    .handshake = is_handshake(type)};
   shared.out.publish(flow, {&protocol(), static_cast<std::uint8_t>(type), marks, delivery.packet,
                             delivery.data, delivery.extents, Context::of(envelope), shared.readings.view()});
 }

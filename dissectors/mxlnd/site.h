@@ -8,6 +8,8 @@
 
 namespace fabscope::mxlnd {
 
+using mxoe::kSides;
+
 /// What all pairs of peers share.
 struct Shared {
   Shared(Publisher& publisher, const Settings& settings)

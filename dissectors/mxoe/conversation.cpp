@@ -43,7 +43,7 @@ void Conversation::on_frame(Side sender, const Input& input) {
   if (packet.build != Build::unknown) learn_build(sender, packet, ref);
   if (is_sequenced(packet.type)) return on_sequenced(sender, input);
 
-  Marks marks{.control = packet.type != Type::pull_reply};
+  Marks marks{.control = packet.type != Type::pull_reply, .handshake = packet.type == Type::connect};
   on_unsequenced(sender, input, marks);
   publish(sender, input, marks);
   if (packet.type == Type::pull_reply) directions_[sender].rendezvous().deliver();

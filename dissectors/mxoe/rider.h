@@ -1,15 +1,18 @@
 // How a protocol rides on MX: it gets each message once, whole, and in its sender's order.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 
 #include "dissectors/core/endpoint.h"
 #include "dissectors/core/packet.h"
-#include "dissectors/core/side.h"
+#include "dissectors/core/stream.h"
 #include "dissectors/mxoe/wire.h"
 
 namespace fabscope::mxoe {
+
+constexpr std::array<Side, 2> kSides{0, 1};
 
 /// How long a peer may refuse connections because it is still starting.
 constexpr Duration kStartUp = 10s;
