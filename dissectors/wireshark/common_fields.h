@@ -58,9 +58,7 @@ extern const Fields field;
 struct Limits : Catalog<Limit> {
   const Limit& kept_bytes = add({"bytes of reassembled messages kept in Wireshark", std::size_t{1} << 30,
                                  "of later ones only the start is kept"});
-  // Wireshark gives up on a frame at a million items, and a field can take several.
-  const Limit& shown_fields =
-      add({"fields shown for one frame in Wireshark", 25'000, "the rest are left out"});
+  const Limit& tree_items = add({"items in one frame's tree in Wireshark", 250'000, "the rest are left out"});
 };
 extern const Limits limit;
 

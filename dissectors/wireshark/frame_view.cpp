@@ -11,6 +11,8 @@
 namespace fabscope::wireshark {
 namespace {
 
+constexpr std::size_t kItemsOfAHeading = 12;  // at most, for a message without its fields or for a finding
+
 class FrameView {
  public:
   FrameView(Session& session, Visit& visit, packet_info* pinfo, proto_tree* tree)
@@ -27,12 +29,12 @@ class FrameView {
       in_frame_.link(place_for(link->flow), *link->field, link->target);
     }
     for (const KeptFinding* kept : visit_.findings) {
-      if (spend()) show_finding(*kept);
+      if (spend(kItemsOfAHeading)) show_finding(*kept);
     }
     if (visit_.duplicate && session_.results().recognised()) {
       in_frame_.generated(place_for(0), field.duplicate, std::uint64_t{1});
     }
-    if (overflowed_) show_limit(place_for(0), limit.shown_fields);
+    if (overflowed()) show_limit(place_for(0), limit.tree_items);
     columns_.finish();
     // Last, because a foreign dissector may throw.
     for (const Payload* payload = payloads_.first; payload != nullptr; payload = payload->next)
@@ -60,10 +62,8 @@ class FrameView {
     return new (wmem_alloc(pinfo_->pool, sizeof(T))) T(value);
   }
 
-  bool spend() {
-    overflowed_ = overflowed_ || ++spent_ > limit.shown_fields.cap;
-    return !overflowed_;
-  }
+  bool spend(std::size_t items) { return !overflowed() && (spent_ += items) <= limit.tree_items.cap; }
+  bool overflowed() const { return spent_ > limit.tree_items.cap; }
 
   Home* home_of(FlowId flow) const {
     Home* home = homes_;
@@ -109,7 +109,7 @@ class FrameView {
   }
 
   void show_message(const KeptMessage& kept) {
-    if (!spend()) return;
+    if (!spend(kItemsOfAHeading)) return;
     tvbuff_t* bytes = bytes_of(kept);
     const unsigned captured = tvb_captured_length(bytes);
     Message message = kept.message;
@@ -142,8 +142,10 @@ class FrameView {
     const std::size_t first_reading = nodes.size() - std::min(nodes.size(), message.readings.size());
     // Deeper groups are flattened: Wireshark refuses a deep tree.
     std::array<proto_tree*, 32> parents{tree};
-    for (std::size_t index = 0; index < nodes.size() && spend(); ++index) {
+    for (std::size_t index = 0; index < nodes.size(); ++index) {
       const FieldNode& node = nodes[index];
+      const bool flags = node.field != nullptr && node.field->type == FieldType::flags;
+      if (!spend(1 + (flags ? node.field->values.size() : 0))) return;
       const std::size_t depth = std::min<std::size_t>(node.depth, parents.size() - 2);
       if (node.layer != nullptr) {
         enter_layer(*node.layer);
@@ -165,7 +167,7 @@ class FrameView {
     proto_tree* list = Items::inside(item, field.parts);
     std::size_t offset = 0;
     for (const Extent& extent : extents) {
-      if (!spend()) return;
+      if (!spend(1)) return;
       proto_item* part = items.link(list, field.part, extent.packet, {offset, extent.length});
       proto_item_append_text(part, ", %u bytes", extent.length);
       offset += extent.length;
@@ -258,7 +260,6 @@ class FrameView {
   Home* homes_ = nullptr;
   Chain<Payload> payloads_;
   std::size_t spent_ = 0;
-  bool overflowed_ = false;
 };
 static_assert(std::is_trivially_destructible_v<FrameView> && std::is_trivially_destructible_v<Message>);
 

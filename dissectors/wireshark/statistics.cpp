@@ -54,7 +54,7 @@ void add_findings(const Row& root, const Summary& summary) {
     counts[finding.kind] += finding.count;
     all += finding.count;
   }
-  const Row section = root.add("Findings", all);
+  const Row section = root.add("Findings", all, ST_FLG_SORT_TOP);
   for (const Finding& finding : summary.findings) {
     const Row row = section
                         .add(std::string(finding.kind->id), counts[finding.kind],
@@ -63,7 +63,7 @@ void add_findings(const Row& root, const Summary& summary) {
                                          parties_text(finding.src, finding.dst), finding.first.id.record(),
                                          finding.active ? ", ongoing" : ""),
                              finding.count);
-    row.add(finding.evidence, finding.count);
+    row.add(finding.evidence, finding.count, ST_FLG_SORT_TOP);
     if (finding.severity > Severity::note) row.add(finding.advice);
   }
 }
@@ -116,10 +116,11 @@ void fill(stats_tree* tree) {
   const Summary summary = session->summary();
   const Row root(tree);
   const Row verdict = root.add("Verdict", summary.capture.packets, ST_FLG_SORT_TOP);
-  verdict.add(summary.verdict, 1);
+  verdict.add(summary.verdict, 1, ST_FLG_SORT_TOP);
   if (!summary.advice.empty()) verdict.add(summary.advice);
   add_findings(root, summary);
   add_waits(root, summary);
+  for (const Table& table : summary.tables) add_table(root, table);
   for (const ProtocolSummary& protocol : summary.protocols) add_protocol(root, protocol, summary);
 }
 
