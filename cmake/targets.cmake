@@ -17,6 +17,7 @@ function(fabscope_library name)
   add_library(fabscope::${name} ALIAS fabscope_${name})
   target_include_directories(fabscope_${name} PUBLIC $<BUILD_INTERFACE:${headers_root}>)
   target_link_libraries(fabscope_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+  set_target_properties(fabscope_${name} PROPERTIES EXPORT_NAME ${name} FABSCOPE_HEADERS "${headers}")
 endfunction()
 
 # fabscope_present(OUT FOLDER...): those of the folders that have a CMakeLists.txt.

@@ -1,3 +1,7 @@
+if(FABSCOPE_SANITIZE)
+  add_compile_options(-fsanitize=fuzzer-no-link -O1) # coverage for libFuzzer, and speed where it counts
+endif()
+
 add_subdirectory(core)
 add_subdirectory(net)
 
@@ -11,10 +15,12 @@ foreach(protocol IN LISTS protocols)
   string(APPEND PROTOCOL_ADDRESSES "&${protocol}::protocol(), ")
 endforeach()
 configure_file(registered.cpp.in registered.cpp @ONLY)
-list(TRANSFORM protocols PREPEND fabscope::)
+list(TRANSFORM protocols PREPEND fabscope_)
 
 # The protocols are private, so a front end that includes one fails to build.
 fabscope_library(dissectors
   SOURCES analyzer.cpp analyzer_options.cpp registry.cpp ${CMAKE_CURRENT_BINARY_DIR}/registered.cpp
   PUBLIC fabscope::core fabscope::net
   PRIVATE ${protocols})
+
+fabscope_export(WITH_HEADERS fabscope_core fabscope_dissectors WITHOUT_HEADERS fabscope_net ${protocols})

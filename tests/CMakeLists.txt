@@ -23,11 +23,11 @@ endfunction()
 function(fabscope_program_test name file)
   add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${file})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
-    ENVIRONMENT "FABSCOPE_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support")
+    ENVIRONMENT "FABSCOPE_BUILD=${PROJECT_BINARY_DIR};FABSCOPE_SANITIZE=${FABSCOPE_SANITIZE};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support")
 endfunction()
 
 add_subdirectory(support)
-fabscope_add_present(dissectors capture cli/fabdump cluster bench)
+fabscope_add_present(dissectors capture cli/fabdump cluster bench docs fuzz install)
 if(FABSCOPE_PLUGIN)
   fabscope_add_present(dissectors/wireshark)
 endif()

@@ -1,0 +1,95 @@
+"""Turns samples/ into first inputs for each fuzz target, in the format of targets.h."""
+
+import struct
+from pathlib import Path
+from typing import Callable, Iterator
+
+import pcaps
+from programs import SAMPLES
+
+LONGEST_INPUT = 16384
+LINKS = [1, 276, 113, 0, 101, 197, 242, 247]
+DIAL, HANG_UP = 6, 7
+Part = tuple[int, int, int, bytes]  # side, channel, kind, bytes
+
+
+class Channels:
+    """Numbers each pair of endpoints in order of sighting; side 0 is whoever was heard first."""
+
+    def __init__(self) -> None:
+        self.known: dict[tuple[bytes, bytes], tuple[int, int]] = {}
+
+    def of(self, src: bytes, dst: bytes) -> tuple[int, int]:
+        if (src, dst) not in self.known:
+            channel = (1 + 5 * len(self.known) // 2 + len(self.known) // 8) % 16
+            self.known |= {(src, dst): (0, channel), (dst, src): (1, channel)}
+        return self.known[src, dst]
+
+
+def parts(target: str, link: int, frame: bytes, channels: Channels) -> Iterator[Part]:
+    if target == "unwrap":
+        yield 0, LINKS.index(link), 0, frame
+    elif link == 1 and frame[12:14] == b"\x86\xdf":
+        yield *channels.of(frame[6:12], frame[:6]), 0, frame[14:]
+    elif link == 1 and frame[12:15] == b"\x08\x00\x45" and frame[23] in (6, 17):
+        transport = frame[34 : 14 + int.from_bytes(frame[16:18], "big")]
+        route = channels.of(frame[26:30] + transport[:2], frame[30:34] + transport[2:4])
+        if frame[23] == 17:
+            yield *route, 0, transport[8:]
+        elif target == "tcp":
+            yield *route, 0, transport[4:]
+        elif transport[13] == 0x02:
+            yield *route, DIAL, b""
+        elif transport[13] & 0x05:
+            yield *route, HANG_UP, bytes(transport[13] & 0x04)
+        elif payload := transport[4 * (transport[12] >> 4) :]:
+            yield *route, 0, payload
+
+
+def record(part: Part, microseconds: int = 0) -> bytes:
+    side, channel, kind, data = part
+    exponent = min(max(microseconds.bit_length() - 3, 0), 31)
+    return struct.pack("<BBH", side | channel << 1 | kind << 5, exponent << 3 | microseconds >> exponent & 7, len(data)) + data
+
+
+def from_capture(target: str, path: Path) -> Iterator[bytes]:
+    link, frames = pcaps.read(path)
+    channels, last = Channels(), frames[0].nanoseconds
+    for frame in frames:
+        for part in parts(target, link, frame.data[:65535], channels):
+            yield record(part, max(frame.nanoseconds - last, 0) // 1000)
+            last = frame.nanoseconds
+
+
+def from_ring(_: str, path: Path) -> Iterator[bytes]:
+    """Only the lines that begin with something are kept, since a ring is mostly payload."""
+    dump = path.read_bytes()
+    for line in range(len(dump) // 64):
+        if any(dump[64 * line : 64 * line + 64]):
+            yield record((0, 0, 0, struct.pack("<H", line) + dump[64 * line : 64 * line + 32]))
+    yield from [record((0, 0, 1, b"\xff\xff"))] * 2
+
+
+SOURCES: dict[str, tuple[list[str], Callable[[str, Path], Iterator[bytes]]]] = {
+    "unwrap": (["*/*.pcap"], from_capture),
+    "tcp": (["mesh/*.pcap", "oob/*.pcap"], from_capture),
+    "rxd": (["rxd/*.pcap"], from_capture),
+    "mxlnd": (["mxlnd/*.pcap"], from_capture),
+    "mesh": (["mesh/*.pcap"], from_capture),
+    "oob": (["oob/*.pcap"], from_capture),
+    "ring": (["scif/*.ring"], from_ring),
+}
+
+
+def write(target: str, folder: Path) -> None:
+    """A long sample gives its first few stretches, each of which starts in mid-stream but the first."""
+    patterns, convert = SOURCES[target]
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in sorted(path for pattern in patterns for path in SAMPLES.glob(pattern)):
+        inputs = [b"\0"]
+        for piece in convert(target, path):
+            if len(inputs[-1]) + len(piece) > LONGEST_INPUT:
+                inputs.append(b"\4")
+            inputs[-1] += piece
+        for number, data in enumerate(inputs[:3]):
+            (folder / f"{path.parent.name}-{path.stem}-{number}").write_bytes(data)

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+#include "dissectors/core/bytes.h"
+
+/// An input is a row of records: a control byte, a delay byte, a 16-bit little-endian length and that many
+/// bytes. The target says what the bytes are. seeds.py writes the same format.
+namespace fabscope::fuzz {
+
+using Target = void (*)(Bytes input);
+
+/// Null if there is none of that name.
+Target find_target(std::string_view name);
+
+}  // namespace fabscope::fuzz
