@@ -2,9 +2,25 @@ fabscope_library(mesh
   SOURCES
     decode.cpp
     decode_job.cpp
+    dials.cpp
+    documents.cpp
+    election.cpp
     encode.cpp
+    exchange.cpp
+    fleet.cpp
+    fleet_report.cpp
     framing.cpp
+    hearing.cpp
+    link.cpp
+    link_identity.cpp
+    link_liveness.cpp
+    link_requests.cpp
+    lockstep.cpp
+    members.cpp
+    moves.cpp
     protocol.cpp
+    roster.cpp
     summarize.cpp
     texts.cpp
+    tracker.cpp
   PUBLIC fabscope::core fabscope::net)

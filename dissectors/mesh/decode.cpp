@@ -173,8 +173,9 @@ Image parse_image(Parser& in) {
 Perf parse_perf_frame(Parser& in) {
   TextRun text = read_text(in, last_length(in));
   text.whole = text.whole && text.text.size() < kLongestPerf;  // the sender cuts it there
-  if (!parse_perf(text)) in.reject("its text is not a performance report");
-  return {text.text};
+  Perf perf{text.text};
+  if (!parse_perf(text, perf.echoed)) in.reject("its text is not a performance report");
+  return perf;
 }
 
 View parse_view(Parser& in) {

@@ -108,7 +108,8 @@ class DocumentReader {
     line.key("backends").word(field.backends);
     line.key("prev").word(field.previous_dir);
     line.number(field.previous_hash, 16);
-    list_word(line.key("at"), field.at);
+    const Mask at = list_word(line.key("at"), field.at);
+    if (content_ != nullptr) content_->placed.emplace(name, at);
     move(line.key("from"), name);
     list_word(line.key("pin"), field.pin);
     needs_word(line.key("needs"));
@@ -169,7 +170,7 @@ void perf_capacities(Words& line) {
   line.key("slots_free").number(field.slots_free);
 }
 
-void perf_line(Words& line, std::string_view first) {
+void perf_line(Words& line, std::string_view first, Mask& echoed) {
   if (first == "caps") return perf_capacities(line);
   if (first == "t") {
     line.number(field.clock_us);
@@ -193,7 +194,7 @@ void perf_line(Words& line, std::string_view first) {
     line.real(field.rtt_us);
   } else if (first == "echo") {
     line.open(field.echo);
-    line.number<std::uint32_t>(field.system);
+    echoed |= bit(line.number<std::uint32_t>(field.system));
     line.number(field.clock_us);
     line.number(field.held_us);
   } else {
@@ -219,7 +220,8 @@ bool parse_document(const TextRun& text, DocumentId& id, Document* content) {
   return DocumentReader(id, content).read(text);
 }
 
-bool parse_perf(const TextRun& text) { return read_lines(text, perf_line); }
+bool parse_perf(const TextRun& text, Mask& echoed) {
+ return read_lines(text, [&](Words& line, std::string_view first) { perf_line(line, first, echoed); }); }
 
 bool parse_job_spec(const TextRun& text) {
   Words line(text, text.text);

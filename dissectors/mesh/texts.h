@@ -1,6 +1,7 @@
 // The link's three text formats: the state document, PERF and a job's specification.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -36,13 +37,15 @@ struct Document {
     bool runs = false;  ///< its program is started
   };
 
+  std::map<std::string, Mask> placed;  ///< by program
   std::vector<Move> moves;
   std::vector<Group> groups;
 };
 
 // Each says whether the text is valid.
 bool parse_document(const TextRun& text, DocumentId& id, Document* content = nullptr);
-bool parse_perf(const TextRun& text);
+/// `echoed` gains the systems of the `echo` lines.
+bool parse_perf(const TextRun& text, Mask& echoed);
 bool parse_job_spec(const TextRun& text);
 
 constexpr std::uint64_t term_of_leadership(std::uint64_t lid) { return lid >> 40; }

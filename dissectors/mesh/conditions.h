@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "dissectors/core/publisher.h"
+
+namespace fabscope::mesh {
+
+/// What is amiss in a fleet just now. Most of it is normal for a moment, so each review says what holds, makes a
+/// finding of what has lasted, and sweeps away the rest.
+class Conditions {
+ public:
+  class Condition {
+   public:
+    /// Whether it is not yet a finding, although the capture shows it to have lasted until `witnessed`.
+    bool due(Time witnessed, Duration patience) const { return !subject_ && witnessed - since.time >= patience; }
+
+    PacketRef since;
+
+   private:
+    friend class Conditions;
+
+    const FindingKind* kind_ = nullptr;
+    std::optional<Subject> subject_;
+    WaitId wait_ = 0;
+    bool holds_ = true;
+  };
+
+  explicit Conditions(Publisher& out) : out_(out) {}
+
+  /// `a` and `b` tell it from others of its kind. `packet` shows it, and becomes `since` if it is new.
+  Condition& holds(const FindingKind& kind, std::uint64_t a, std::uint64_t b, PacketRef packet) {
+    const auto [slot, fresh] = conditions_.try_emplace({kind.id, a, b});
+    if (fresh) slot->second.since = packet;
+    slot->second.kind_ = &kind;
+    slot->second.holds_ = true;
+    return slot->second;
+  }
+
+  void open(Condition& condition, Subject subject, Evidence evidence) {
+    out_.open(*condition.kind_, condition.subject_.emplace(std::move(subject)), condition.since, std::move(evidence));
+  }
+  void wait(Condition& condition, Party waiter, Party holder, std::string reason, std::string detail) {
+    const Subject& subject = condition.subject_.emplace(waiter, holder);
+    out_.wait(condition.wait_, *condition.kind_, subject,
+              {std::move(waiter), std::move(holder), std::move(reason), std::move(detail), condition.since});
+  }
+
+  /// Ends those that were not said to hold since the last sweep.
+  void sweep() {
+    for (auto slot = conditions_.begin(); slot != conditions_.end();) {
+      Condition& condition = slot->second;
+      if (std::exchange(condition.holds_, false)) {
+        ++slot;
+        continue;
+      }
+      if (condition.subject_ && condition.wait_ == 0) out_.clear(*condition.kind_, *condition.subject_);
+      out_.end_wait(condition.wait_);
+      slot = conditions_.erase(slot);
+    }
+  }
+
+ private:
+  Publisher& out_;
+  std::map<std::tuple<std::string_view, std::uint64_t, std::uint64_t>, Condition> conditions_;
+};
+
+}  // namespace fabscope::mesh

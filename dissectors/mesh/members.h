@@ -1,0 +1,99 @@
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "dissectors/mesh/conditions.h"
+#include "dissectors/mesh/findings.h"
+#include "dissectors/mesh/wire.h"
+
+namespace fabscope::mesh {
+
+/// The systems of a mask, for a range-based for.
+class Systems {
+ public:
+  explicit Systems(Mask mask) : mask_(mask & (bit(kMostSystems) - 1)) {}
+
+  Systems begin() const { return *this; }
+  static Systems end() { return Systems(0); }
+  std::uint32_t operator*() const { return static_cast<std::uint32_t>(std::countr_zero(mask_)); }
+  void operator++() { mask_ &= mask_ - 1; }
+  bool operator==(const Systems&) const = default;
+
+ private:
+  Mask mask_;
+};
+
+/// Who a member is, as one link shows it.
+struct Identity {
+  std::uint32_t system = kNone;
+  Endpoint address;  ///< with the port that it listens on, or 0
+
+  // From its JOIN.
+  std::uint32_t version = 0;
+  std::uint32_t systems = 0;
+  std::uint32_t backend = 0;
+  std::string host;
+  std::string gpu;
+
+  /// A host with several addresses need not dial from the one that it listens on.
+  bool same_machine(const Identity& other) const {
+    return address.same_host(other.address) || (!host.empty() && host == other.host);
+  }
+};
+
+/// Where a frame came from. Either system may be kNone.
+struct Origin {
+  std::uint32_t from;
+  std::uint32_t to;
+  PacketRef packet;
+  std::optional<Time> link_opened;  ///< empty if before the capture
+  bool link_ended;                  ///< then the frame says nothing of how things stand
+};
+
+struct Member {
+  Identity identity;
+  Beat beat;  ///< the current one, without its texts
+  std::string reason;
+  PacketRef beat_packet;
+  std::optional<Duration> interval;  ///< between its periodic beats
+  Time heard;
+  bool cut_off = false;  ///< a working link of its has ended since it was heard
+};
+
+/// One direction of the latest link between two members.
+struct Hop {
+  std::uint64_t link = 0;  ///< Connection::id; 0 if none was captured
+  bool open = false;
+  Time doubt;  ///< until when the capture may have missed frames
+};
+
+/// What all parts of a fleet's tracker share: who its members are, and how each stands.
+struct Members {
+  Members(Publisher& publisher, const Patience& limits) : out(publisher), patience(limits), conditions(publisher) {}
+
+  Member& operator[](std::size_t system) { return table[system]; }
+  const Member& operator[](std::size_t system) const { return table[system]; }
+
+  /// Those whose beat is recent enough to say how they stand.
+  Mask present(Time now) const;
+  /// "system 1 (node-b)".
+  Party party(std::uint32_t system) const;
+  std::string name(std::uint32_t system) const { return party(system).name; }
+  /// The one member's party, or "systems 0,2".
+  Party parties(Mask mask) const;
+  Party whole_fleet() const;
+
+  Publisher& out;
+  const Patience& patience;
+  Conditions conditions;
+  std::array<Member, kMostSystems> table;
+  std::array<std::array<Hop, kMostSystems>, kMostSystems> hops;  ///< by sender, then receiver
+  Mask known = 0;
+  Mask listed = 0;         ///< in any up mask
+  std::uint32_t size = 0;  ///< as configured; 0 until a link's JOINs agree on it
+  int number = 0;          ///< among the capture's fleets, from 1; 0 while it may still be part of another
+  Time heard;              ///< the last frame on any link
+};
+
+}  // namespace fabscope::mesh

@@ -1,0 +1,134 @@
+#include "dissectors/mesh/roster.h"
+
+namespace fabscope::mesh {
+namespace {
+
+/// Longer than the longest wait between two dials, and than the interval of PERF, which names its sender.
+constexpr Duration kSettling = 1500ms;
+
+/// The same port, or on one host ports counted up from a common base.
+bool ports_alike(const Members& a, const Members& b) {
+  for (const std::uint32_t ours : Systems(a.known)) {
+    for (const std::uint32_t theirs : Systems(b.known)) {
+      const Endpoint& left = a[ours].identity.address;
+      const Endpoint& right = b[theirs].identity.address;
+      if (left.port == 0 || right.port == 0) continue;
+      if (left.port == right.port || (left.same_host(right) && left.port - ours == right.port - theirs)) return true;
+    }
+  }
+  return false;
+}
+
+bool kin(const Members& a, const Members& b, bool patient) {
+  if (a.size != 0 && b.size != 0 && a.size != b.size) return false;
+  bool shared = false;
+  for (const std::uint32_t system : Systems(a.known & b.known)) {
+    const Identity& ours = a[system].identity;
+    const Identity& theirs = b[system].identity;
+    if (ours.address.port != 0 && theirs.address.port != 0) {
+      if (ours.address != theirs.address) return false;
+      patient = true;
+    }
+    if (!ours.same_machine(theirs)) return false;
+    shared = shared || patient || ours.address.same_host(theirs.address);
+  }
+  return shared && (patient || ports_alike(a, b));
+}
+
+}  // namespace
+
+Roster::Roster(Publisher& out, const Patience& patience)
+    : out_(out), patience_(patience), timer_(out.timers(), [this](Time) { settle(); }) {}
+
+Fleet* Roster::fleet_at(const Endpoint& listener, std::uint32_t& system) const {
+  for (const auto& fleet : fleets_) {
+    for (const std::uint32_t candidate : Systems(fleet->members().known)) {
+      if (fleet->members()[candidate].identity.address != listener) continue;
+      system = candidate;
+      return fleet.get();
+    }
+  }
+  return nullptr;
+}
+
+Fleet* Roster::fleet_dialling(const Endpoint& dialer, const Endpoint& listener, std::uint32_t& system) const {
+  for (const auto& fleet : fleets_) {
+    bool uses_port = false;
+    Mask on_host = 0;
+    for (const std::uint32_t candidate : Systems(fleet->members().known)) {
+      const Endpoint& address = fleet->members()[candidate].identity.address;
+      uses_port = uses_port || address.port == listener.port;
+      if (address.same_host(dialer)) on_host |= bit(candidate);
+    }
+    if (!uses_port || on_host == 0) continue;
+    system = std::has_single_bit(on_host) ? *Systems(on_host) : kNone;
+    return fleet.get();
+  }
+  return nullptr;
+}
+
+void Roster::place(FleetHandle& handle, std::array<Identity, 2>& ends, PacketRef packet) {
+  Fleet* fleet = handle ? *handle : nullptr;
+  for (Side side = 0; side < 2; ++side) {
+    Identity& end = ends[side];
+    std::uint32_t system = kNone;
+    Fleet* const home = end.address.port != 0 ? fleet_at(end.address, system) : nullptr;
+    if (home == nullptr) continue;
+    if (end.system == kNone && system != ends[other(side)].system) end.system = system;
+    // A listener that has come back under another id is no longer the old member.
+    if (end.system != system) home->members()[system].identity.address.port = 0;
+    fleet = fleet == nullptr || fleet == home ? home : &merge_into_older(*fleet, *home);
+  }
+  if (fleet == nullptr) fleet = &found();
+  handle = fleet->handle();
+
+  bool news = false;
+  for (const Identity& end : ends) news = (end.system != kNone && fleet->enrol(end, packet)) || news;
+  if (!news) return;
+  merge_kin(fleet, false);
+  if (unsettled_.size() >= limit.fleets.cap) settle();
+  unsettled_.push_back(handle);
+  timer_.arm(out_.now() + kSettling);
+}
+
+Fleet& Roster::found() {
+  if (fleets_.size() >= limit.fleets.cap) {
+    out_.limit_reached(limit.fleets);
+    const auto quietest = std::ranges::min_element(fleets_, {}, [](const auto& fleet) { return fleet->members().heard; });
+    (*quietest)->dissolve();
+    fleets_.erase(quietest);
+  }
+  Fleet& fleet = *fleets_.emplace_back(std::make_unique<Fleet>(out_, patience_));
+  fleet.members().heard = out_.now();
+  return fleet;
+}
+
+Fleet& Roster::merge_into_older(Fleet& a, Fleet& b) {
+  auto older = std::ranges::find(fleets_, &a, &std::unique_ptr<Fleet>::get);
+  auto younger = std::ranges::find(fleets_, &b, &std::unique_ptr<Fleet>::get);
+  if (younger < older) std::swap(older, younger);
+  (*older)->absorb(**younger);
+  fleets_.erase(younger);
+  return **older;
+}
+
+void Roster::merge_kin(Fleet* fleet, bool patient) {
+  for (std::size_t index = 0; index < fleets_.size(); ++index) {
+    Fleet& candidate = *fleets_[index];
+    if (&candidate == fleet || !kin(fleet->members(), candidate.members(), patient)) continue;
+    fleet = &merge_into_older(*fleet, candidate);
+    index = SIZE_MAX;  // with its new members, it may be kin to those passed over
+  }
+}
+
+void Roster::settle() {
+  for (const FleetHandle& handle : std::exchange(unsettled_, {})) {
+    if (*handle != nullptr) merge_kin(*handle, true);
+  }
+  for (const auto& fleet : fleets_) {
+    Members& members = fleet->members();
+    if (members.number == 0 && members.known != 0) members.number = ++last_number_;
+  }
+}
+
+}  // namespace fabscope::mesh

@@ -1,0 +1,84 @@
+#include "dissectors/mesh/tracker.h"
+
+#include "dissectors/mesh/dials.h"
+#include "dissectors/mesh/framing.h"
+#include "dissectors/mesh/link.h"
+
+namespace fabscope::mesh {
+namespace {
+
+/// Pairs from all fleets, to be listed once each in order of first sighting.
+class Sightings {
+ public:
+  void add(std::uint64_t term, std::uint64_t second, PacketRef packet) {
+    const auto [slot, fresh] = first_seen_.try_emplace({term, second}, packet.time, packet.id);
+    if (!fresh) slot->second = std::min(slot->second, {packet.time, packet.id});
+  }
+
+  Value list(std::string_view second_key) const {
+    std::multimap<Moment, Pair> ordered;
+    for (const auto& [pair, moment] : first_seen_) ordered.emplace(moment, pair);
+    Value::List items;
+    for (const auto& [moment, pair] : ordered) items.emplace_back(Value::Object{{"term", pair.first}, {second_key, pair.second}});
+    return items;
+  }
+
+ private:
+  using Pair = std::pair<std::uint64_t, std::uint64_t>;
+  using Moment = std::pair<Time, PacketId>;
+
+  std::map<Pair, Moment> first_seen_;
+};
+
+class MeshTracker final : public Tracker {
+ public:
+  explicit MeshTracker(const TrackerSetup& setup) : out_(setup.out), patience_(setup.settings) {}
+
+  void on_dial(const Dial& dial) override { dials_.on_dial(dial); }
+  Recognition recognise(const Opening& opening) override { return recognise_link(opening); }
+
+  void follow(Connection& connection) override {
+    if (links_.full()) {
+      out_.limit_reached(limit.links);
+      links_.evict([](Link& link) { link.retire(); });
+    }
+    links_.emplace(connection.id, commons_, connection);
+  }
+
+  void finish() override {
+    roster_.settle();
+    for (Link* link : links_.in_order()) link->finish();
+    for (const auto& fleet : roster_.fleets()) fleet->finish();
+  }
+
+  void report(Report& report) const override {
+    if (links_.size() == 0) return;
+    for (const Link* link : links_.in_order()) link->report(report);
+    Sightings leaders;
+    Sightings commits;
+    Value::List fleets;
+    for (const auto& fleet : roster_.fleets()) {
+      fleet->report(report);
+      for (const auto& [key, leadership] : fleet->election().leaderships()) leaders.add(key.first, key.second, leadership.first);
+      for (const auto& [id, packet] : fleet->documents().commits()) commits.add(id.term, id.version, packet);
+      if (fleet->members().known != 0) fleets.push_back(fleet->facts());
+    }
+    report.fact("leaders", leaders.list("leader"));
+    report.fact("commits", commits.list("version"));
+    report.fact("fleets", std::move(fleets));
+  }
+
+ private:
+  Publisher& out_;
+  Patience patience_;
+  Roster roster_{out_, patience_};
+  Dials dials_{out_, patience_, roster_};
+  LinkCommons commons_{out_, patience_, roster_, links_, {limit.frame_bytes}};
+  FlowTable<std::uint64_t, Link> links_{limit.links.cap};
+};
+
+}  // namespace
+
+std::unique_ptr<Tracker> make_tracker(const TrackerSetup& setup) { return std::make_unique<MeshTracker>(setup); }
+
+}  // namespace fabscope::mesh

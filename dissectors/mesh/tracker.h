@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+#include "dissectors/core/tracker.h"
+
+namespace fabscope::mesh {
+
+std::unique_ptr<Tracker> make_tracker(const TrackerSetup& setup);
+
+}  // namespace fabscope::mesh
