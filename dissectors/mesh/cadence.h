@@ -10,8 +10,8 @@
 
 namespace fabscope::mesh {
 
-/// Estimates ping_ms from one direction's beats. Extra beats follow a change, so only one that repeats the last
-/// counts; and stalls and loss distort some gaps, so most of the latest must agree.
+/// Estimates ping_ms from one direction's beats. Extra beats follow a change, so only one that repeats the
+/// last counts; and stalls and loss distort some gaps, so most of the latest must agree.
 class Cadence {
  public:
   void on_beat(const Beat& beat, std::optional<Duration> gap) {
@@ -24,7 +24,8 @@ class Cadence {
     const auto used = static_cast<std::ptrdiff_t>(std::min(count_, gaps_.size()));
     std::nth_element(sorted.begin(), sorted.begin() + used / 2, sorted.begin() + used);
     const Duration median = *(sorted.begin() + used / 2);
-    const auto agreeing = std::count_if(sorted.begin(), sorted.begin() + used, [&](Duration each) { return near(each, median); });
+    const auto agreeing = std::count_if(sorted.begin(), sorted.begin() + used,
+                                        [&](Duration each) { return near(each, median); });
     if (agreeing >= 3 && 3 * agreeing >= 2 * used) interval_ = median;
   }
 
@@ -33,7 +34,9 @@ class Cadence {
  private:
   using Content = std::tuple<std::uint64_t, std::uint32_t, std::uint64_t, std::uint64_t, Status, Mask>;
 
-  static bool near(Duration gap, Duration usual) { return std::chrono::abs(gap - usual) <= usual / 10 + 10ms; }
+  static bool near(Duration gap, Duration usual) {
+    return std::chrono::abs(gap - usual) <= usual / 10 + 10ms;
+  }
 
   Content last_;
   std::array<Duration, 7> gaps_{};

@@ -7,14 +7,16 @@
 
 namespace fabscope::mesh {
 
-/// What is amiss in a fleet just now. Most of it is normal for a moment, so each review says what holds, makes a
-/// finding of what has lasted, and sweeps away the rest.
+/// What is amiss in a fleet just now. Most of it is normal for a moment, so each review says what holds,
+/// makes a finding of what has lasted, and sweeps away the rest.
 class Conditions {
  public:
   class Condition {
    public:
     /// Whether it is not yet a finding, although the capture shows it to have lasted until `witnessed`.
-    bool due(Time witnessed, Duration patience) const { return !subject_ && witnessed - since.time >= patience; }
+    bool due(Time witnessed, Duration patience) const {
+      return !subject_ && witnessed - since.time >= patience;
+    }
 
     PacketRef since;
 
@@ -39,7 +41,8 @@ class Conditions {
   }
 
   void open(Condition& condition, Subject subject, Evidence evidence) {
-    out_.open(*condition.kind_, condition.subject_.emplace(std::move(subject)), condition.since, std::move(evidence));
+    out_.open(*condition.kind_, condition.subject_.emplace(std::move(subject)), condition.since,
+              std::move(evidence));
   }
   void wait(Condition& condition, Party waiter, Party holder, std::string reason, std::string detail) {
     const Subject& subject = condition.subject_.emplace(waiter, holder);

@@ -36,7 +36,8 @@ void Dials::on_dial(const Dial& dial) {
     run.refusal.clear();
   }
   if (dial.step == Dial::Step::reset) run.refusal = "refused with RST";
-  if (dial.step == Dial::Step::unreachable) run.refusal = "ICMP unreachable from " + dial.error->reporter.host_text();
+  if (dial.step == Dial::Step::unreachable)
+    run.refusal = "ICMP unreachable from " + dial.error->reporter.host_text();
   run.lapse.cancel();
   run.lapse.arm(dial.packet.time + patience_.dead + 2 * kLongestBackOff);
 
@@ -44,14 +45,17 @@ void Dials::on_dial(const Dial& dial) {
   const Duration patience = target != nullptr ? patience_.suspect : patience_.start;
   const std::uint64_t failed = run.syns - (dial.step == Dial::Step::sent && run.syns > 0 ? 1 : 0);
   if (failed < 2 || dial.packet.time - run.first.time < patience) return;
-  const Party from = dialer != kNone ? source->members().party(dialer) : Party{dial.dialer.host_text(), dial.dialer.host_text()};
+  const Party from = dialer != kNone ? source->members().party(dialer)
+                                     : Party{dial.dialer.host_text(), dial.dialer.host_text()};
   const Party to = target != nullptr ? target->members().party(listener) : Party::of(dial.listener);
   const bool refused = !run.refusal.empty();
-  out_.wait(run.wait, finding.dial_failing, {from, to},
-            {from, to, target != nullptr ? "to accept a connection on " + dial.listener.text() : "to accept a connection",
-             fmt::format("{}, {}", counted(run.syns, "SYN"), refused ? run.refusal : "no answer"), run.first,
-             refused ? "Start the daemon on that host, or correct its address and port. A firewall can also refuse."
-                     : "Check that the host is up, and the filters and routes on the path to it."});
+  out_.wait(
+      run.wait, finding.dial_failing, {from, to},
+      {from, to,
+       target != nullptr ? "to accept a connection on " + dial.listener.text() : "to accept a connection",
+       fmt::format("{}, {}", counted(run.syns, "SYN"), refused ? run.refusal : "no answer"), run.first,
+       refused ? "Start the daemon on that host, or correct its address and port. A firewall can also refuse."
+               : "Check that the host is up, and the filters and routes on the path to it."});
 }
 
 }  // namespace fabscope::mesh

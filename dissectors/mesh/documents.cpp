@@ -19,14 +19,16 @@ bool Documents::on_state(const State& state, bool whole, const Origin& origin) {
     if (digest && proposal.digest && *digest != *proposal.digest) {
       members_.out.raise(finding.document_conflict, members_.whole_fleet(), origin.packet, [&] {
         return fmt::format("document {} has two different texts: from {} (packet {}) and from {} (packet {})",
-                           document_text(state.document), members_.name(proposal.leader), proposal.packet.id.record(),
-                           members_.name(origin.from), origin.packet.id.record());
+                           document_text(state.document), members_.name(proposal.leader),
+                           proposal.packet.id.record(), members_.name(origin.from),
+                           origin.packet.id.record());
       });
     }
     return false;
   }
   // An older document is sent to a member that has to catch up, and needs no majority.
-  const bool catching_up = state.document <= newest() || state.document.term != state.term || origin.link_ended;
+  const bool catching_up =
+      state.document <= newest() || state.document.term != state.term || origin.link_ended;
   proposal = {origin.packet, origin.from, origin.to, digest, 0, {}, catching_up};
   unjudged_ += catching_up ? 0 : 1;
   const bool is_newest = state.document == proposals_.rbegin()->first;
@@ -41,7 +43,8 @@ void Documents::on_ack(const StateAck& ack, const Origin& origin) {
   const auto found = proposals_.find(ack.document);
   if (found == proposals_.end()) return;
   Proposal& proposal = found->second;
-  if (!proposal.commit || origin.packet.time <= proposal.commit->time + kReordering) proposal.acknowledged |= bit(origin.from);
+  if (!proposal.commit || origin.packet.time <= proposal.commit->time + kReordering)
+    proposal.acknowledged |= bit(origin.from);
 }
 
 std::optional<PacketRef> Documents::on_commit(const Commit& commit, const Origin& origin) {
@@ -70,7 +73,8 @@ void Documents::judge_proposals(Time time) {
     Proposal& proposal = slot->second;
     if (proposal.judged) continue;
     --left;
-    const Time due = proposal.commit ? proposal.commit->time + kJudgementDelay : proposal.packet.time + members_.patience.dead;
+    const Time due = proposal.commit ? proposal.commit->time + kJudgementDelay
+                                     : proposal.packet.time + members_.patience.dead;
     if (due > time) continue;
     proposal.judged = true;
     --unjudged_;
@@ -88,9 +92,10 @@ void Documents::judge_majority(DocumentId id, const Proposal& proposal) {
   }
   if (static_cast<std::uint32_t>(std::popcount(possible)) > size / 2) return;
   members_.out.raise(finding.commit_without_majority, members_.party(proposal.leader), *proposal.commit, [&] {
-    return fmt::format("{} committed document {} (packet {}) when at most {} of {} members had it; a majority is {}",
-                       members_.name(proposal.leader), document_text(id), proposal.commit->id.record(),
-                       std::popcount(possible), size, size / 2 + 1);
+    return fmt::format(
+        "{} committed document {} (packet {}) when at most {} of {} members had it; a majority is {}",
+        members_.name(proposal.leader), document_text(id), proposal.commit->id.record(),
+        std::popcount(possible), size, size / 2 + 1);
   });
 }
 
@@ -98,12 +103,14 @@ void Documents::judge_uncommitted(DocumentId id, const Proposal& proposal) {
   const auto later = commits_.lower_bound(id);
   if (later != commits_.end() && later->first.term == id.term) return;
   const bool capture_went_on = members_.heard - proposal.packet.time > members_.patience.dead / 2;
-  if (!capture_went_on || !fully_captured(proposal.leader, proposal.first_receiver, proposal.packet.time)) return;
+  if (!capture_went_on || !fully_captured(proposal.leader, proposal.first_receiver, proposal.packet.time))
+    return;
   members_.out.raise(finding.proposal_uncommitted, members_.party(proposal.leader), proposal.packet, [&] {
-    return fmt::format("{} proposed document {} (packet {}) and did not commit it within {}; {} acknowledged it",
-                       members_.name(proposal.leader), document_text(id), proposal.packet.id.record(),
-                       duration_text(members_.patience.dead),
-                       proposal.acknowledged == 0 ? "no member in view" : members_.parties(proposal.acknowledged).name);
+    return fmt::format(
+        "{} proposed document {} (packet {}) and did not commit it within {}; {} acknowledged it",
+        members_.name(proposal.leader), document_text(id), proposal.packet.id.record(),
+        duration_text(members_.patience.dead),
+        proposal.acknowledged == 0 ? "no member in view" : members_.parties(proposal.acknowledged).name);
   });
 }
 
@@ -111,18 +118,24 @@ void Documents::review(Mask present, std::uint32_t leader) {
   judge_proposals(members_.out.now());
   const bool led = (present & bit(leader)) != 0;
   DocumentId best = led ? members_[leader].beat.committed : DocumentId();
-  for (const std::uint32_t system : Systems(led ? 0 : present)) best = std::max(best, members_[system].beat.committed);
+  for (const std::uint32_t system : Systems(led ? 0 : present))
+    best = std::max(best, members_[system].beat.committed);
 
   for (const std::uint32_t system : Systems(present)) {
     const Member& member = members_[system];
     if (member.beat.committed < best && leader != kNone) review_lag(system, best, leader);
     review_reconciling(system, leader);
     if (member.beat.committed <= best || member.beat.leader != leader) continue;
-    auto& ahead = members_.conditions.holds(finding.document_conflict, system, best.version, member.beat_packet);
-    if (!ahead.due(std::min(member.beat_packet.time, members_[leader].beat_packet.time), members_.patience.commit_lag)) continue;
-    members_.conditions.open(ahead, {members_.party(system), members_.party(leader)},
-        fmt::format("{} has committed document {} (packet {}), but its leader {} stays at {}", members_.name(system),
-                    document_text(member.beat.committed), ahead.since.id.record(), members_.name(leader), document_text(best)));
+    auto& ahead =
+        members_.conditions.holds(finding.document_conflict, system, best.version, member.beat_packet);
+    if (!ahead.due(std::min(member.beat_packet.time, members_[leader].beat_packet.time),
+                   members_.patience.commit_lag))
+      continue;
+    members_.conditions.open(
+        ahead, {members_.party(system), members_.party(leader)},
+        fmt::format("{} has committed document {} (packet {}), but its leader {} stays at {}",
+                    members_.name(system), document_text(member.beat.committed), ahead.since.id.record(),
+                    members_.name(leader), document_text(best)));
   }
 }
 
@@ -133,9 +146,10 @@ void Documents::review_lag(std::uint32_t system, DocumentId best, std::uint32_t 
   auto& lag = members_.conditions.holds(finding.lagging_commit, system, member.beat.committed.version,
                                         beat_is_older ? missed->second : member.beat_packet);
   if (!lag.due(member.beat_packet.time, members_.patience.commit_lag)) return;
-  members_.conditions.wait(lag, members_.party(system), members_.party(leader), "to pass on document " + document_text(best),
-                           fmt::format("it has {}{}", document_text(member.beat.committed),
-                                       (member.beat.up & bit(leader)) == 0 ? " and does not hear the leader" : ""));
+  members_.conditions.wait(
+      lag, members_.party(system), members_.party(leader), "to pass on document " + document_text(best),
+      fmt::format("it has {}{}", document_text(member.beat.committed),
+                  (member.beat.up & bit(leader)) == 0 ? " and does not hear the leader" : ""));
 }
 
 void Documents::review_reconciling(std::uint32_t system, std::uint32_t leader) {
@@ -145,8 +159,8 @@ void Documents::review_reconciling(std::uint32_t system, std::uint32_t leader) {
   auto& slow = members_.conditions.holds(finding.lagging_applied, system, beat.applied, member.beat_packet);
   if (!slow.due(member.beat_packet.time, members_.patience.apply_lag)) return;
   const bool leader_waits = leader != kNone && leader != system;
-  members_.conditions.wait(slow, leader_waits ? members_.party(leader) : members_.whole_fleet(), members_.party(system),
-                           fmt::format("to apply version {}", beat.committed.version),
+  members_.conditions.wait(slow, leader_waits ? members_.party(leader) : members_.whole_fleet(),
+                           members_.party(system), fmt::format("to apply version {}", beat.committed.version),
                            fmt::format("applied {}, {}", beat.applied, quotation(member.reason)));
 }
 

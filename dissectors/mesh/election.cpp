@@ -24,7 +24,8 @@ void Election::on_beat(const Beat& beat, const Origin& origin) {
   if (beat.leads) return;
   // A follower's beat from before it won can be overtaken on another link; stepping down takes longer.
   const auto own = leaderships_.find({beat.term, origin.from});
-  if (own != leaderships_.end() && origin.packet.time - own->second.first.time > members_.patience.suspect) end(*own);
+  if (own != leaderships_.end() && origin.packet.time - own->second.first.time > members_.patience.suspect)
+    end(*own);
 }
 
 void Election::on_vote_request(const VoteRequest& request, const Origin& origin) {
@@ -47,7 +48,8 @@ void Election::on_vote(const Vote& vote, const Origin& origin) {
   if (before.term != vote.term || before.candidate == origin.to || before.candidate == kNone) return;
   members_.out.raise(finding.two_leaders, members_.party(origin.from), origin.packet, [&] {
     return fmt::format("{} voted for both {} and {} in term {} (packet {})", members_.name(origin.from),
-                       members_.name(before.candidate), members_.name(origin.to), vote.term, origin.packet.id.record());
+                       members_.name(before.candidate), members_.name(origin.to), vote.term,
+                       origin.packet.id.record());
   });
 }
 
@@ -89,17 +91,23 @@ void Election::saw_leader(std::uint64_t term, std::uint32_t leader, PacketRef pa
   if (!leaderships_.empty() && leaderships_.rbegin()->first.first <= term) {
     auto& previous = *leaderships_.rbegin();
     if (previous.first.first < term && previous.first.second != leader) {
-      members_.out.raise(finding.leader_change, {members_.party(previous.first.second), members_.party(leader)}, packet, [&] {
-        return fmt::format("{} leads term {} (packet {}), {} after {} was last seen to lead", members_.name(leader), term,
-                           packet.id.record(), duration_text(std::max(packet.time - previous.second.last, 0ns)),
-                           members_.name(previous.first.second));
-      });
+      members_.out.raise(finding.leader_change,
+                         {members_.party(previous.first.second), members_.party(leader)}, packet, [&] {
+                           return fmt::format(
+                               "{} leads term {} (packet {}), {} after {} was last seen to lead",
+                               members_.name(leader), term, packet.id.record(),
+                               duration_text(std::max(packet.time - previous.second.last, 0ns)),
+                               members_.name(previous.first.second));
+                         });
     }
     if (previous.first.first < term) {
-      for (auto entry = leaderships_.lower_bound({previous.first.first, 0}); entry != leaderships_.end(); ++entry) end(*entry);
+      for (auto entry = leaderships_.lower_bound({previous.first.first, 0}); entry != leaderships_.end();
+           ++entry)
+        end(*entry);
     }
   }
-  const auto added = leaderships_.emplace(std::pair(term, leader), Leadership{packet, packet.time, first_hand}).first;
+  const auto added =
+      leaderships_.emplace(std::pair(term, leader), Leadership{packet, packet.time, first_hand}).first;
   if (term < leaderships_.rbegin()->first.first) end(*added);
   if (leaderships_.size() > limit.history.cap) leaderships_.erase(leaderships_.begin());
 }
@@ -139,12 +147,16 @@ void Election::review_leaderless(Mask present) {
   if (present == 0) return;
   auto& leaderless = members_.conditions.holds(finding.no_leader, 0, 0, latest);
   const std::uint32_t size = members_.size;
-  if (!leaderless.due(latest.time, members_.patience.dead + longest_stagger(size != 0 ? size : kMostSystems))) return;
+  if (!leaderless.due(latest.time, members_.patience.dead + longest_stagger(size != 0 ? size : kMostSystems)))
+    return;
   const Mask missing = (size != 0 ? bit(size) - 1 : members_.listed) & ~heard;
-  const std::string count = size != 0 ? fmt::format("{} of {} members are up, a majority is {}", std::popcount(heard), size, size / 2 + 1)
+  const std::string count = size != 0 ? fmt::format("{} of {} members are up, a majority is {}",
+                                                    std::popcount(heard), size, size / 2 + 1)
                                       : "up: " + mask_text(heard);
-  members_.conditions.wait(leaderless, members_.parties(present), missing != 0 ? members_.parties(missing) : members_.whole_fleet(),
-                           missing != 0 ? "to make up a majority and elect a leader" : "to elect a leader", count);
+  members_.conditions.wait(leaderless, members_.parties(present),
+                           missing != 0 ? members_.parties(missing) : members_.whole_fleet(),
+                           missing != 0 ? "to make up a majority and elect a leader" : "to elect a leader",
+                           count);
 }
 
 void Election::review_refusals(Mask present) {
@@ -155,10 +167,12 @@ void Election::review_refusals(Mask present) {
     if (!condition.due(refused.last, 0s)) continue;
     const std::uint32_t current = leader();
     const bool deaf = current != kNone && (members_[system].beat.up & bit(current)) == 0;
-    members_.conditions.open(condition, members_.party(system),
-        fmt::format("{} asked {} for an election in term {} and was refused by {} (packet {}){}", members_.name(system),
-                    times(static_cast<std::uint64_t>(refused.rounds)), refused.term, members_.parties(refused.voters).name,
-                    refused.first.id.record(), deaf ? ": it does not hear the leader, " + members_.name(current) : ""));
+    members_.conditions.open(
+        condition, members_.party(system),
+        fmt::format("{} asked {} for an election in term {} and was refused by {} (packet {}){}",
+                    members_.name(system), times(static_cast<std::uint64_t>(refused.rounds)), refused.term,
+                    members_.parties(refused.voters).name, refused.first.id.record(),
+                    deaf ? ": it does not hear the leader, " + members_.name(current) : ""));
   }
 }
 

@@ -16,25 +16,34 @@ struct Classifier {
   Duration dead;
 
   template <typename Other>
-  Found operator()(const Other&) const { return std::nullopt; }
+  Found operator()(const Other&) const {
+    return std::nullopt;
+  }
 
   Found operator()(const VoteRequest& vote) const { return request({Type::vote_req, vote.pre, 0}, dead); }
   Found operator()(const Vote& vote) const { return reply({Type::vote_req, vote.pre, 0}, true); }
   Found operator()(const State& state) const {
     return request({Type::state, state.document.term, state.document.version}, dead);
   }
-  Found operator()(const StateAck& ack) const { return reply({Type::state, ack.document.term, ack.document.version}, true); }
+  Found operator()(const StateAck& ack) const {
+    return reply({Type::state, ack.document.term, ack.document.version}, true);
+  }
   Found operator()(const Ctl& ctl) const { return request({Type::ctl, ctl.id, 0}, 70s, ctl.line); }
   Found operator()(const CtlReply& ctl) const { return reply({Type::ctl, ctl.id, 0}); }
-  Found operator()(const ImageRequest& image) const { return request({Type::image_req, image.id, 0}, 30s, image.program); }
+  Found operator()(const ImageRequest& image) const {
+    return request({Type::image_req, image.id, 0}, 30s, image.program);
+  }
   Found operator()(const Image& image) const { return reply({Type::image_req, image.id, 0}); }
-  Found operator()(const ViewRequest& view) const { return request({Type::view_req, view.id, 0}, 30s, view.program); }
+  Found operator()(const ViewRequest& view) const {
+    return request({Type::view_req, view.id, 0}, 30s, view.program);
+  }
   Found operator()(const View& view) const {
     if (view.ok && view.offset + view.data.length < view.total) return std::nullopt;
     return reply({Type::view_req, view.id, 0});
   }
   Found operator()(const Placement& place) const {
-    if (place.op == PlaceOp::pause || place.op == PlaceOp::set) return request(placement_key(place), 5s, place.program);
+    if (place.op == PlaceOp::pause || place.op == PlaceOp::set)
+      return request(placement_key(place), 5s, place.program);
     if (place.op == PlaceOp::paused || place.op == PlaceOp::done) return reply(placement_key(place));
     return std::nullopt;
   }
@@ -42,9 +51,11 @@ struct Classifier {
     switch (job.type) {
       case Type::job_pull: return request({Type::job_pull, job.lid, 0});
       case Type::job_have:
-        return JobHaveKind{job.kind} == JobHaveKind::end ? Found(reply({Type::job_pull, job.lid, 0}, true)) : std::nullopt;
+        return JobHaveKind{job.kind} == JobHaveKind::end ? Found(reply({Type::job_pull, job.lid, 0}, true))
+                                                         : std::nullopt;
       case Type::job_state:
-        if (JobStateKind{job.kind} == JobStateKind::part || JobStateKind{job.kind} >= JobStateKind::commit) return std::nullopt;
+        if (JobStateKind{job.kind} == JobStateKind::part || JobStateKind{job.kind} >= JobStateKind::commit)
+          return std::nullopt;
         return request({Type::job_state, job.lid, job.entry});
       case Type::job_ack: return reply({Type::job_state, job.lid, job.entry}, true);
       case Type::lease: return request({Type::lease, job.lease, 0}, {}, job.program);

@@ -15,9 +15,9 @@ struct Exchange {
 
   Key key;
   bool answers = false;
-  bool at_once = false;                    ///< the replier does no work first, so it measures the round trip
-  std::optional<Duration> deadline = {};   ///< where the protocol sets one
-  std::string_view about = {};             ///< a program or a command
+  bool at_once = false;                   ///< the replier does no work first, so it measures the round trip
+  std::optional<Duration> deadline = {};  ///< where the protocol sets one
+  std::string_view about = {};            ///< a program or a command
 };
 
 /// Empty for a frame that is neither a request nor the end of a reply.

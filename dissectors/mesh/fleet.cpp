@@ -13,7 +13,9 @@ constexpr std::size_t kStandingsKept = 8;
 }  // namespace
 
 Fleet::Fleet(Publisher& out, const Patience& patience)
-    : members_(out, patience), handles_{std::make_shared<Fleet*>(this)}, timer_(out.timers(), [this](Time) { review(); }) {}
+    : members_(out, patience), handles_{std::make_shared<Fleet*>(this)}, timer_(out.timers(), [this](Time) {
+        review();
+      }) {}
 
 Fleet::~Fleet() {
   for (const FleetHandle& handle : handles_) *handle = nullptr;
@@ -24,7 +26,8 @@ bool Fleet::enrol(const Identity& identity, PacketRef packet) {
   Identity& held = member.identity;
   const bool known = (members_.known & bit(identity.system)) != 0;
   const bool moved = known && identity.version != 0 && !held.same_machine(identity);
-  if (moved && (members_.present(packet.time) & bit(identity.system)) != 0 && packet.time - member.heard < members_.patience.suspect) {
+  if (moved && (members_.present(packet.time) & bit(identity.system)) != 0 &&
+      packet.time - member.heard < members_.patience.suspect) {
     members_.out.raise(finding.wrong_system, members_.whole_fleet(), packet, [&] {
       return fmt::format("both {} and {} claim to be system {} (packet {})", held.address.host_text(),
                          identity.address.host_text(), identity.system, packet.id.record());
@@ -100,23 +103,28 @@ void Fleet::on_beat(const Beat& beat, const Origin& origin, Readings& readings) 
 /// A beat that is behind its member's earlier ones came late, or else the member has lost its state.
 bool Fleet::is_current(const Beat& beat, const Origin& origin) {
   std::vector<Standing>& standings = standings_[origin.from];
-  const auto behind = [&](const Standing& earlier) { return beat.term < earlier.term || beat.committed < earlier.committed; };
+  const auto behind = [&](const Standing& earlier) {
+    return beat.term < earlier.term || beat.committed < earlier.committed;
+  };
   if (!standings.empty() && behind(standings.back())) {
     const auto before_link = std::find_if(standings.rbegin(), standings.rend(), [&](const Standing& earlier) {
       return earlier.since.time < origin.link_opened;
     });
     if (before_link != standings.rend() && behind(*before_link)) {
       members_.out.raise(finding.state_lost, members_.party(origin.from), origin.packet, [&] {
-        return fmt::format("{} came back in term {} with document {} (packet {}), after term {} with document {} (packet {})",
-                           members_.name(origin.from), beat.term, document_text(beat.committed), origin.packet.id.record(),
-                           before_link->term, document_text(before_link->committed), before_link->since.id.record());
+        return fmt::format(
+            "{} came back in term {} with document {} (packet {}), after term {} with document {} (packet "
+            "{})",
+            members_.name(origin.from), beat.term, document_text(beat.committed), origin.packet.id.record(),
+            before_link->term, document_text(before_link->committed), before_link->since.id.record());
       });
     } else if (origin.packet.time - members_[origin.from].beat_packet.time < members_.patience.dead) {
       return false;
     }
     standings.clear();
   }
-  if (standings.empty() || standings.back().term != beat.term || standings.back().committed != beat.committed) {
+  if (standings.empty() || standings.back().term != beat.term ||
+      standings.back().committed != beat.committed) {
     if (standings.size() == kStandingsKept) standings.erase(standings.begin());
     standings.push_back({beat.term, beat.committed, origin.packet});
   }
@@ -174,8 +182,11 @@ void Fleet::absorb(Fleet& part) {
   election_.absorb(part.election_);
   documents_.absorb(part.documents_);
 
-  handles_.erase(std::remove_if(handles_.begin() + 1, handles_.end(), [](const FleetHandle& handle) { return handle.use_count() == 1; }), handles_.end());
-  for (FleetHandle& handle : std::exchange(part.handles_, {})) *handles_.emplace_back(std::move(handle)) = this;
+  handles_.erase(std::remove_if(handles_.begin() + 1, handles_.end(),
+                                [](const FleetHandle& handle) { return handle.use_count() == 1; }),
+                 handles_.end());
+  for (FleetHandle& handle : std::exchange(part.handles_, {}))
+    *handles_.emplace_back(std::move(handle)) = this;
 }
 
 void Fleet::dissolve() { members_.conditions.sweep(); }

@@ -15,7 +15,9 @@ Value name_value(ValueNames names, T value) {
 
 Value text_value(const std::string& text) { return text.empty() ? Value() : Value(text); }
 
-std::string address_text(const Endpoint& address) { return address.port != 0 ? address.text() : address.host_text(); }
+std::string address_text(const Endpoint& address) {
+  return address.port != 0 ? address.text() : address.host_text();
+}
 
 Value device_of(const Identity& identity) {
   if (identity.host.empty()) return {};
@@ -46,23 +48,29 @@ std::string Fleet::role_of(std::uint32_t system, Mask present) const {
 }
 
 Table Fleet::member_table(Mask present) const {
-  Table table{titled("Mesh members"), {"System", "Host", "Role", "Term", "Committed", "Applied", "Status", "Last beat"}};
+  Table table{titled("Mesh members"),
+              {"System", "Host", "Role", "Term", "Committed", "Applied", "Status", "Last beat"}};
   bool grouped = false;
-  for (const std::uint32_t system : Systems(members_.known)) grouped = grouped || members_[system].beat.group_state != GroupState::none;
+  for (const std::uint32_t system : Systems(members_.known))
+    grouped = grouped || members_[system].beat.group_state != GroupState::none;
   if (grouped) table.columns.insert(table.columns.end(), {"Group", "Round"});
   table.columns.insert(table.columns.end(), {"Address", "GPU"});
 
   for (const std::uint32_t system : Systems(everyone())) {
     const Member& member = members_[system];
     const Beat& beat = member.beat;
-    Value::List& row = table.rows.emplace_back(Value::List{system, text_value(member.identity.host), role_of(system, present)});
+    Value::List& row = table.rows.emplace_back(
+        Value::List{system, text_value(member.identity.host), role_of(system, present)});
     if (member.beat_packet.id) {
-      row.insert(row.end(), {beat.term, document_text(beat.committed), beat.applied, name_value(kStatusNames, beat.status),
+      row.insert(row.end(), {beat.term, document_text(beat.committed), beat.applied,
+                             name_value(kStatusNames, beat.status),
                              duration_text(members_.out.now() - member.beat_packet.time) + " ago"});
-      if (grouped) row.insert(row.end(), {name_value(kGroupStateNames, beat.group_state), lockstep_.round_of(system)});
+      if (grouped)
+        row.insert(row.end(), {name_value(kGroupStateNames, beat.group_state), lockstep_.round_of(system)});
     }
     row.resize(table.columns.size() - 2);
-    row.push_back((members_.known & bit(system)) != 0 ? Value(address_text(member.identity.address)) : Value());
+    row.push_back((members_.known & bit(system)) != 0 ? Value(address_text(member.identity.address))
+                                                      : Value());
     row.push_back(device_of(member.identity));
   }
   return table;
@@ -71,14 +79,16 @@ Table Fleet::member_table(Mask present) const {
 Table Fleet::leader_table() const {
   Table table{titled("Mesh leaders"), {"Term", "Leader", "From packet", "Led for"}};
   for (const auto& [key, leadership] : election_.leaderships()) {
-    table.rows.push_back({key.first, members_.name(key.second), leadership.first.id.record(), leadership.last - leadership.first.time});
+    table.rows.push_back({key.first, members_.name(key.second), leadership.first.id.record(),
+                          leadership.last - leadership.first.time});
   }
   return table;
 }
 
 Table Fleet::hearing_table(Mask present) const {
   Table table{titled("Who hears whom"), {"System"}};
-  for (const std::uint32_t system : Systems(everyone())) table.columns.push_back(fmt::format("Hears {}", system));
+  for (const std::uint32_t system : Systems(everyone()))
+    table.columns.push_back(fmt::format("Hears {}", system));
   for (const std::uint32_t system : Systems(everyone())) {
     Value::List& row = table.rows.emplace_back(Value::List{system});
     for (const std::uint32_t other : Systems(everyone())) {
@@ -120,7 +130,8 @@ Value Fleet::facts() const {
         {"link_version", member.identity.version != 0 ? Value(member.identity.version) : Value()},
         {"role", role_of(system, present)},
         {"term", of_beat(beat.term)},
-        {"committed", of_beat(Value::Object{{"term", beat.committed.term}, {"version", beat.committed.version}})},
+        {"committed",
+         of_beat(Value::Object{{"term", beat.committed.term}, {"version", beat.committed.version}})},
         {"applied", of_beat(beat.applied)},
         {"status", of_beat(name_value(kStatusNames, beat.status))},
         {"reason", of_beat(member.reason)},

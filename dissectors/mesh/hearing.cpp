@@ -25,11 +25,13 @@ void Hearing::on_spurned(std::uint32_t dialer, std::uint32_t listener, PacketRef
   Run& spurned = pairs_[dialer][listener].spurned;
   if (spurned.count++ == 0) spurned.first = packet;
   if (spurned.count < kSpurnedLinks) return;
-  members_.out.raise(finding.wrong_system, {members_.party(dialer), members_.party(listener)}, spurned.first, [&] {
-    return fmt::format("{} keeps closing right after the JOIN of {} (packet {}): it expects another system at {}",
-                       members_.name(dialer), members_.name(listener), spurned.first.id.record(),
-                       members_[listener].identity.address.text());
-  });
+  members_.out.raise(
+      finding.wrong_system, {members_.party(dialer), members_.party(listener)}, spurned.first, [&] {
+        return fmt::format(
+            "{} keeps closing right after the JOIN of {} (packet {}): it expects another system at {}",
+            members_.name(dialer), members_.name(listener), spurned.first.id.record(),
+            members_[listener].identity.address.text());
+      });
 }
 
 void Hearing::review(Mask present) {
@@ -53,7 +55,8 @@ void Hearing::review_partial(std::uint32_t a, std::uint32_t b, Mask present) {
     if ((members_[third].beat.up & both) != both) continue;
     auto& down = members_.conditions.holds(finding.partial_mesh, a, b, members_[a].beat_packet);
     if (!down.due(members_[third].beat_packet.time, members_.patience.dead)) return;
-    return members_.conditions.open(down, {members_.party(a), members_.party(b)},
+    return members_.conditions.open(
+        down, {members_.party(a), members_.party(b)},
         fmt::format("{} and {} do not hear each other (packet {}), while {} hears both", members_.name(a),
                     members_.name(b), down.since.id.record(), members_.name(third)));
   }
@@ -64,14 +67,19 @@ void Hearing::review_asymmetric(std::uint32_t lister, std::uint32_t deaf) {
   if (hop.link != 0 && !hop.open) return;
   const Member& unheard = members_[lister];
   const Member& other = members_[deaf];
-  const PacketRef later = unheard.beat_packet.time > other.beat_packet.time ? unheard.beat_packet : other.beat_packet;
+  const PacketRef later =
+      unheard.beat_packet.time > other.beat_packet.time ? unheard.beat_packet : other.beat_packet;
   auto& lopsided = members_.conditions.holds(finding.up_mask_asymmetric, lister, deaf, later);
-  const Duration interval = std::min(unheard.interval.value_or(Duration::max()), other.interval.value_or(kUsualInterval));
+  const Duration interval =
+      std::min(unheard.interval.value_or(Duration::max()), other.interval.value_or(kUsualInterval));
   // Unless the lister has been heard since, its mask may only be its last word.
-  if (unheard.heard <= lopsided.since.time || !lopsided.due(other.beat_packet.time, std::max(3 * interval / 2, kUsualInterval))) return;
-  members_.conditions.open(lopsided, {members_.party(lister), members_.party(deaf)},
-      fmt::format("{0} hears {1}, but {1} does not hear {0} (packet {2})", members_.name(lister), members_.name(deaf),
-                  lopsided.since.id.record()));
+  if (unheard.heard <= lopsided.since.time ||
+      !lopsided.due(other.beat_packet.time, std::max(3 * interval / 2, kUsualInterval)))
+    return;
+  members_.conditions.open(
+      lopsided, {members_.party(lister), members_.party(deaf)},
+      fmt::format("{0} hears {1}, but {1} does not hear {0} (packet {2})", members_.name(lister),
+                  members_.name(deaf), lopsided.since.id.record()));
 }
 
 void Hearing::review_intervals(Mask present) {
@@ -88,9 +96,10 @@ void Hearing::review_intervals(Mask present) {
     if (member.interval < 2 * shortest - 20ms || member.interval < shortest + 50ms) continue;
     auto& slow = members_.conditions.holds(finding.timer_mismatch, system, 0, member.beat_packet);
     if (!slow.due(member.beat_packet.time, 0s)) continue;
-    members_.conditions.open(slow, members_.party(system),
-        fmt::format("{} beats every {}, but {} every {}", members_.name(system), duration_text(*member.interval),
-                    members_.name(fastest), duration_text(shortest)));
+    members_.conditions.open(
+        slow, members_.party(system),
+        fmt::format("{} beats every {}, but {} every {}", members_.name(system),
+                    duration_text(*member.interval), members_.name(fastest), duration_text(shortest)));
   }
 }
 
@@ -99,7 +108,8 @@ void Hearing::review_flapping(std::uint32_t dialer, std::uint32_t listener) {
   if (links.count < kFlaps || members_.out.now() - links.last > kFlapGap) return;
   auto& flapping = members_.conditions.holds(finding.link_flapping, dialer, listener, links.first);
   if (!flapping.due(links.last, 0s)) return;
-  members_.conditions.open(flapping, {members_.party(dialer), members_.party(listener)},
+  members_.conditions.open(
+      flapping, {members_.party(dialer), members_.party(listener)},
       fmt::format("{} linked to {} {} in {} (packet {})", members_.name(dialer), members_.name(listener),
                   times(links.count), duration_text(links.last - links.first.time), links.first.id.record()));
 }

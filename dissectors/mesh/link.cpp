@@ -17,8 +17,9 @@ constexpr Duration kTimeToClose = 250ms;
 constexpr bool is_bulk(Type type) { return type == Type::view || type == Type::image || is_blob(type); }
 
 constexpr bool is_control(Type type) {
-  return type == Type::beat || type == Type::join || type == Type::hello || type == Type::loadrep || type == Type::perf ||
-         type == Type::state_ack || type == Type::job_ack || type == Type::job_avail || type == Type::blob_ack;
+  return type == Type::beat || type == Type::join || type == Type::hello || type == Type::loadrep ||
+         type == Type::perf || type == Type::state_ack || type == Type::job_ack || type == Type::job_avail ||
+         type == Type::blob_ack;
 }
 
 struct IsRefusal {
@@ -34,7 +35,9 @@ struct IsRefusal {
 }  // namespace
 
 Link::Frames::Frames(Link& link, Side side)
-    : Framer(link.out_, link.commons_.frames, link.connection().ends[side].from_start), link_(link), side_(side) {}
+    : Framer(link.out_, link.commons_.frames, link.connection().ends[side].from_start),
+      link_(link),
+      side_(side) {}
 
 Link::Frames::Measure Link::Frames::measure(Bytes head) const {
   const Direction& direction = link_.directions_[side_];
@@ -45,14 +48,20 @@ Link::Frames::Measure Link::Frames::measure(Bytes head) const {
   return size;
 }
 
-Link::Frames::Search Link::Frames::search(Bytes bytes) const { return find_beat(bytes, link_.directions_[side_].version); }
+Link::Frames::Search Link::Frames::search(Bytes bytes) const {
+  return find_beat(bytes, link_.directions_[side_].version);
+}
 
 Link::Direction::Direction(Link& link, Side side, Flow& own_flow)
-    : flow(own_flow), frames(link, side), awaits_join(link.connection().ends[side].from_start), requests(link.out_, limit.requests) {}
+    : flow(own_flow),
+      frames(link, side),
+      awaits_join(link.connection().ends[side].from_start),
+      requests(link.out_, limit.requests) {}
 
 Link::Link(LinkCommons& commons, Connection& connection)
     : Link(commons, connection,
-           commons.out.open_conversation(protocol(), Party::of(connection.ends[0].endpoint), Party::of(connection.ends[1].endpoint))) {}
+           commons.out.open_conversation(protocol(), Party::of(connection.ends[0].endpoint),
+                                         Party::of(connection.ends[1].endpoint))) {}
 
 Link::Link(LinkCommons& commons, Connection& connection, Publisher::Conversation flows)
     : StreamReader(connection),
@@ -111,7 +120,8 @@ void Link::on_frame(Side side, const net::Framed& framed, bool refused) {
     direction.in_doubt = true;
     return;
   }
-  if (framed.whole) direction.flow.count(static_cast<std::uint8_t>(frame.type), framed.data.length, packet.time);
+  if (framed.whole)
+    direction.flow.count(static_cast<std::uint8_t>(frame.type), framed.data.length, packet.time);
   readings_.clear();
   if (frame.defect != nullptr) {
     on_defect(side, frame, packet);
@@ -137,11 +147,13 @@ void Link::on_defect(Side side, const Decoded& frame, PacketRef packet) {
   if (frame.closes_link) direction.fatal_frame = packet;
   const auto evidence = [&] {
     const std::string_view name = name_of(kTypeNames, static_cast<std::uint8_t>(frame.type));
-    return fmt::format("{} sent {} a bad {} (packet {}): {}", party(side).name, party(other(side)).name,
-                       name.empty() ? fmt::format("frame of type {}", static_cast<int>(frame.type)) : std::string(name),
-                       packet.id.record(), frame.defect);
+    return fmt::format(
+        "{} sent {} a bad {} (packet {}): {}", party(side).name, party(other(side)).name,
+        name.empty() ? fmt::format("frame of type {}", static_cast<int>(frame.type)) : std::string(name),
+        packet.id.record(), frame.defect);
   };
-  out_.raise(finding.malformed_frame, direction.flow, packet, evidence, frame.closes_link ? Severity::error : Severity::warning);
+  out_.raise(finding.malformed_frame, direction.flow, packet, evidence,
+             frame.closes_link ? Severity::error : Severity::warning);
 }
 
 void Link::track(Side side, const Decoded& frame, const net::Framed& framed) {
@@ -153,7 +165,8 @@ void Link::track(Side side, const Decoded& frame, const net::Framed& framed) {
   if (frame.type != Type::round && frame.type != Type::beat) pair(side, frame, packet);
   if (Fleet* own = fleet()) {
     const auto opened = connection().dialer ? std::optional(connection().first.time) : std::nullopt;
-    own->on_frame(frame, !framed.data.cut(), {system(side), system(other(side)), packet, opened, ended_}, readings_);
+    own->on_frame(frame, !framed.data.cut(), {system(side), system(other(side)), packet, opened, ended_},
+                  readings_);
   }
 }
 
@@ -165,8 +178,9 @@ void Link::publish(Side side, const Decoded& frame, const net::Framed& framed, L
   marks.handshake = frame.type == Type::join;
   marks.malformed = frame.defect != nullptr;
   marks.refusal = !frame.headers_cut && std::visit(IsRefusal(), frame.body);
-  out_.publish(directions_[side].flow, {&protocol(), static_cast<std::uint8_t>(frame.type), marks, framed.packet,
-                                        framed.data, framed.extents, Context::of(layout), readings_.view()});
+  out_.publish(directions_[side].flow,
+               {&protocol(), static_cast<std::uint8_t>(frame.type), marks, framed.packet, framed.data,
+                framed.extents, Context::of(layout), readings_.view()});
 }
 
 void Link::finish() {
@@ -191,12 +205,15 @@ void Link::report(Report& report) const {
   const auto id = [this](Side side) { return system(side) != kNone ? Value(system(side)) : Value(); };
   for (Side side = 0; side < 2; ++side) {
     const Direction& direction = directions_[side];
-    report.figures(direction.flow, {{"src_system", id(side), "Sender"},
-                                    {"dst_system", id(other(side)), "Receiver"},
-                                    {"state", state_, "Link"},
-                                    {"beat_interval", direction.cadence.interval(), "Beat"},
-                                    {"longest_silence", direction.last_frame.id ? Value(direction.longest_silence) : Value(), "Longest gap"},
-                                    {"tcp_resends", direction.resends, direction.resends > 0 ? "Resent" : "", Role::resends}});
+    report.figures(
+        direction.flow,
+        {{"src_system", id(side), "Sender"},
+         {"dst_system", id(other(side)), "Receiver"},
+         {"state", state_, "Link"},
+         {"beat_interval", direction.cadence.interval(), "Beat"},
+         {"longest_silence", direction.last_frame.id ? Value(direction.longest_silence) : Value(),
+          "Longest gap"},
+         {"tcp_resends", direction.resends, direction.resends > 0 ? "Resent" : "", Role::resends}});
     for (const Requests::Request* request : direction.requests.in_order()) {
       if (request->details.deadline) report.open_operation(operation_of(side, *request));
     }

@@ -20,8 +20,8 @@ struct LinkCommons {
   net::Budget frames;
 };
 
-/// One TCP connection between two members. It publishes their frames, passes them to the fleet, and finds the faults
-/// that one link can show.
+/// One TCP connection between two members. It publishes their frames, passes them to the fleet, and finds the
+/// faults that one link can show.
 class Link final : public StreamReader {
  public:
   Link(LinkCommons& commons, Connection& connection);

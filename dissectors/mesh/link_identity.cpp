@@ -1,4 +1,5 @@
-// The JOINs of a link and the checks that members make of them; and who is who when the capture holds no JOIN.
+// The JOINs of a link and the checks that members make of them; and who is who when the capture holds no
+// JOIN.
 #include <fmt/core.h>
 
 #include "dissectors/mesh/framing.h"
@@ -26,8 +27,13 @@ void Link::on_join(Side side, const Join& join, PacketRef packet) {
   direction.version = join.version;
   direction.awaits_join = false;
   if (join.version < kFirstWithFleet) direction.frames.stop();
-  ends_[side] = {join.system < kMostSystems ? join.system : kNone, {}, join.version, join.systems, join.backend,
-                 std::string(join.host), std::string(join.gpu)};
+  ends_[side] = {join.system < kMostSystems ? join.system : kNone,
+                 {},
+                 join.version,
+                 join.systems,
+                 join.backend,
+                 std::string(join.host),
+                 std::string(join.gpu)};
   out_.end_wait(join_wait_);
 
   if (directions_[other(side)].foreign) return on_foreign(other(side), packet);
@@ -55,23 +61,28 @@ bool Link::joins_agree(PacketRef packet) {
   const auto claimant = [&](Side side) {
     const std::string address = connection().ends[side].endpoint.host_text();
     const Identity& end = ends_[side];
-    const std::string id = end.system != kNone ? fmt::format("system {}", end.system) : "a system with an id over 7";
+    const std::string id =
+        end.system != kNone ? fmt::format("system {}", end.system) : "a system with an id over 7";
     return Party{fmt::format("{} ({})", id, end.host.empty() ? address : escaped(end.host)), address};
   };
   const Subject subject(claimant(dialer), claimant(other(dialer)));
   const auto raise = [&](const FindingKind& kind, const std::string& what) {
     out_.raise(kind, subject, packet, [&] {
-      return fmt::format("{} cannot link to {}: {} (packet {})", subject.src().name, subject.dst().name, what, packet.id.record());
+      return fmt::format("{} cannot link to {}: {} (packet {})", subject.src().name, subject.dst().name, what,
+                         packet.id.record());
     });
   };
   if (near.version != far.version) {
-    raise(finding.version_mismatch, fmt::format("they speak link versions {} and {}", near.version, far.version));
+    raise(finding.version_mismatch,
+          fmt::format("they speak link versions {} and {}", near.version, far.version));
   } else if (near.systems != far.systems) {
-    raise(finding.size_mismatch, fmt::format("they are configured for {} and {} systems", near.systems, far.systems));
+    raise(finding.size_mismatch,
+          fmt::format("they are configured for {} and {} systems", near.systems, far.systems));
   } else {
     const bool in_range = near.system < far.systems && far.system < far.systems;
-    raise(finding.wrong_system, !in_range ? "an id is beyond the fleet's size"
-                                : near.system == far.system ? "both have the same id" : "the higher id is dialling the lower");
+    raise(finding.wrong_system, !in_range                   ? "an id is beyond the fleet's size"
+                                : near.system == far.system ? "both have the same id"
+                                                            : "the higher id is dialling the lower");
   }
   return false;
 }
@@ -84,14 +95,20 @@ void Link::on_foreign(Side side, PacketRef packet) {
   out_.end_wait(join_wait_);
   const Endpoint& stranger = connection().ends[side].endpoint;
   const bool dialled = side == connection().dialer;
-  const Subject subject = dialled ? Subject({stranger.host_text(), stranger.host_text()}, party(other(side)))
-                                  : Subject({connection().ends[other(side)].endpoint.host_text(), {}}, Party::of(stranger));
-  out_.raise(dialled ? finding.malformed_frame : finding.join_unanswered, subject, packet, [&] {
-    return dialled ? fmt::format("{} opened a link to {} with something other than a JOIN (packet {})", subject.src().name,
-                                 subject.dst().name, packet.id.record())
-                   : fmt::format("{} answered the JOIN of system {} with something else (packet {}): it is another service",
-                                 subject.dst().name, system(other(side)), packet.id.record());
-  }, dialled ? Severity::warning : Severity::error);
+  const Subject subject =
+      dialled ? Subject({stranger.host_text(), stranger.host_text()}, party(other(side)))
+              : Subject({connection().ends[other(side)].endpoint.host_text(), {}}, Party::of(stranger));
+  out_.raise(
+      dialled ? finding.malformed_frame : finding.join_unanswered, subject, packet,
+      [&] {
+        return dialled ? fmt::format("{} opened a link to {} with something other than a JOIN (packet {})",
+                                     subject.src().name, subject.dst().name, packet.id.record())
+                       : fmt::format(
+                             "{} answered the JOIN of system {} with something else (packet {}): it is "
+                             "another service",
+                             subject.dst().name, system(other(side)), packet.id.record());
+      },
+      dialled ? Severity::warning : Severity::error);
 }
 
 void Link::identify(Side side, const Decoded& frame, PacketRef packet) {
@@ -145,17 +162,21 @@ void Link::wait_for_join(Duration patience) {
     const Direction& joined = directions_[side];
     const Connection::End& mute = connection().ends[other(side)];
     const bool acknowledged = mute.seen() && !connection().ends[side].owed_since.id;
-    if (!joined.join.id || !directions_[other(side)].awaits_join || mute.last_bytes.id || mute.behind_hole || rejected_) continue;
+    if (!joined.join.id || !directions_[other(side)].awaits_join || mute.last_bytes.id || mute.behind_hole ||
+        rejected_)
+      continue;
     if (out_.now() - joined.join.time < patience) return timer_.arm(joined.join.time + patience);
     if (!acknowledged) continue;
     std::uint32_t listener = kNone;
     const Fleet* home = commons_.roster.fleet_at(mute.endpoint, listener);
     const std::string host = mute.endpoint.host_text();
-    const Party holder = home != nullptr ? home->members().party(listener)
-                         : side == connection().dialer ? Party::of(mute.endpoint) : Party{host, host};
+    const Party holder = home != nullptr               ? home->members().party(listener)
+                         : side == connection().dialer ? Party::of(mute.endpoint)
+                                                       : Party{host, host};
     const std::string own_host = connection().ends[side].endpoint.host_text();
     const Party waiter = home != nullptr && system(side) != kNone ? home->members().party(system(side))
-                         : fleet() != nullptr ? party(side) : Party{own_host, own_host};
+                         : fleet() != nullptr                     ? party(side)
+                                                                  : Party{own_host, own_host};
     out_.wait(join_wait_, finding.join_unanswered, {waiter, holder},
               {waiter, holder, "to answer its JOIN", "which TCP acknowledged", joined.join});
   }
@@ -164,16 +185,18 @@ void Link::wait_for_join(Duration patience) {
 void Link::close_in_handshake(const Closing& closing) {
   // Of a JOIN that is shorter than any we know, the part that all versions share has still come.
   for (Side side = 0; side < 2; ++side) {
-    const auto join = directions_[side].awaits_join ? believable_join(directions_[side].frames.partial()) : std::nullopt;
+    const auto join =
+        directions_[side].awaits_join ? believable_join(directions_[side].frames.partial()) : std::nullopt;
     if (join) on_join(side, *join, closing.packet);
   }
   if (directions_[closing.side].join.id) wait_for_join(patience_.suspect);
 
   const Direction& closer = directions_[closing.side];
   const Time answered = directions_[other(closing.side)].join.time;
-  const bool spurned = agreed_ && closing.side == connection().dialer && !closer.beating && !closer.in_doubt &&
-                       closing.packet.time - answered < patience_.suspect;
-  if (spurned && fleet() != nullptr) fleet()->hearing().on_spurned(system(closing.side), system(other(closing.side)), closing.packet);
+  const bool spurned = agreed_ && closing.side == connection().dialer && !closer.beating &&
+                       !closer.in_doubt && closing.packet.time - answered < patience_.suspect;
+  if (spurned && fleet() != nullptr)
+    fleet()->hearing().on_spurned(system(closing.side), system(other(closing.side)), closing.packet);
 }
 
 }  // namespace fabscope::mesh

@@ -29,8 +29,9 @@ void Link::note_frame(Side side, const Decoded& frame, const net::Framed& framed
   if (packet.time - framed.first.time > patience_.suspect) [[unlikely]] {
     const auto evidence = [&] {
       return fmt::format("a {} of {} bytes from {} took {} (packet {}), and beats wait behind it",
-                         name_of(kTypeNames, static_cast<std::uint8_t>(frame.type)), framed.data.length, party(side).name,
-                         duration_text(packet.time - framed.first.time), packet.id.record());
+                         name_of(kTypeNames, static_cast<std::uint8_t>(frame.type)), framed.data.length,
+                         party(side).name, duration_text(packet.time - framed.first.time),
+                         packet.id.record());
     };
     out_.raise(finding.suspect_peer, direction.flow, packet, evidence, Severity::note);
   }
@@ -39,15 +40,17 @@ void Link::note_frame(Side side, const Decoded& frame, const net::Framed& framed
   if (frame.type != Type::loadrep || ++direction.reports_since_beat < kReportsWithoutBeat || ended_) return;
   const Duration patience = std::max(patience_.dead, 2 * direction.cadence.interval().value_or(0s));
   if (packet.time - direction.last_beat.time < patience) return;
-  out_.wait(direction.no_beats, finding.beats_stopped, direction.flow,
-            {party(other(side)), party(side), "to send a beat", "its load reports go on", direction.last_beat});
+  out_.wait(
+      direction.no_beats, finding.beats_stopped, direction.flow,
+      {party(other(side)), party(side), "to send a beat", "its load reports go on", direction.last_beat});
 }
 
 void Link::note_beat(Side side, const Beat& beat, PacketRef packet) {
   Direction& direction = directions_[side];
   const PacketRef previous = std::exchange(direction.last_beat, packet);
   const bool first = !std::exchange(direction.beating, true);
-  const auto gap = first || previous.id == packet.id ? std::nullopt : std::optional(packet.time - previous.time);
+  const auto gap =
+      first || previous.id == packet.id ? std::nullopt : std::optional(packet.time - previous.time);
   if (gap) readings_.add(field.beat_gap, *gap);
   direction.cadence.on_beat(beat, gap);
   direction.reports_since_beat = 0;
@@ -58,7 +61,8 @@ void Link::note_beat(Side side, const Beat& beat, PacketRef packet) {
   Fleet* const own = fleet();
   if (own == nullptr || system(side) == kNone) return;
   if (direction.cadence.interval()) own->members()[system(side)].interval = direction.cadence.interval();
-  if (first && agreed_ && side == connection().dialer) own->hearing().on_linked(system(side), system(other(side)), packet);
+  if (first && agreed_ && side == connection().dialer)
+    own->hearing().on_linked(system(side), system(other(side)), packet);
 }
 
 void Link::on_event(const StreamEvent& event) {
@@ -106,13 +110,16 @@ bool Link::review_one_way_loss(Side side) {
   const Connection::End& peer = connection().ends[other(side)];
   if (own.resends < kVainResends || !own.owed_since.id || peer.window_closed) return false;
   const Time since = own.owed_since.time;
-  const bool peer_resends = directions_[other(side)].needless_resends >= 2 && peer.last_segment.time > since + patience_.suspect / 2;
+  const bool peer_resends = directions_[other(side)].needless_resends >= 2 &&
+                            peer.last_segment.time > since + patience_.suspect / 2;
   const bool peer_goes_on = peer.last_bytes.time > since + patience_.suspect;
-  if (out_.now() - since < patience_.dead / 2 || peer.owed_since.id || !(peer_resends || peer_goes_on)) return false;
+  if (out_.now() - since < patience_.dead / 2 || peer.owed_since.id || !(peer_resends || peer_goes_on))
+    return false;
   out_.end_wait(directions_[0].silence);
   out_.end_wait(directions_[1].silence);
   out_.wait(directions_[side].silence, finding.one_way_loss, directions_[side].flow,
-            {party(side), party(other(side)), "to acknowledge its segments", "the other direction still arrives", own.owed_since});
+            {party(side), party(other(side)), "to acknowledge its segments",
+             "the other direction still arrives", own.owed_since});
   return true;
 }
 
@@ -126,7 +133,8 @@ void Link::review_silence(Side side) {
   // Silence means something only while the capture is seen to go on.
   Time witnessed = std::max(own.last_segment.time, connection().ends[other(side)].last_segment.time);
   if (fleet() != nullptr) witnessed = std::max(witnessed, fleet()->members().heard);
-  const bool dead = now - last >= patience_.dead && witnessed - last >= patience_.dead - patience_.suspect / 2;
+  const bool dead =
+      now - last >= patience_.dead && witnessed - last >= patience_.dead - patience_.suspect / 2;
   // Bytes that were acknowledged but not captured are no silence.
   if (witnessed - last > patience_.suspect / 2 && !own.behind_hole) {
     wait_for_sign(side, dead || directions_[side].given_up ? finding.silent_peer : finding.suspect_peer);
@@ -144,7 +152,9 @@ void Link::wait_for_sign(Side side, const FindingKind& cause) {
     wait.advice = "The host is down or the path drops packets: check power, cables, routes and filters.";
   } else if (own.last_segment.time - own.last_bytes.time > patience_.suspect / 2) {
     wait.detail = "its TCP still acknowledges";
-    wait.advice = "The host is up but the process does not run: see whether it is stopped or swapping, and resume or restart it.";
+    wait.advice =
+        "The host is up but the process does not run: see whether it is stopped or swapping, and resume or "
+        "restart it.";
   }
   out_.wait(directions_[side].silence, cause, directions_[side].flow, std::move(wait));
 }
@@ -152,24 +162,31 @@ void Link::wait_for_sign(Side side, const FindingKind& cause) {
 void Link::on_close(const Closing& closing) {
   if (ended_) return;
   const Side peer = other(closing.side);
-  const auto works = [this](Side side) { return directions_[side].beating || !connection().ends[side].seen(); };
+  const auto works = [this](Side side) {
+    return directions_[side].beating || !connection().ends[side].seen();
+  };
   const bool worked = !rejected_ && works(0) && works(1);
   if (!worked) close_in_handshake(closing);
   if (worked && !lossy_) lossy_ = review_one_way_loss(0) || review_one_way_loss(1);
   if (worked && !lossy_) {
     // The closer's dead_ms may be shorter than ours.
     const Connection::End& far = connection().ends[peer];
-    const auto quiet = [&](const Connection::End& end) { return closing.packet.time - end.last_bytes.time > patience_.suspect; };
+    const auto quiet = [&](const Connection::End& end) {
+      return closing.packet.time - end.last_bytes.time > patience_.suspect;
+    };
     const bool unheard = far.resends > 0 && closing.packet.time - far.owed_since.time > patience_.suspect;
-    const bool closer_was_silent = quiet(connection().ends[closing.side]) && connection().ends[closing.side].resends == 0;
-    if (far.last_bytes.id && !far.behind_hole && (quiet(far) || unheard) && (!closer_was_silent || directions_[peer].silence != 0)) {
+    const bool closer_was_silent =
+        quiet(connection().ends[closing.side]) && connection().ends[closing.side].resends == 0;
+    if (far.last_bytes.id && !far.behind_hole && (quiet(far) || unheard) &&
+        (!closer_was_silent || directions_[peer].silence != 0)) {
       wait_for_sign(peer, finding.silent_peer);
     } else {
       unjudged_close_ = closing;
       timer_.arm(out_.now() + patience_.suspect);
     }
   }
-  for (Side side = 0; worked && side < 2 && hop(side) != nullptr; ++side) fleet()->members()[system(side)].cut_off = true;
+  for (Side side = 0; worked && side < 2 && hop(side) != nullptr; ++side)
+    fleet()->members()[system(side)].cut_off = true;
   if (!rejected_) state_ = "closed";
   end();
 }
@@ -177,14 +194,17 @@ void Link::on_close(const Closing& closing) {
 /// A fleet that is shut down closes all its links at once, which is no fault.
 void Link::judge_close() {
   const Closing closing = *std::exchange(unjudged_close_, std::nullopt);
-  const bool goes_on = fleet() != nullptr && fleet()->members().heard - closing.packet.time > patience_.suspect / 2;
+  const bool goes_on =
+      fleet() != nullptr && fleet()->members().heard - closing.packet.time > patience_.suspect / 2;
   const PacketRef bad = directions_[other(closing.side)].fatal_frame;
   const auto evidence = [&] {
     return fmt::format("{} closed its working link to {} with {} (packet {}){}", party(closing.side).name,
-                       party(other(closing.side)).name, closing.reset ? "RST" : "FIN", closing.packet.id.record(),
+                       party(other(closing.side)).name, closing.reset ? "RST" : "FIN",
+                       closing.packet.id.record(),
                        bad.id ? fmt::format(", after the bad frame in packet {}", bad.id.record()) : "");
   };
-  out_.raise(finding.link_closed, directions_[closing.side].flow, closing.packet, evidence, goes_on ? Severity::warning : Severity::note);
+  out_.raise(finding.link_closed, directions_[closing.side].flow, closing.packet, evidence,
+             goes_on ? Severity::warning : Severity::note);
 }
 
 void Link::end() {

@@ -23,7 +23,8 @@ void Link::pair(Side side, const Decoded& frame, PacketRef packet) {
     Requests& own = directions_[side].requests;
     // Acknowledgements of the job table are cumulative and leases many, so those give way silently.
     if (exchange->deadline || own.size() < limit.requests.cap / 2) {
-      own.open(exchange->key, packet, {exchange->key, exchange->deadline, std::string(exchange->about.substr(0, 256))});
+      own.open(exchange->key, packet,
+               {exchange->key, exchange->deadline, std::string(exchange->about.substr(0, 256))});
     }
   } else if (exchange && exchange->answers) {
     Direction& asker = directions_[other(side)];
@@ -52,10 +53,12 @@ Operation Link::operation_of(Side side, const Requests::Request& request) const 
 }
 
 void Link::note_refusal(Side side, const Decoded& frame, PacketRef packet, std::string_view about) {
-  const auto refuse = [&](const FindingKind& kind, std::string_view what, std::string_view reason, std::optional<Severity> severity = {}) {
+  const auto refuse = [&](const FindingKind& kind, std::string_view what, std::string_view reason,
+                          std::optional<Severity> severity = {}) {
     const auto evidence = [&] {
-      return fmt::format("{} refused {} {}{}: {} (packet {})", party(side).name, party(other(side)).name, what,
-                         about.empty() ? "" : " " + quotation(about), quotation(reason), packet.id.record());
+      return fmt::format("{} refused {} {}{}: {} (packet {})", party(side).name, party(other(side)).name,
+                         what, about.empty() ? "" : " " + quotation(about), quotation(reason),
+                         packet.id.record());
     };
     out_.raise(kind, directions_[side].flow, packet, evidence, severity);
   };
@@ -67,14 +70,16 @@ void Link::note_refusal(Side side, const Decoded& frame, PacketRef packet, std::
     const std::string_view reason = as_text(view->data.captured);
     const bool retried = reason.find("not yet committed") != std::string_view::npos;
     refuse(finding.view_refused, "the view", reason, retried ? Severity::note : Severity::warning);
-  } else if (const auto* place = std::get_if<Placement>(&frame.body); place != nullptr && place->op == PlaceOp::fail) {
+  } else if (const auto* place = std::get_if<Placement>(&frame.body);
+             place != nullptr && place->op == PlaceOp::fail) {
     const bool owed = directions_[side].requests.close(placement_key(*place)).has_value();
     const auto evidence = [&] {
       return fmt::format("{} gave up placing {}{}: {} (packet {})", party(side).name, escaped(place->program),
                          owed ? fmt::format(", as {} did not answer", party(other(side)).name) : "",
                          quotation(as_text(place->data.captured)), packet.id.record());
     };
-    out_.raise(finding.placement_failed, directions_[side].flow, packet, evidence, owed ? Severity::error : Severity::warning);
+    out_.raise(finding.placement_failed, directions_[side].flow, packet, evidence,
+               owed ? Severity::error : Severity::warning);
   }
 }
 
@@ -84,9 +89,11 @@ void Link::note_job_trouble(Side side, const Decoded& frame, PacketRef packet) {
                [&] { return fmt::format("{} {} (packet {})", party(side).name, what, packet.id.record()); });
   };
   if (const auto* job = std::get_if<Job>(&frame.body)) {
-    if (job->gap) raise(finding.job_gap, fmt::format("lacks part of the job table after entry {}", job->entry));
+    if (job->gap)
+      raise(finding.job_gap, fmt::format("lacks part of the job table after entry {}", job->entry));
     if (job->failures == 0) return;
-    raise(finding.job_item_failed, fmt::format("failed item {} of job {}: {}", job->failed_item, job_text(job->job), quotation(job->failure)));
+    raise(finding.job_item_failed, fmt::format("failed item {} of job {}: {}", job->failed_item,
+                                               job_text(job->job), quotation(job->failure)));
   } else if (const auto* blob = std::get_if<Blob>(&frame.body); blob != nullptr && !blob->ok) {
     const bool sought = blob->type == Type::blob;
     raise(sought ? finding.blob_not_found : finding.blob_refused,

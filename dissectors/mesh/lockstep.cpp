@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-
 namespace fabscope::mesh {
 
 void Lockstep::on_document(const Document& document, DocumentId id) {
@@ -34,7 +33,8 @@ std::optional<std::uint64_t> Lockstep::on_round(const Round& round, const Origin
   }
   Progress& own = progress_[origin.from];
   // The same round comes once on every link, and not always in order.
-  const bool news = round.epoch != own.epoch || round.counter > own.counter || (counting_ & bit(origin.from)) == 0;
+  const bool news =
+      round.epoch != own.epoch || round.counter > own.counter || (counting_ & bit(origin.from)) == 0;
   if (news && !origin.link_ended) {
     own = {round.epoch, round.counter};
     counting_ |= bit(origin.from);
@@ -52,7 +52,9 @@ std::optional<std::uint64_t> Lockstep::round_of(std::uint32_t system) const {
   return (counting_ & bit(system)) != 0 ? std::optional(progress_[system].counter) : std::nullopt;
 }
 
-std::string Lockstep::title() const { return name_.empty() ? "the lockstep group" : "group " + escaped(name_); }
+std::string Lockstep::title() const {
+  return name_.empty() ? "the lockstep group" : "group " + escaped(name_);
+}
 
 void Lockstep::review(Mask present, DocumentId committed) {
   std::array<Mask, 4> by_state{};
@@ -64,7 +66,8 @@ void Lockstep::review(Mask present, DocumentId committed) {
   counting_ &= ~none;
   if (ordered_ && !ordered_->runs) return;
   const bool pause_committed = ordered_ && ordered_->paused && ordered_in_ <= committed;
-  if (paused != 0 || pause_committed) return review_pause(present, pause_committed ? present & group_ : paused);
+  if (paused != 0 || pause_committed)
+    return review_pause(present, pause_committed ? present & group_ : paused);
   if (greeting != 0) return review_greetings(greeting);
   if (running != 0) review_rounds(running);
 }
@@ -75,7 +78,8 @@ std::string Lockstep::difference(std::uint32_t odd, std::uint32_t usual) const {
   const Hello& theirs = greetings_[usual].hello;
   if (!greetings_[odd].packet.id) return "it sent none";
   if (greetings_[odd].group != greetings_[usual].group) {
-    return fmt::format("its group is {}, not {}", escaped(greetings_[odd].group), escaped(greetings_[usual].group));
+    return fmt::format("its group is {}, not {}", escaped(greetings_[odd].group),
+                       escaped(greetings_[usual].group));
   }
   if (its.epoch != theirs.epoch) return fmt::format("its epoch is {}, not {}", its.epoch, theirs.epoch);
   if (its.cycle != theirs.cycle) return fmt::format("its cycle is {}, not {}", its.cycle, theirs.cycle);
@@ -83,7 +87,8 @@ std::string Lockstep::difference(std::uint32_t odd, std::uint32_t usual) const {
     return fmt::format("its members are {}, not {}", mask_text(its.members), mask_text(theirs.members));
   }
   if (its.order != theirs.order) return "its order of ranks differs";
-  if (its.hash != theirs.hash) return fmt::format("its image hash is {:016x}, not {:016x}", its.hash, theirs.hash);
+  if (its.hash != theirs.hash)
+    return fmt::format("its image hash is {:016x}, not {:016x}", its.hash, theirs.hash);
   return {};
 }
 
@@ -102,12 +107,14 @@ void Lockstep::review_greetings(Mask greeting) {
     odd = differing;
   }
   const Member& waiter = members_[usual];
-  auto& stuck = members_.conditions.holds(finding.hello_mismatch, waiter.beat.group_epoch, 0, waiter.beat_packet);
+  auto& stuck =
+      members_.conditions.holds(finding.hello_mismatch, waiter.beat.group_epoch, 0, waiter.beat_packet);
   if (!stuck.due(waiter.beat_packet.time, members_.patience.hello)) return;
   const bool blamed = odd != 0 && greetings_[usual].packet.id;
   members_.conditions.wait(stuck, members_.parties(blamed ? greeting & ~odd : greeting),
                            blamed ? members_.parties(odd) : Party{"the other members", {}},
-                           "to send a matching HELLO for " + title(), blamed ? difference(*Systems(odd), usual) : "");
+                           "to send a matching HELLO for " + title(),
+                           blamed ? difference(*Systems(odd), usual) : "");
 }
 
 void Lockstep::review_pause(Mask present, Mask paused) {
@@ -136,17 +143,23 @@ void Lockstep::review_rounds(Mask running) {
   if (!doubt) return;
   const bool just_stepped = latest.time - last_step_.time < members_.patience.suspect;
   auto& stall = members_.conditions.holds(finding.round_stall, steps_, 0, just_stepped ? last_step_ : latest);
-  if (latest.time - *doubt < members_.patience.round_stall || !stall.due(latest.time, members_.patience.round_stall)) return;
+  if (latest.time - *doubt < members_.patience.round_stall ||
+      !stall.due(latest.time, members_.patience.round_stall))
+    return;
 
   const Mask counted_ones = counting_ & running;
   std::uint64_t lowest = UINT64_MAX;
-  for (const std::uint32_t system : Systems(counted_ones)) lowest = std::min(lowest, progress_[system].counter);
+  for (const std::uint32_t system : Systems(counted_ones))
+    lowest = std::min(lowest, progress_[system].counter);
   Mask slowest = 0;
-  for (const std::uint32_t system : Systems(counted_ones)) slowest |= progress_[system].counter == lowest ? bit(system) : 0;
+  for (const std::uint32_t system : Systems(counted_ones))
+    slowest |= progress_[system].counter == lowest ? bit(system) : 0;
   const bool singled_out = slowest != 0 && slowest != running;
   members_.conditions.wait(stall, singled_out ? members_.parties(running & ~slowest) : members_.whole_fleet(),
                            members_.parties(singled_out ? slowest : running),
-                           slowest != 0 ? fmt::format("to reach round {} of {}", lowest + 1, title()) : "to begin a round of " + title(), "");
+                           slowest != 0 ? fmt::format("to reach round {} of {}", lowest + 1, title())
+                                        : "to begin a round of " + title(),
+                           "");
 }
 
 }  // namespace fabscope::mesh

@@ -11,7 +11,8 @@ Mask Members::present(Time now) const {
   for (const std::uint32_t system : Systems(known)) {
     const Member& member = table[system];
     const Duration shelf_life = std::max(patience.dead, 3 * member.interval.value_or(0s) / 2);
-    if (member.beat_packet.id && !member.cut_off && now - member.beat_packet.time <= shelf_life) mask |= bit(system);
+    if (member.beat_packet.id && !member.cut_off && now - member.beat_packet.time <= shelf_life)
+      mask |= bit(system);
   }
   return mask;
 }
@@ -22,7 +23,8 @@ Party Members::party(std::uint32_t system) const {
   if ((known & bit(system)) == 0) return {fmt::format("system {}{}", system, of_fleet), {}};
   const Identity& identity = table[system].identity;
   const std::string address = identity.address.host_text();
-  return {fmt::format("system {}{} ({})", system, of_fleet, identity.host.empty() ? address : escaped(identity.host)),
+  return {fmt::format("system {}{} ({})", system, of_fleet,
+                      identity.host.empty() ? address : escaped(identity.host)),
           address};
 }
 
@@ -31,6 +33,8 @@ Party Members::parties(Mask mask) const {
   return {"systems " + mask_text(mask) + (number > 1 ? fmt::format(" of fleet {}", number) : ""), {}};
 }
 
-Party Members::whole_fleet() const { return {number > 1 ? fmt::format("fleet {}", number) : "the fleet", {}}; }
+Party Members::whole_fleet() const {
+  return {number > 1 ? fmt::format("fleet {}", number) : "the fleet", {}};
+}
 
 }  // namespace fabscope::mesh

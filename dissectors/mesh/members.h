@@ -70,7 +70,8 @@ struct Hop {
 
 /// What all parts of a fleet's tracker share: who its members are, and how each stands.
 struct Members {
-  Members(Publisher& publisher, const Patience& limits) : out(publisher), patience(limits), conditions(publisher) {}
+  Members(Publisher& publisher, const Patience& limits)
+      : out(publisher), patience(limits), conditions(publisher) {}
 
   Member& operator[](std::size_t system) { return table[system]; }
   const Member& operator[](std::size_t system) const { return table[system]; }

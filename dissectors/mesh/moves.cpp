@@ -23,7 +23,8 @@ void Moves::on_document(const Document& document, PacketRef packet) {
   for (auto& [program, ended] : before) {
     const auto placed = document.placed.find(program);
     const Mask ends = bit(ended.move.from) | bit(ended.move.to);
-    if (!ended.arrived && placed != document.placed.end() && (placed->second & ends) == bit(ended.move.from)) {
+    if (!ended.arrived && placed != document.placed.end() &&
+        (placed->second & ends) == bit(ended.move.from)) {
       fail(ended, packet, "was put back before the target reported");
     }
     Operation span = span_of(ended);
@@ -39,7 +40,8 @@ void Moves::on_beat(const Beat& beat, const Origin& origin) {
     const auto found = underway_.find(outcome.program);
     if (found == underway_.end()) continue;
     Underway& underway = found->second;
-    if (underway.arrived || origin.from != underway.move.to || outcome.version < underway.move.since) continue;
+    if (underway.arrived || origin.from != underway.move.to || outcome.version < underway.move.since)
+      continue;
     underway.arrived = outcome.ok;
     underway.downtime = std::chrono::microseconds(outcome.gap_us);
     if (!outcome.ok) fail(underway, origin.packet, "failed: " + quotation(beat.reason));
@@ -50,15 +52,17 @@ void Moves::fail(Underway& underway, PacketRef packet, const std::string& how) {
   underway.arrived = false;
   const Document::Move& move = underway.move;
   members_.out.raise(finding.move_failed, {members_.party(move.from), members_.party(move.to)}, packet, [&] {
-    return fmt::format("the move of {} from {} to {} {} (packet {})", escaped(move.program), members_.name(move.from),
-                       members_.name(move.to), how, packet.id.record());
+    return fmt::format("the move of {} from {} to {} {} (packet {})", escaped(move.program),
+                       members_.name(move.from), members_.name(move.to), how, packet.id.record());
   });
 }
 
 Operation Moves::span_of(const Underway& underway) const {
   const Document::Move& move = underway.move;
-  std::string detail = fmt::format("{} from {} to {}", escaped(move.program), members_.name(move.from), members_.name(move.to));
-  if (underway.arrived) detail += *underway.arrived ? ", down for " + duration_text(underway.downtime) : ", failed";
+  std::string detail = fmt::format("{} from {} to {}", escaped(move.program), members_.name(move.from),
+                                   members_.name(move.to));
+  if (underway.arrived)
+    detail += *underway.arrived ? ", down for " + duration_text(underway.downtime) : ", failed";
   return {.kind = "MOVE", .start = underway.start, .detail = std::move(detail)};
 }
 

@@ -7,7 +7,8 @@
 
 namespace fabscope::mesh {
 
-/// Programs on their way from one member to another: from the document that orders it to the one that no longer does.
+/// Programs on their way from one member to another: from the document that orders it to the one that no
+/// longer does.
 class Moves {
  public:
   explicit Moves(Members& members) : members_(members) {}

@@ -22,13 +22,13 @@ const Protocol& protocol() {
       .types = kTypeNames,
       .fields = field.rows(),
       .findings = finding.rows(),
-.settings = threshold.rows(),
-.limits = limit.rows(),
+      .settings = threshold.rows(),
+      .limits = limit.rows(),
       .carriers = {Carrier::tcp},
       .describe = [](const Message& message,
                      FieldTree& tree) { decode(message.data, message.context.as<Layout>(), &tree); },
       .summarize = summarize_message,
-.make_tracker = make_tracker,
+      .make_tracker = make_tracker,
   };
   return description;
 }

@@ -13,7 +13,8 @@ bool ports_alike(const Members& a, const Members& b) {
       const Endpoint& left = a[ours].identity.address;
       const Endpoint& right = b[theirs].identity.address;
       if (left.port == 0 || right.port == 0) continue;
-      if (left.port == right.port || (left.same_host(right) && left.port - ours == right.port - theirs)) return true;
+      if (left.port == right.port || (left.same_host(right) && left.port - ours == right.port - theirs))
+        return true;
     }
   }
   return false;
@@ -94,7 +95,8 @@ void Roster::place(FleetHandle& handle, std::array<Identity, 2>& ends, PacketRef
 Fleet& Roster::found() {
   if (fleets_.size() >= limit.fleets.cap) {
     out_.limit_reached(limit.fleets);
-    const auto quietest = std::ranges::min_element(fleets_, {}, [](const auto& fleet) { return fleet->members().heard; });
+    const auto quietest =
+        std::ranges::min_element(fleets_, {}, [](const auto& fleet) { return fleet->members().heard; });
     (*quietest)->dissolve();
     fleets_.erase(quietest);
   }

@@ -6,15 +6,16 @@
 
 namespace fabscope::mesh {
 
-/// Sorts links into fleets. Nothing on the wire names a fleet, and only a listener's address is sure: a dialer is
-/// just an id on a host, which two fleets can share. So each new listener begins a fleet, and fleets that have a
-/// member in common and contradict each other nowhere are merged: at once if their ports are alike, else after
-/// enough time for a contradiction to show.
+/// Sorts links into fleets. Nothing on the wire names a fleet, and only a listener's address is sure: a
+/// dialer is just an id on a host, which two fleets can share. So each new listener begins a fleet, and
+/// fleets that have a member in common and contradict each other nowhere are merged: at once if their ports
+/// are alike, else after enough time for a contradiction to show.
 class Roster {
  public:
   Roster(Publisher& out, const Patience& patience);
 
-  /// Brings `fleet` up to date with what a link knows of its ends, and fills in ids that only the fleet knows.
+  /// Brings `fleet` up to date with what a link knows of its ends, and fills in ids that only the fleet
+  /// knows.
   void place(FleetHandle& fleet, std::array<Identity, 2>& ends, PacketRef packet);
   /// The fleet with a member that listens there.
   Fleet* fleet_at(const Endpoint& listener, std::uint32_t& system) const;

@@ -221,7 +221,8 @@ bool parse_document(const TextRun& text, DocumentId& id, Document* content) {
 }
 
 bool parse_perf(const TextRun& text, Mask& echoed) {
- return read_lines(text, [&](Words& line, std::string_view first) { perf_line(line, first, echoed); }); }
+  return read_lines(text, [&](Words& line, std::string_view first) { perf_line(line, first, echoed); });
+}
 
 bool parse_job_spec(const TextRun& text) {
   Words line(text, text.text);

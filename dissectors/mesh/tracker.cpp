@@ -19,7 +19,8 @@ class Sightings {
     std::multimap<Moment, Pair> ordered;
     for (const auto& [pair, moment] : first_seen_) ordered.emplace(moment, pair);
     Value::List items;
-    for (const auto& [moment, pair] : ordered) items.emplace_back(Value::Object{{"term", pair.first}, {second_key, pair.second}});
+    for (const auto& [moment, pair] : ordered)
+      items.emplace_back(Value::Object{{"term", pair.first}, {second_key, pair.second}});
     return items;
   }
 
@@ -59,7 +60,8 @@ class MeshTracker final : public Tracker {
     Value::List fleets;
     for (const auto& fleet : roster_.fleets()) {
       fleet->report(report);
-      for (const auto& [key, leadership] : fleet->election().leaderships()) leaders.add(key.first, key.second, leadership.first);
+      for (const auto& [key, leadership] : fleet->election().leaderships())
+        leaders.add(key.first, key.second, leadership.first);
       for (const auto& [id, packet] : fleet->documents().commits()) commits.add(id.term, id.version, packet);
       if (fleet->members().known != 0) fleets.push_back(fleet->facts());
     }
@@ -79,6 +81,8 @@ class MeshTracker final : public Tracker {
 
 }  // namespace
 
-std::unique_ptr<Tracker> make_tracker(const TrackerSetup& setup) { return std::make_unique<MeshTracker>(setup); }
+std::unique_ptr<Tracker> make_tracker(const TrackerSetup& setup) {
+  return std::make_unique<MeshTracker>(setup);
+}
 
 }  // namespace fabscope::mesh

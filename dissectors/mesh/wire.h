@@ -259,7 +259,7 @@ struct Image {
 
 struct Perf {
   std::string_view text = {};  ///< at least the `t` and `caps` lines
-  Mask echoed = 0;  ///< the systems of its `echo` lines; not encoded
+  Mask echoed = 0;             ///< the systems of its `echo` lines; not encoded
 };
 
 struct ViewRequest {
