@@ -23,7 +23,7 @@ void Dials::on_dial(const Dial& dial) {
   std::uint32_t dialer = kNone;
   const Fleet* const target = roster_.fleet_at(dial.listener, listener);
   const Fleet* const source = roster_.fleet_dialling(dial.dialer, dial.listener, dialer);
-  if (target == nullptr && source == nullptr && dial.listener.port != kDefaultPort) return;
+  if (target == nullptr && source == nullptr && dial.listener.port != kDefaultPort && !dial.forced) return;
 
   const EndpointPair key{dial.dialer.with_port(0), dial.listener};
   if (dial.step == Dial::Step::accepted) {

@@ -153,7 +153,7 @@ void Election::review_leaderless(Mask present) {
   const std::string count = size != 0 ? fmt::format("{} of {} members are up, a majority is {}",
                                                     std::popcount(heard), size, size / 2 + 1)
                                       : "up: " + mask_text(heard);
-  members_.conditions.wait(leaderless, members_.parties(present),
+  members_.conditions.wait(leaderless, members_.each_of(present),
                            missing != 0 ? members_.parties(missing) : members_.whole_fleet(),
                            missing != 0 ? "to make up a majority and elect a leader" : "to elect a leader",
                            count);

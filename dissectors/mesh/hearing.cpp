@@ -107,7 +107,7 @@ void Hearing::review_flapping(std::uint32_t dialer, std::uint32_t listener) {
   const Run& links = pairs_[dialer][listener].links;
   if (links.count < kFlaps || members_.out.now() - links.last > kFlapGap) return;
   auto& flapping = members_.conditions.holds(finding.link_flapping, dialer, listener, links.first);
-  if (!flapping.due(links.last, 0s)) return;
+
   members_.conditions.open(
       flapping, {members_.party(dialer), members_.party(listener)},
       fmt::format("{} linked to {} {} in {} (packet {})", members_.name(dialer), members_.name(listener),

@@ -130,6 +130,13 @@ void Link::review_silence(Side side) {
   const Time now = out_.now();
   if (now - last <= patience_.suspect) return timer_.arm(last + patience_.suspect + 1ns);
 
+  // A path that is down both ways is one fault, not two members waiting for each other: the dialer's wait
+  // stands.
+  const bool mutual = own.resends > 0 && connection().ends[other(side)].resends > 0;
+  if (mutual && system(side) < system(other(side)) && directions_[other(side)].silence != 0) {
+    return out_.end_wait(directions_[side].silence);
+  }
+
   // Silence means something only while the capture is seen to go on.
   Time witnessed = std::max(own.last_segment.time, connection().ends[other(side)].last_segment.time);
   if (fleet() != nullptr) witnessed = std::max(witnessed, fleet()->members().heard);

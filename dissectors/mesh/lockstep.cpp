@@ -111,7 +111,7 @@ void Lockstep::review_greetings(Mask greeting) {
       members_.conditions.holds(finding.hello_mismatch, waiter.beat.group_epoch, 0, waiter.beat_packet);
   if (!stuck.due(waiter.beat_packet.time, members_.patience.hello)) return;
   const bool blamed = odd != 0 && greetings_[usual].packet.id;
-  members_.conditions.wait(stuck, members_.parties(blamed ? greeting & ~odd : greeting),
+  members_.conditions.wait(stuck, members_.each_of(blamed ? greeting & ~odd : greeting),
                            blamed ? members_.parties(odd) : Party{"the other members", {}},
                            "to send a matching HELLO for " + title(),
                            blamed ? difference(*Systems(odd), usual) : "");
@@ -124,7 +124,7 @@ void Lockstep::review_pause(Mask present, Mask paused) {
   if (!pause.due(witness.beat_packet.time, 0s)) return;
   Mask lost = 0;
   for (const std::uint32_t system : Systems(paused & present)) lost |= group_ & ~members_[system].beat.up;
-  members_.conditions.wait(pause, members_.parties((paused & ~lost) != 0 ? paused & ~lost : paused),
+  members_.conditions.wait(pause, members_.each_of((paused & ~lost) != 0 ? paused & ~lost : paused),
                            lost != 0 ? members_.parties(lost) : Party{"a lost member", {}},
                            "to rejoin " + title(), "the group is paused");
 }
@@ -155,7 +155,7 @@ void Lockstep::review_rounds(Mask running) {
   for (const std::uint32_t system : Systems(counted_ones))
     slowest |= progress_[system].counter == lowest ? bit(system) : 0;
   const bool singled_out = slowest != 0 && slowest != running;
-  members_.conditions.wait(stall, singled_out ? members_.parties(running & ~slowest) : members_.whole_fleet(),
+  members_.conditions.wait(stall, singled_out ? members_.each_of(running & ~slowest) : members_.whole_fleet(),
                            members_.parties(singled_out ? slowest : running),
                            slowest != 0 ? fmt::format("to reach round {} of {}", lowest + 1, title())
                                         : "to begin a round of " + title(),

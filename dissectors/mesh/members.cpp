@@ -33,6 +33,12 @@ Party Members::parties(Mask mask) const {
   return {"systems " + mask_text(mask) + (number > 1 ? fmt::format(" of fleet {}", number) : ""), {}};
 }
 
+Party Members::each_of(Mask mask) const {
+  Party some = parties(mask);
+  if (!std::has_single_bit(mask)) some.name = "each of " + some.name;
+  return some;
+}
+
 Party Members::whole_fleet() const {
   return {number > 1 ? fmt::format("fleet {}", number) : "the fleet", {}};
 }

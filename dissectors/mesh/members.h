@@ -83,6 +83,8 @@ struct Members {
   std::string name(std::uint32_t system) const { return party(system).name; }
   /// The one member's party, or "systems 0,2".
   Party parties(Mask mask) const;
+  /// The same as the subject of a sentence: "each of systems 0,2".
+  Party each_of(Mask mask) const;
   Party whole_fleet() const;
 
   Publisher& out;
