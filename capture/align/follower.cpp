@@ -89,6 +89,12 @@ void Follower::on_message(const Flow& flow, const Message& message) {
   }
 }
 
+void Follower::on_finding(const FindingEvent& event) {
+  ledger_.note(event);
+  const bool alarm = event.change == FindingEvent::Change::raised && event.severity > Severity::note;
+  if (alarm && event.from_silence && !ended_) ledger_.note_silence(event);
+}
+
 void Follower::settle(Time now) {
   const std::size_t cap = limit.in_transit.cap;
   if (arrivals_.size() >= cap || departures_.size() >= cap) ledger_.limit_reached(limit.in_transit);
@@ -137,6 +143,7 @@ void Follower::give_up_oldest() {
 }
 
 Alignment Follower::finish() {
+  ended_ = true;
   route_ = nullptr;
   analyzer_.finish();
   settle(Time::max());

@@ -60,7 +60,7 @@ class Follower final : private Sink {
 
   Needs needs() const override { return {.messages = true}; }
   void on_message(const Flow& flow, const Message& message) override;
-  void on_finding(const FindingEvent& event) override { ledger_.note(event); }
+  void on_finding(const FindingEvent& event) override;
   void on_wait(const Wait& wait) override { ledger_.note(wait); }
 
   void follow(const Transmission& seen, PacketRef packet);
@@ -80,6 +80,7 @@ class Follower final : private Sink {
   std::map<std::uint64_t, Departure> departures_;  // by serial, until they arrive
   Ring<Arrival> arrivals_;
   std::uint64_t serial_ = 0;
+  bool ended_ = false;
   std::map<FlowId, Progress> flows_;
   std::map<const Route*, Stream> streams_;
 

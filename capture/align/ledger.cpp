@@ -65,6 +65,18 @@ void Ledger::note(const FindingEvent& event) {
   if (has_room()) inferred_.push_back({event.finding.flow, event.packet, event.time});
 }
 
+void Ledger::note_silence(const FindingEvent& event) {
+  const Finding& finding = event.finding;
+  const Time watched = std::max({sites_.end_of(event.packet.id.file()), sites_.end_at(finding.src.host),
+                                 sites_.end_at(finding.dst.host)});
+  const std::pair parties(finding.src.name, finding.dst.name);
+  if (event.time <= watched) {
+    silent_while_watched_.insert(parties);
+  } else if (finding.count == 1 && !silent_while_watched_.contains(parties)) {
+    result_.unwatched.insert(finding.index);
+  }
+}
+
 void Ledger::note(const Wait& wait) {
   const auto flow = flows_.find(wait.flow);
   if (flow == flows_.end() || (!waits_.contains(wait.id) && !has_room())) return;

@@ -2,6 +2,8 @@
 
 #include <map>
 #include <memory>
+#include <set>
+#include <string>
 #include <tuple>
 #include <vector>
 
@@ -45,6 +47,8 @@ class Ledger {
 
   void note(const Flow& flow, Route& route);
   void note(const FindingEvent& event);
+  /// A finding that was concluded because time passed.
+  void note_silence(const FindingEvent& event);
   void note(const Wait& wait);
   void arrived(Route& route, Duration delay);
   /// It is not in the receiver's file, though it was acknowledged.
@@ -88,6 +92,7 @@ class Ledger {
   std::vector<std::vector<Time>> misses_;  // for each file, when it lacks a packet that passed
   std::vector<InferredLoss> inferred_;
   std::map<WaitId, Waiting> waits_;
+  std::set<std::pair<std::string, std::string>> silent_while_watched_;  // by the parties' names
   std::size_t entries_ = 0;
 };
 

@@ -47,7 +47,10 @@ Sites::Sites(std::vector<Survey> surveys) : files_(surveys.size()) {
   chain_clocks(links, surveys);
   place_hosts(links, surveys);
   for (const Survey& survey : surveys) {
-    const Skew& skew = files_[spans_.size()].skew;
+    const Alignment::File& file = files_[spans_.size()];
+    const Skew& skew = file.skew;
+    for (const std::string& host : file.hosts)
+      ends_by_host_[host] = std::max(end_at(host), skew.correct(survey.last));
     const bool empty = survey.first > survey.last;
     spans_.emplace_back(empty ? survey.first : skew.correct(survey.first), skew.correct(survey.last));
   }
@@ -176,6 +179,11 @@ std::vector<Skew> Sites::skews() const {
   skews.reserve(files_.size());
   for (const Alignment::File& file : files_) skews.push_back(file.skew);
   return skews;
+}
+
+Time Sites::end_at(const std::string& host) const {
+  const auto found = ends_by_host_.find(host);
+  return found == ends_by_host_.end() ? Time() : found->second;
 }
 
 bool Sites::watched(const Endpoint& endpoint, std::size_t group) const {

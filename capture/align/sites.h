@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
@@ -23,6 +25,8 @@ class Sites {
   /// The first such file that was recording all the way from `from` to `to`.
   std::optional<std::size_t> file_at(const Endpoint& endpoint, std::size_t group, Time from, Time to) const;
   Time end_of(std::size_t file) const { return spans_[file].second; }
+  /// When the last file that was taken at this host ends.
+  Time end_at(const std::string& host) const;
 
  private:
   struct Link;
@@ -33,6 +37,7 @@ class Sites {
 
   std::vector<Alignment::File> files_;
   std::vector<std::pair<Time, Time>> spans_;  // on the corrected clock
+  std::map<std::string, Time> ends_by_host_;
   absl::flat_hash_map<Endpoint, std::vector<std::size_t>> files_of_host_;
 };
 

@@ -15,6 +15,22 @@ namespace {
 // A fault that goes on must not push out the recording of how it began.
 constexpr Duration kHoldOff = 60s;
 
+/// A frame of IEEE's ethertype for local experiments, which other tools show without complaint. On a link
+/// that has no ethertype it is empty.
+Buffer end_marker(LinkType link) {
+  constexpr std::uint16_t kLocalExperiment = 0x88b5;
+  Buffer bytes;
+  ByteWriter out(bytes, ByteOrder::big);
+  switch (link) {
+    case LinkType::ethernet: out.zeros(12).u16(kLocalExperiment); break;
+    case LinkType::linux_sll: out.zeros(14).u16(kLocalExperiment); break;
+    case LinkType::linux_sll2: out.u16(kLocalExperiment).zeros(18); break;
+    default: return bytes;
+  }
+  out.text("fabscope: end of recording");
+  return bytes;
+}
+
 }  // namespace
 
 Recorder::Recorder(RecorderOptions options, const Format& format, Report report)
@@ -92,9 +108,11 @@ void Recorder::begin(const FindingKind& cause) {
 }
 
 void Recorder::end(Time stamp) {
-  // Up to the next microsecond, which is all that the file may hold.
-  Result<> written = file_->write(
-      {{}, std::chrono::ceil<std::chrono::microseconds>(stamp), last_.id, last_.link, last_.interface});
+  const Buffer marker = end_marker(last_.link);
+  Frame last = last_;
+  last.data = Payload::whole(marker).first(format_.snap_length);
+  last.time = std::chrono::ceil<std::chrono::microseconds>(stamp);  // the file may hold no finer
+  Result<> written = file_->write(last);
   if (written) written = file_->close();
   if (!written) return fail(written.error(), true);
   file_.reset();

@@ -19,7 +19,7 @@ struct RecorderOptions {
 };
 
 /// A flight recorder: keeps the latest packets in memory, and writes them out when a finding is bad enough.
-/// A file ends in an empty record at the time that recording ended, so that silence up to there replays too.
+/// A file ends in a marker frame at the time that recording ended, so that silence up to there replays too.
 ///
 /// Give it each frame before the analyzer gets it, and call advance() after each frame and tick.
 class Recorder final : public Sink {

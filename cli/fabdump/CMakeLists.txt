@@ -26,3 +26,5 @@ set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0) # CLI11 
 add_executable(fabdump main.cpp)
 target_link_libraries(fabdump PRIVATE fabscope::cli_fabdump)
 install(TARGETS fabdump COMPONENT tools)
+install(FILES ${PROJECT_SOURCE_DIR}/packaging/fabdump.service DESTINATION lib/systemd/system COMPONENT tools)
+install(FILES ${PROJECT_SOURCE_DIR}/packaging/fabscope.rules.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/fabscope COMPONENT tools)

@@ -81,14 +81,11 @@ Result<> MetricsOptions::listen_on(std::string_view text) {
   const std::string_view digits = text.substr(colon + 1);
   const auto parsed = std::from_chars(digits.begin(), digits.end(), port);
 
-  const bool bracketed = address.starts_with('[') && address.ends_with(']');
-  const std::string bare = bracketed ? address.substr(1, address.size() - 2) : address;
-  in6_addr ignored{};
-  if (parsed.ec == std::errc() && parsed.ptr == digits.end() &&
-      inet_pton(bracketed ? AF_INET6 : AF_INET, bare.c_str(), &ignored) == 1) {
-    return {};
-  }
-  return failure("--metrics: '{}' is no port or address; write 9477, 0.0.0.0:9477 or [::1]:9477", text);
+  // Debian builds civetweb, the server inside prometheus-cpp, without IPv6.
+  in_addr ignored{};
+  const bool numeric = inet_pton(AF_INET, address.c_str(), &ignored) == 1;
+  if (numeric && parsed.ec == std::errc() && parsed.ptr == digits.end()) return {};
+  return failure("--metrics: '{}' is no port or IPv4 address with one; write 9477 or 0.0.0.0:9477", text);
 }
 
 Result<std::unique_ptr<Metrics>> Metrics::serve(const MetricsOptions& options) {

@@ -4,14 +4,15 @@
 #include <string>
 
 #include "capture/recorder/recorder.h"
+#include "cli/fabdump/limits.h"
 #include "dissectors/core/summary.h"
 
 namespace fabscope::cli {
 
 struct MetricsOptions {
-  std::string address = "127.0.0.1";  ///< in brackets if IPv6
+  std::string address = "127.0.0.1";
   std::uint16_t port = 0;
-  std::size_t label_sets = 200;  ///< of flows, and of roots of waits
+  std::size_t label_sets = limit.label_sets.cap;  ///< of flows, and of roots of waits
 
   /// Takes "[ADDRESS:]PORT".
   Result<> listen_on(std::string_view text);

@@ -10,6 +10,7 @@
 #include "capture/live.h"
 #include "cli/common/layout.h"
 #include "cli/common/output.h"
+#include "cli/fabdump/limits.h"
 #include "cli/fabdump/top_table.h"
 
 #define NCURSES_NOMACROS
@@ -20,7 +21,6 @@ namespace {
 
 constexpr Duration kRefresh = 1s;
 constexpr std::size_t kVerdictLines = 2;
-constexpr std::size_t kLogEntries = 32;
 constexpr short kWarningColours = 1;
 constexpr short kErrorColours = 2;
 
@@ -98,7 +98,7 @@ class CursesTop final : public Top {
 
   void log(Entry entry) {
     log_.push_front(std::move(entry));
-    if (log_.size() > kLogEntries) log_.pop_back();
+    if (log_.size() > limit.latest_findings.cap) log_.pop_back();
   }
 
   void obey(int key) {

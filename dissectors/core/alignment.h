@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -52,6 +53,8 @@ struct Alignment {
   std::vector<File> files;  ///< by PacketId::file()
   std::vector<Path> paths;  ///< those with something missing, worst first
   std::map<WaitId, Fate> fates;
+  /// Findings, by index, that rest on silence between hosts whose captures had both ended.
+  std::set<std::uint32_t> unwatched;
   std::uint64_t followed = 0;  ///< transmissions seen at both ends
   std::vector<const Limit*> limits_reached;
 };

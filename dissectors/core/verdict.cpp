@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -173,9 +174,32 @@ void add_alignment(Summary& summary) {
                                  escaped(unaligned_reason(summary.capture, first)));
 }
 
+/// Other hosts' captures keep the clock running after a pair's own have ended. That silence proves nothing.
+void discount_unwatched(Summary& summary) {
+  std::set<std::pair<const FindingKind*, FlowId>> discounted;
+  std::map<FlowId, Severity> worst_of_flow;
+  for (Finding& finding : summary.findings) {
+    if (finding.severity > Severity::note && summary.capture.alignment->unwatched.contains(finding.index)) {
+      finding.severity = Severity::note;
+      finding.evidence += "; but the captures at both hosts had ended";
+      discounted.emplace(finding.kind, finding.flow);
+    }
+    worst_of_flow[finding.flow] = std::max(worst_of_flow[finding.flow], finding.severity);
+  }
+  std::erase_if(summary.waits, [&](const Wait& wait) {
+    return discounted.contains({wait.cause, wait.flow});
+  });
+  std::ranges::stable_sort(summary.findings, std::greater(), &Finding::severity);
+  for (FlowSummary& flow : summary.flows) {
+    if (flow.worst) flow.worst = worst_of_flow[flow.id];
+    flow.waiting &= flow.worst > Severity::note;
+  }
+}
+
 }  // namespace
 
 void conclude(Summary& summary) {
+  if (summary.capture.alignment && !summary.capture.alignment->unwatched.empty()) discount_unwatched(summary);
   summary.advice.clear();
   summary.roots = find_roots(summary.waits);
   const auto fault = std::ranges::find_if(summary.findings, [](const Finding& finding) {

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "dissectors/core/catalog.h"
+#include "dissectors/core/finding.h"
+
+namespace fabscope::cli {
+
+struct Limits : Catalog<Limit> {
+  const Limit& label_sets =
+      add({"flows, and roots of waits, with metrics of their own", 200,
+           "the rest are counted in fabscope_flows_unlisted; --metrics-flows changes it"});
+  const Limit& latest_findings = add({"findings listed by --top", 32, "the oldest leave the screen"});
+};
+inline const Limits limit;
+
+}  // namespace fabscope::cli

@@ -1,0 +1,123 @@
+#include "fabric.h"
+
+#include <cstdlib>
+#include <set>
+
+#include <gtest/gtest.h>
+
+#include "capture/align/align.h"
+#include "capture/dump_file.h"
+#include "capture/files.h"
+#include "dissectors/rxd/encode.h"
+#include "tests/support/frames.h"
+
+namespace fabscope::test {
+
+using rxd::Type;
+
+ScratchFolder::ScratchFolder() {
+  std::string pattern = std::filesystem::temp_directory_path() / "fabscope-XXXXXX";
+  path = mkdtemp(pattern.data());
+}
+
+ScratchFolder::~ScratchFolder() { std::filesystem::remove_all(path); }
+
+void Fabric::send(int from, int to, Type type, std::uint64_t seq, Seen seen) {
+  const auto end_of = [this](int host) {
+    return endpoint((ipv6 ? "fd00::" : "10.0.0.") + std::to_string(host), 4000);
+  };
+  const Buffer payload =
+      type == Type::rts ? rxd::encode_source(end_of(from)) : Buffer(type == Type::msg ? 64 : 0, 7);
+  rxd::Packet packet{
+      .type = type, .flags = type == Type::msg ? rxd::kInline : std::uint16_t{0}, .peer = 1, .seq = seq};
+  packet.window = rxd::kDefaultWindow;
+  packet.rts_id = packet.cts_id = 1;
+  packet.payload = Payload::whole(payload);
+  Buffer encoded;
+  rxd::encode(packet, encoded);
+  const Buffer frame = udp_frame(end_of(from), end_of(to), encoded, {.id = ++ip_id_});
+
+  const auto stamp = [&](int number) {
+    Host& host = hosts[number];
+    host.records.push_back({now + Skew{host.ahead, host.drift, kStart}.offset_at(now), frame});
+  };
+  if (seen != Seen::at_receiver) stamp(from);
+  now += delay + 1us * (ip_id_ % 7);
+  if (seen != Seen::at_sender) stamp(to);
+  now += 5us;
+}
+
+void Fabric::connect(int from, int to) {
+  send(from, to, Type::rts, 0);
+  send(to, from, Type::cts, 0);
+}
+
+void Fabric::talk(int from, int to, int messages, Duration pause) {
+  if (!next_seq_.contains({from, to})) connect(from, to);
+  for (int count = 0; count < messages; ++count) {
+    const std::uint64_t seq = take_seq(from, to);
+    send(from, to, Type::msg, seq);
+    send(to, from, Type::ack, seq + 1);
+    now += pause;
+  }
+}
+
+void Fabric::lose_one(int from, int to, Seen seen) {
+  constexpr std::uint64_t kBehind = 4;
+  const std::uint64_t lost = take_seq(from, to);
+  send(from, to, Type::msg, lost, seen);
+  for (std::uint64_t count = 0; count < kBehind; ++count) {
+    send(from, to, Type::msg, take_seq(from, to));
+    send(to, from, Type::ack, lost);
+  }
+  now += 1ms;
+  for (std::uint64_t seq = lost; seq <= lost + kBehind; ++seq) {
+    send(from, to, Type::msg, seq);
+    send(to, from, Type::ack, seq + 1);
+  }
+}
+
+void Fabric::stall(int from, int to, Seen seen) {
+  const std::uint64_t seq = take_seq(from, to);
+  for (Duration pause = 1ms; pause < 1s; pause *= 2) {
+    send(from, to, Type::msg, seq, seen);
+    now += pause;
+  }
+}
+
+Summary Fabric::align(const std::vector<int>& order) const {
+  const ScratchFolder folder;
+  std::vector<std::string> files;
+  for (const int number : order) {
+    files.push_back(folder.path / fmt::format("{}-host{}.pcap", files.size(), number));
+    const auto file = capture::DumpFile::create(files.back(), {}).value();
+    for (const Record& record : hosts.at(number).records) {
+      EXPECT_TRUE(file->write({Payload::whole(record.bytes), record.time, {}}));
+    }
+    EXPECT_TRUE(file->close());
+  }
+  return analyze_files(files, true);
+}
+
+Summary analyze_files(const std::vector<std::string>& files, bool align) {
+  AnalyzerOptions options{.files = files};
+  const auto source = (align ? capture::open_aligned(options) : capture::open_files(files)).value();
+  Sink nobody;
+  Analyzer analyzer(nobody, options);
+  Frame frame;
+  for (auto step = source->next(frame); step != capture::Step::end; step = source->next(frame)) {
+    capture::apply(step, frame, *source, analyzer);
+  }
+  analyzer.finish();
+  return analyzer.summary();
+}
+
+std::vector<std::string> alarms_of(const Summary& summary) {
+  std::set<std::string> ids;
+  for (const Finding& finding : summary.findings) {
+    if (finding.severity > Severity::note) ids.emplace(finding.kind->id);
+  }
+  return {ids.begin(), ids.end()};
+}
+
+}  // namespace fabscope::test
