@@ -63,7 +63,10 @@ void Credits::post(Side sender, const Packet& message, const mxoe::Delivery& del
   const Side peer = other(sender);
   const PacketRef packet = delivery.packet;
   const Type type = message.match.type;
-  if (delivery.turn == mxoe::Delivery::Turn::recovered) ledger_.recover();
+  if (delivery.turn == mxoe::Delivery::Turn::recovered) {
+    if (ledger_.exact()) return;  // it belongs to the connection before
+    ledger_.recover();
+  }
   if (!ledger_.depth()) [[unlikely]] {
     if (type == Type::noop) learn_from_noop(sender, message.credits);
     if (const auto release = std::exchange(releases_[sender], {});
@@ -174,6 +177,17 @@ void Credits::read(Side sender) const {
     readings.add(field.relative_credits, -ledger_.held(sender));
   }
   if (ledger_.blocked_since(sender)) readings.add(field.blocked, 1);
+}
+
+std::string Credits::status() const {
+  for (const Side side : kSides) {
+    if (const std::optional<PacketRef>& since = ledger_.blocked_since(side)) {
+      return fmt::format("{} has been blocked since packet {}, as {} holds {} of its {} credits",
+                         site_.name(side), since->id.record(), site_.name(other(side)), ledger_.held(side),
+                         *ledger_.depth());
+    }
+  }
+  return {};
 }
 
 Value::Object Credits::figures(Side side) const {

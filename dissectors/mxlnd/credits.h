@@ -32,6 +32,7 @@ class Credits {
   void read(Side sender) const;
 
   bool waiting() const { return waits_[0] != 0 || waits_[1] != 0; }
+  std::string status() const;
   Value::Object figures(Side side) const;
 
  private:

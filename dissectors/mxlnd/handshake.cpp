@@ -76,20 +76,25 @@ bool Handshake::agree(Side sender, const Packet& asked, const Packet& answered, 
 }
 
 void Handshake::count_connection(Side caller, PacketRef packet) {
-  constexpr std::uint64_t kFewMessages = 32;
   constexpr Duration kSoon = 120s;
   ++connections_;
   const bool again = last_opened_ && packet.time - *last_opened_ < kSoon && messages_ < kFewMessages;
   last_opened_ = packet.time;
   messages_ = 0;
-  reconnects_ = again ? reconnects_ + 1 : 0;
-  if (reconnects_ == 1) first_reconnect_ = packet;
+  if (!again) return end_loop();
+
+  if (++reconnects_ == 1) first_reconnect_ = packet;
   if (reconnects_ < site_.shared.loop_reconnects) return;
-  site_.shared.out.raise(finding.reconnect_loop, site_.flow(caller), first_reconnect_, [&] {
-    return fmt::format("{} keeps reconnecting to {} with no restart: {} within {} of packet {}",
-                       site_.name(caller), site_.name(other(caller)), counted(reconnects_, "handshake"),
-                       duration_text(packet.time - first_reconnect_.time), first_reconnect_.id.record());
-  });
+  site_.shared.out.open(
+      finding.reconnect_loop, site_.flow(caller), first_reconnect_,
+      fmt::format("{} keeps reconnecting to {} with no restart: {} within {} of packet {}",
+                  site_.name(caller), site_.name(other(caller)), counted(reconnects_, "handshake"),
+                  duration_text(packet.time - first_reconnect_.time), first_reconnect_.id.record()));
+}
+
+void Handshake::end_loop() {
+  reconnects_ = 0;
+  for (const Side side : kSides) site_.shared.out.clear(finding.reconnect_loop, site_.flow(side));
 }
 
 Handshake::Effect Handshake::on_traffic(Side sender, const Packet& message, PacketRef packet) {
@@ -248,5 +253,16 @@ void Handshake::note_unanswered(Time now, bool final) {
 }
 
 void Handshake::finish() { note_unanswered(site_.shared.out.now(), true); }
+
+void Handshake::report(Report& report) const {
+  for (const Side side : kSides) {
+    const std::optional<Request>& request = peers_[side].request;
+    if (!request || !site_.standing(other(side)).heard) continue;
+    report.open_operation({.flow = site_.flow(side).id,
+                           .kind = "CONN_REQ",
+                           .start = request->packet,
+                           .detail = "no CONN_ACK yet"});
+  }
+}
 
 }  // namespace fabscope::mxlnd

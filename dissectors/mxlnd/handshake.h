@@ -27,7 +27,7 @@ class Handshake {
     if (!is_handshake(message.match.type) && running_ && message.src_stamp == own.incarnation &&
         message.dst_stamp == peers_[other(sender)].incarnation && message.version == own.version &&
         (message.checksum == own.convention || !shows_convention(message.checksum))) [[likely]] {
-      ++messages_;
+      if (++messages_ == kFewMessages) end_loop();
       return Effect::belongs;
     }
     return on_unusual(sender, message, packet);
@@ -44,10 +44,14 @@ class Handshake {
   void on_new_session();
   void finish();
 
+  void report(Report& report) const;
   bool waiting() const { return peers_[0].wait != 0 || peers_[1].wait != 0; }
   std::uint64_t connections() const { return connections_; }
 
  private:
+  /// A connection that carried fewer did not work.
+  static constexpr std::uint64_t kFewMessages = 32;
+
   struct Request {
     PacketRef packet;
     Packet message;  // without its bytes
@@ -78,6 +82,7 @@ class Handshake {
   void learn_convention(Side sender, const Packet& message, PacketRef packet);
   void raise_versions(Side sender, std::uint16_t own, std::uint16_t peers, PacketRef packet);
   void count_connection(Side caller, PacketRef packet);
+  void end_loop();
   Diagnosis diagnose(const Request& request) const;
   void note_unanswered(Time now, bool final);
 

@@ -75,6 +75,10 @@ bool Peering::admit(Side sender, const Packet& message, const mxoe::Delivery& de
     return false;
   }
 
+  // The answer to such a message has gone by already.
+  const bool overtaken = delivery.turn == mxoe::Delivery::Turn::recovered;
+  if (overtaken && is_handshake(message.match.type)) return false;
+
   using Effect = Handshake::Effect;
   const Effect effect =
       message.kept == Kept::credits ? Effect::belongs : handshake_.on_message(sender, message, packet);
@@ -91,8 +95,9 @@ bool Peering::admit(Side sender, const Packet& message, const mxoe::Delivery& de
       break;
     case Effect::belongs: break;
   }
-  if (delivery.turn != mxoe::Delivery::Turn::before_capture) credits_.post(sender, message, delivery);
-  return delivery.turn != mxoe::Delivery::Turn::before_capture;
+  if (delivery.turn == mxoe::Delivery::Turn::before_capture) return false;
+  credits_.post(sender, message, delivery);
+  return !overtaken;
 }
 
 void Peering::follow(Side sender, const Packet& message, PacketRef packet, Envelope& envelope) {
@@ -191,6 +196,7 @@ void Peering::report(Report& report) const {
     transfers_[side].report(report);
     exchanges_[side].report(report);
   }
+  handshake_.report(report);
 }
 
 }  // namespace fabscope::mxlnd

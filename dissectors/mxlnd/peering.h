@@ -37,6 +37,8 @@ class Peering {
   void on_new_session();
   void finish() { handshake_.finish(); }
 
+  /// Who is out of credits at present, as a clause; empty if nobody is.
+  std::string status() const { return credits_.status(); }
   bool waiting() const;
   Worth worth() const;
   void retire();
@@ -45,7 +47,7 @@ class Peering {
  private:
   Peering(Shared& shared, Publisher::Conversation flows);
 
-  /// Whether the receiver takes it in.
+  /// Checks the message and books its credits. Returns whether it may begin or end a transfer.
   bool admit(Side sender, const Packet& message, const mxoe::Delivery& delivery, bool misaddressed);
   void follow(Side sender, const Packet& message, PacketRef packet, Envelope& envelope);
   void pair_lnet(Side sender, const Packet& message, PacketRef packet);

@@ -46,6 +46,7 @@ void Rider::bind(Peering& peering, Side flip) {
 void Rider::on_message(Side sender, const mxoe::Delivery& delivery) {
   const Packet message = decode(delivery.match, delivery.data);
   const bool has_names = message.match.has_header() && message.kept >= Kept::names;
+  calling_with_[sender].reset();  // it has connected, even if the reply is not in the capture
   bool misaddressed = false;
   if (has_names && (!named_ || message.src != nids_[sender] || message.dst != nids_[other(sender)]))
       [[unlikely]] {

@@ -18,7 +18,16 @@ class LndTracker final : public Tracker, private mxoe::UpperLayer {
   }
 
   void report(Report& report) const override {
-    for (const Peering* peering : peerings_.in_order()) peering->report(report);
+    // A file ends with its last packet, so a hang that began there has no length, and is no finding.
+    std::string first_blocked;
+    std::uint64_t blocked = 0;
+    for (const Peering* peering : peerings_.in_order()) {
+      peering->report(report);
+      if (std::string clause = peering->status(); !clause.empty() && blocked++ == 0)
+        first_blocked = std::move(clause);
+    }
+    if (blocked > 1) first_blocked += " (and " + counted(blocked - 1, "more sender") + ")";
+    if (blocked > 0) report.status(std::move(first_blocked));
     shared_.nodes.report(report);
   }
 

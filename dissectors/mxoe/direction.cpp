@@ -37,6 +37,7 @@ void Direction::start(std::uint16_t number, bool known) {
   acked_by_ = site_.shared.out.packet();
   inbox_.start(acked_, known);
   sent_.clear();
+  last_filled_ = {};
   resends_.forget();
   withdrawn_.reset();
   void_ack_.reset();
@@ -85,6 +86,9 @@ Direction::Tracked Direction::track(const Packet& packet, const Datagram& frame,
     marks.resend = true;
     resends_.on_hole_filled(position, *arrival.missing_since, inbox_.end());
   }
+  if (arrival.kind != Kind::repeat && position < end_before && find_sent(position) == nullptr) {
+    last_filled_ = {position, frame.packet, longest_frame(packet), 0, packet.type};
+  }
   if (arrival.kind != Kind::repeat && packet.type == Type::rndv) {
     rendezvous_.on_rndv(packet, position, frame.packet);
   }
@@ -119,7 +123,8 @@ Direction::Sent* Direction::find_sent(std::int64_t position) {
       high = middle;
     }
   }
-  return low < sent_.size() && sent_[low].position == position ? &sent_[low] : nullptr;
+  if (low < sent_.size() && sent_[low].position == position) return &sent_[low];
+  return last_filled_.packet.id && last_filled_.position == position ? &last_filled_ : nullptr;
 }
 
 void Direction::note_repeat(std::int64_t position, const Packet& packet, PacketRef ref) {

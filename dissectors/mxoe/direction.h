@@ -78,7 +78,8 @@ class Direction {
   Site site_;
   const Flow& reverse_;
   Inbox inbox_;
-  Ring<Sent> sent_;  // unacknowledged, by position
+  Ring<Sent> sent_;   // unacknowledged, by position
+  Sent last_filled_;  // the latest that came out of order, and so is not among them
   std::int64_t acked_ = 0;
   PacketRef acked_by_;
   std::optional<std::uint16_t> last_ack_;

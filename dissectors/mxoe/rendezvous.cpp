@@ -13,7 +13,7 @@ constexpr std::size_t kReplyHeaders = 18;
 }  // namespace
 
 Rendezvous::Rendezvous(Site& site)
-    : site_(site), timer_(site.shared.out.timers(), [this](Time now) { note_late_receives(now); }) {}
+    : site_(site), timer_(site.shared.out.timers(), [this](Time now) { on_timer(now); }) {}
 
 Rendezvous::Transfer* Rendezvous::find(Window window) const {
   const auto found = std::ranges::find(open_, window, &Transfer::window);
@@ -70,20 +70,26 @@ void Rendezvous::note_acknowledged(std::int64_t acked) {
   }
 }
 
-void Rendezvous::note_late_receives(Time now) {
+void Rendezvous::on_timer(Time now) {
   for (const auto& transfer : open_) {
-    if (!transfer->acknowledged || transfer->key || transfer->wait != 0) continue;
-    const Time due = *transfer->acknowledged + site_.shared.late_receive;
-    if (now < due) {
-      timer_.arm(due);
-      continue;
+    if (!transfer->key) {
+      note_late_receive(*transfer, now);
+    } else if (now >= transfer->last_asked + kResendsOver) {
+      site_.shared.out.end_wait(transfer->wait);
+    } else if (transfer->wait != 0) {
+      timer_.arm(transfer->last_asked + kResendsOver);
     }
-    site_.shared.out.wait(
-        transfer->wait, finding.late_receive, site_.flow,
-        {site_.flow.src, site_.flow.dst,
-         fmt::format("to post a receive for match bits {:#x}", transfer->match.value_or(0)),
-         counted(transfer->length, "byte") + " announced and acknowledged", transfer->start});
   }
+}
+
+void Rendezvous::note_late_receive(Transfer& transfer, Time now) {
+  if (!transfer.acknowledged || transfer.wait != 0) return;
+  const Time due = *transfer.acknowledged + site_.shared.late_receive;
+  if (now < due) return timer_.arm(due);
+  site_.shared.out.wait(transfer.wait, finding.late_receive, site_.flow,
+                        {site_.flow.src, site_.flow.dst,
+                         fmt::format("to post a receive for match bits {:#x}", transfer.match.value_or(0)),
+                         counted(transfer.length, "byte") + " announced and acknowledged", transfer.start});
 }
 
 void Rendezvous::take_length(Transfer& transfer, std::uint32_t taken, PacketRef packet) {
@@ -113,6 +119,8 @@ bool Rendezvous::on_pull(const Packet& pull, const PullKey& key, PacketRef packe
     if (block.asked == 0 || block.frame_index != pull.frame_index) continue;
     shared.readings.add(field.resend, block.asked++);
     shared.readings.add(field.original, block.first.id);
+    transfer->last_asked = packet.time;
+    timer_.arm(packet.time + kResendsOver);
     if (!transfer->refused) note_asked_again(*transfer, block, pull);
     return true;
   }
@@ -222,6 +230,8 @@ void Rendezvous::on_nack(const Packet& nack, const PullKey& key, PacketRef packe
 
   // The owner read the PULL in another layout. The puller cannot place such a refusal, and asks for ever.
   transfer->refused = true;
+  transfer->last_asked = packet.time;
+  timer_.arm(packet.time + kResendsOver);
   const BuildSigns puller = site_.shared.hosts.signs(site_.dst.low);
   site_.shared.out.wait(transfer->wait, finding.build_mismatch, site_.flow,
                         {site_.flow.dst, site_.flow.src, "to answer its PULL",

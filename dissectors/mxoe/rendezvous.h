@@ -57,6 +57,7 @@ class Rendezvous {
     std::optional<PullKey> key;
     std::array<Block, 8> blocks;  // the latest asked for; at most 4 are outstanding
     std::size_t blocks_asked = 0;
+    Time last_asked;
     std::size_t longest_reply = 0;
     Coverage coverage;
     Assembly bytes;
@@ -72,7 +73,8 @@ class Rendezvous {
   void close(Transfer& transfer);
   void take_length(Transfer& transfer, std::uint32_t taken, PacketRef packet);
   void note_acknowledged(std::int64_t acked);
-  void note_late_receives(Time now);
+  void on_timer(Time now);
+  void note_late_receive(Transfer& transfer, Time now);
   void note_asked_again(Transfer& transfer, const Block& block, const Packet& pull);
   void hand_over();
   Operation operation_of(const Transfer& transfer) const;
