@@ -1,0 +1,1 @@
+fabscope_test(lnet SOURCES header_test.cpp LIBRARIES fabscope::lnet)
