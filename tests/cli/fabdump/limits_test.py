@@ -1,0 +1,45 @@
+"""Floods, in 1 GiB of address space. tests/bench/bench_limits.py measures how their cost grows."""
+
+import resource
+import tempfile
+import unittest
+from pathlib import Path
+
+import floods
+from programs import FABDUMP, main, run
+
+# The packets that it takes, and the table that fills.
+PAST_A_CAP = {
+    "IP first fragments": (1000, "IP datagrams being reassembled"),
+    "RXD one-packet flows": (70_000, "RXD conversations reached"),
+    "RXD unconfirmed flows": (10_000, "RXD conversations awaiting confirmation"),
+    "RXD endless holes": (10_000, "RXD packets remembered in flight"),
+    "MXLND many hosts": (140_000, "MXoE conversations"),
+    "OOB many hosts": (280_000, "OOB connections"),
+}
+
+
+def in_one_gibibyte():
+    resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+
+
+class Floods(unittest.TestCase):
+    def summary_of(self, name, count):
+        with tempfile.TemporaryDirectory() as folder:
+            capture = floods.write(name, count, Path(folder, "flood.pcap"))
+            return run(FABDUMP, "--summary", "--proto", "capture", "-v", "-r", capture, preexec_fn=in_one_gibibyte).stdout
+
+    def test_a_full_table_is_named(self):
+        for name, (count, table) in PAST_A_CAP.items():
+            with self.subTest(name):
+                self.assertIn(table, " ".join(self.summary_of(name, count).split()))
+                self.assertNotIn("limit_reached", self.summary_of(name, 400))
+
+    def test_wild_sequence_numbers_are_read_to_the_end(self):
+        for name in floods.FLOODS.keys() - PAST_A_CAP.keys():
+            with self.subTest(name):
+                self.assertIn("50000 packets", self.summary_of(name, 50_000))
+
+
+if __name__ == "__main__":
+    main()
