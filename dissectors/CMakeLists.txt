@@ -1,5 +1,5 @@
 if(FABSCOPE_SANITIZE)
-  add_compile_options(-fsanitize=fuzzer-no-link -O1) # coverage for libFuzzer, and speed where it counts
+  add_compile_options(-fsanitize=fuzzer-no-link) # coverage for libFuzzer
 endif()
 
 add_subdirectory(core)

@@ -9,8 +9,7 @@ Finding* FindingLog::find(const FindingKind& kind, const Subject& subject) {
     }
     return nullptr;
   }
-  const auto found = without_flow_.find(
-      std::tuple(&kind, std::string_view(subject.src().name), std::string_view(subject.dst().name)));
+  const auto found = without_flow_.find(Key{&kind, subject.src().name, subject.dst().name});
   return found == without_flow_.end() ? nullptr : found->second;
 }
 

@@ -93,7 +93,7 @@ Value add_clocks(Summary& summary) {
   return list;
 }
 
-void add_alignment(Summary& summary) {
+void add_alignment_tables(Summary& summary) {
   const CaptureSummary& capture = summary.capture;
   Table table{"Where packets were lost", {"From", "To", "Packets", "Where"}};
   Value::List lost;
@@ -170,7 +170,7 @@ void add_overview(Summary& summary) {
   summary.facts.clear();
   summary.tables.clear();
   add_roots(summary);
-  if (summary.capture.alignment) add_alignment(summary);
+  if (summary.capture.alignment) add_alignment_tables(summary);
   add_outliers(summary);
 }
 

@@ -22,7 +22,7 @@ class RxdTracker final : public Tracker {
   bool on_datagram(const Datagram& datagram, bool forced) override {
     const auto key = EndpointPair::of(datagram.src, datagram.dst);
     Conversation* conversation = conversations_.find(key);
-    if (conversation == nullptr) conversation = forced ? &force(key, datagram) : recognise(key, datagram);
+    if (conversation == nullptr) conversation = forced ? &force(key, datagram) : confirm(key, datagram);
     if (conversation == nullptr) return false;
     conversation->on_datagram(datagram);
     return true;
@@ -57,7 +57,7 @@ class RxdTracker final : public Tracker {
     return open(key, datagram, legacy);
   }
 
-  Conversation* recognise(const EndpointPair& key, const Datagram& datagram) {
+  Conversation* confirm(const EndpointPair& key, const Datagram& datagram) {
     const auto candidate = recogniser_.offer(datagram, key);
     if (candidate == nullptr) return nullptr;
     const auto& held = candidate->held;

@@ -52,7 +52,7 @@ class Run {
  private:
   static AnalyzerOptions options(std::string_view decode_as) {
     AnalyzerOptions made;
-    if (!decode_as.empty()) made.add_decode_as(decode_as).value();
+    if (!decode_as.empty() && !made.add_decode_as(decode_as)) std::abort();
     return made;
   }
   /// So that ASan sees a read past its end.
