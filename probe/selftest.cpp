@@ -79,6 +79,10 @@ void judge_counts(const Report& report, OperationCounter& operations, Trial& tri
   if (trial.protocol == "rxd") {
     for (const OpenOperation& open : summary.open_operations) operations.on_operation(open.operation);
     seen = operations.counts;
+    for (const auto& [type, count] : seen) {
+      if (!report.tally.sent.contains(type))
+        fail("the probe sent no {}, and the core counted {}", type, count);
+    }
   }
   for (const auto& [type, sent] : report.tally.sent) {
     if (seen[type] != sent) fail("the probe sent {} {}, and the core counted {}", sent, type, seen[type]);

@@ -46,7 +46,11 @@ class Driver {
     std::uint64_t lost_before = session_.tally().lost_packets;
     for (; rows_done_ < wanted.size() && !stop_; ++rows_done_) {
       Row& row = rows.emplace_back(wanted[rows_done_]);
-      measure(row);
+      const std::uint64_t own_before = client_.tally().lost_packets;
+      if (const auto measured = attempt([&] { measure(row); }); !measured) {
+        row.lost_packets = client_.tally().lost_packets - own_before;  // the servers may never answer
+        throw Error(measured.error());
+      }
       const std::uint64_t lost = session_.tally().lost_packets;
       row.lost_packets = lost - std::exchange(lost_before, lost);
     }

@@ -22,6 +22,13 @@ Exit status: 0 done, 1 failure or no answer, 2 wrong usage.)";
 
 constexpr std::uint32_t kStreamWindow = 16;
 
+/// Leaves out which options need or exclude which.
+class TerseFormatter final : public CLI::Formatter {
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_type_size() == 0 ? "" : ' ' + option->get_type_name();
+  }
+};
+
 CLI::Validator within(double least, double most) {
   return {[=](const std::string& text) {
             double value = 0;
@@ -248,7 +255,8 @@ void add_inspection(CLI::App& app, ProbeOptions& options) {
 tl::expected<ProbeOptions, ExitStatus> parse_probe_options(int argc, const char* const* argv) {
   CLI::App app("Proves a path with real traffic, and asks live peers whether they answer.", "fabprobe");
   app.set_version_flag("--version", "fabprobe " FABSCOPE_VERSION);
-  app.get_formatter()->column_width(32);
+  app.formatter(std::make_shared<TerseFormatter>());
+  app.get_formatter()->column_width(28);
   app.require_subcommand(0, 1);
   ProbeOptions options;
   add_serve(app, options);

@@ -8,8 +8,8 @@ namespace fabscope::probe {
 
 struct NodeConfig {
   MxConfig mx;
-  lnet::Nid nid;
-  lnet::Nid peer_nid;
+  lnet::Nid nid = {};
+  lnet::Nid peer_nid = {};
   std::uint64_t incarnation = 0;
   std::uint16_t version = 3;
   std::uint32_t queue_depth = mxlnd::kDefaultDepth;

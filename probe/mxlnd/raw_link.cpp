@@ -73,7 +73,7 @@ std::optional<mxoe::Packet> RawLink::receive(Instant deadline) {
     const int status = pcap_next_ex(handle_.get(), &header, &data);
     if (status < 0) fail("cannot receive on {}: {}", interface_, pcap_geterr(handle_.get()));
     if (status == 0) {
-      if (!wait_for(pcap_get_selectable_fd(handle_.get()), POLLIN, deadline)) break;
+      if (now() >= deadline || !wait_for(pcap_get_selectable_fd(handle_.get()), POLLIN, deadline)) break;
     } else if (header->caplen == header->len) {
       const mxoe::Packet packet = mxoe::decode(Payload::whole({data, header->caplen}).from(ETH_HLEN));
       if (packet.defect == nullptr) return packet;

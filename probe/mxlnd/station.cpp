@@ -77,7 +77,9 @@ void Station::restart() {
 }
 
 void Station::step(Instant until) {
-  const auto packet = link_->receive(std::min(until, node_->mx().tick(now())));
+  // What has arrived comes first: after a stall, it acknowledges what the timers would send again.
+  auto packet = link_->receive(now());
+  if (!packet) packet = link_->receive(std::min(until, node_->mx().tick(now())));
   if (!packet) return;
   const bool data = mxoe::is_sequenced(packet->type) || packet->type == mxoe::Type::pull_reply;
   if (dropping_ && data && random_() % plan_.drop_one_in == 0) return;

@@ -126,6 +126,7 @@ std::span<const Event> Channel::poll(Instant until) {
        std::span(entries.data(), static_cast<std::size_t>(fabric_checked(count, "fi_cq_read")))) {
     take(entry);
   }
+  in_touch_ = true;
   idle_since_.reset();
   return events_;
 }
@@ -173,7 +174,7 @@ Tally Channel::tally() const {
                               rxd::Type::atomic};
   Tally tally{{}, udp_ ? udp_->drops() : 0};
   for (std::size_t index = 0; index < kTypes.size(); ++index) {
-    if (sent_[index] > 0) tally.sent.emplace(rxd::type_name(kTypes[index]), sent_[index]);
+    if (sent_[index] > 0 && in_touch_) tally.sent.emplace(rxd::type_name(kTypes[index]), sent_[index]);
   }
   return tally;
 }

@@ -80,6 +80,7 @@ class Channel {
   std::vector<Event> events_;
   std::array<std::uint64_t, 5> sent_{};  ///< by RxdOperation
   std::size_t unacknowledged_ = 0;
+  bool in_touch_ = false;  ///< until the handshake is over, libfabric takes operations but sends none
   bool paced_;
   std::optional<Instant> idle_since_;
 };
