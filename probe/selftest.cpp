@@ -42,7 +42,7 @@ Plan trial_plan(const Generator& generator, const FaultKind* fault, const Selfte
     plan.operations.resize(1);
     plan.sizes = {3000};
     plan.count = 60;
-    plan.drop_one_in = 20;
+    plan.drop_one_in = 12;
     if (fault->fatal) plan.timeout = 3s;
   }
   if (!options.keep.empty())

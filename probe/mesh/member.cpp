@@ -68,6 +68,11 @@ void Member::beat(mesh::Mask to) {
                               .reason = synced ? "ok" : ""});
 }
 
+void Member::commit_accepted() {
+  const bool status_changes = std::exchange(committed_, accepted_) == mesh::DocumentId();
+  if (status_changes) beat(kEveryone);
+}
+
 void Member::wait_for_leader(Duration patience) {
   election_due_ = time_ + patience + system_ * 150ms + std::chrono::milliseconds(random_() % 100);
 }
@@ -181,7 +186,7 @@ void Member::take(std::uint32_t from, const mesh::StateAck& ack) {
 }
 
 void Member::take(std::uint32_t from, const mesh::Commit& commit) {
-  if (from == leader_ && commit.document == accepted_) committed_ = std::max(committed_, accepted_);
+  if (from == leader_ && commit.document == accepted_ && accepted_ > committed_) commit_accepted();
 }
 
 void Member::take(std::uint32_t from, const mesh::Ctl& ctl) {
@@ -224,9 +229,9 @@ void Member::advance() {
       application_.on_stored(document_);
     }
     if (!is_majority(acknowledgers_)) return;
-    committed_ = accepted_;
+    outbox_.send(kEveryone, mesh::Commit{term_, accepted_});
+    commit_accepted();
     acknowledgers_ = 0;
-    outbox_.send(kEveryone, mesh::Commit{term_, committed_});
     if (change.asker == system_) {
       finish_request(change.id);
     } else if (change.asker != kNone) {

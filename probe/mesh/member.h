@@ -64,6 +64,7 @@ class Member final : public LinkListener {
   bool is_majority(mesh::Mask members) const;
   mesh::Mask up() const;
   void beat(mesh::Mask to);
+  void commit_accepted();
   void wait_for_leader(Duration patience);
   void adopt(std::uint64_t term);
   void follow(std::uint32_t leader);

@@ -149,15 +149,17 @@ class MxlndServer final : public Server, private Node::Service {
 const Generator& mxlnd_generator() {
   static constexpr auto kOperations = std::to_array<std::string_view>({"eager", "put", "get"});
   static constexpr auto kFaults = std::to_array<FaultKind>({
-      {.fault = Fault::drop, .effect = "the server discards frames", .finding = "mxoe.loss"},
+      {.fault = Fault::drop,
+       .effect = "the server discards frames",
+       .finding = "mxoe.loss",
+       .side_effect = "mxoe.ack_loss"},
       {.fault = Fault::stall, .effect = "the server stops calling MX", .finding = "mxoe.receiver_stalled"},
       {.fault = Fault::withhold_credits,
        .effect = "the server answers, but hands no credit back",
        .finding = "mxlnd.credit_starvation"},
       {.fault = Fault::restart,
        .effect = "the client comes back with a new session and incarnation",
-       .finding = "mxlnd.peer_restart",
-       .side_effect = "mxoe.peer_restart"},
+       .finding = "mxlnd.peer_restart"},
       {.fault = Fault::wrong_version,
        .effect = "the server speaks another version",
        .finding = "mxlnd.version_mismatch",

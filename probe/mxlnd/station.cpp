@@ -42,7 +42,7 @@ Station::Station(const Plan& plan, const Address& local, Node::Service& service)
       place_{{0, interface_.mac, 0, Family::mac},
              static_cast<std::uint32_t>(local.endpoint().low),
              interface_.mtu},
-      random_(plan.seed) {
+      gaps_(plan) {
   if (interface_.loopback) {
     place_.address.low = kLocallyAdministered | place_.host;  // it has no address of its own
   } else if (open_mx_loaded()) {
@@ -82,7 +82,7 @@ void Station::step(Instant until) {
   if (!packet) packet = link_->receive(std::min(until, node_->mx().tick(now())));
   if (!packet) return;
   const bool data = mxoe::is_sequenced(packet->type) || packet->type == mxoe::Type::pull_reply;
-  if (dropping_ && data && random_() % plan_.drop_one_in == 0) return;
+  if (data && --until_drop_ == 0) return start_dropping();
   node().mx().receive(*packet);
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <random>
-
+#include "probe/base/drop_gaps.h"
 #include "probe/mxlnd/node.h"
 #include "probe/mxlnd/raw_link.h"
 
@@ -29,7 +28,7 @@ class Station {
   /// Comes back with a new session and incarnation, as a reloaded driver does.
   void restart();
   /// From now on discards some of the data frames that arrive.
-  void start_dropping() { dropping_ = true; }
+  void start_dropping() { until_drop_ = gaps_.next(); }
   /// Handles one frame, or the timers that come due before `until`.
   void step(Instant until);
 
@@ -48,8 +47,8 @@ class Station {
   std::optional<RawLink> link_;
   std::optional<Node> node_;
   Tally before_restart_;
-  bool dropping_ = false;
-  std::mt19937 random_;
+  DropGaps gaps_;
+  std::uint64_t until_drop_ = UINT64_MAX;
 };
 
 }  // namespace fabscope::probe

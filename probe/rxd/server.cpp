@@ -1,8 +1,8 @@
-#include <random>
+
 
 #include "dissectors/rxd/decode.h"
 #include "dissectors/rxd/encode.h"
-#include "probe/base/error.h"
+#include "probe/base/drop_gaps.h"
 #include "probe/rxd/channel.h"
 
 namespace fabscope::probe {
@@ -10,7 +10,7 @@ namespace {
 
 class RxdServer final : public Server {
  public:
-  RxdServer(const Plan& plan, const Address& local) : plan_(plan), channel_(plan, local), random_(plan.seed) {
+  RxdServer(const Plan& plan, const Address& local) : plan_(plan), channel_(plan, local), gaps_(plan) {
     for (std::size_t slot = 0; slot < channel_.map().slots; ++slot) {
       const std::size_t size = std::min(channel_.map().slot_size, channel_.fabric().largest_atomic());
       std::ranges::fill(channel_.memory(channel_.map().slot(MemoryMap::atomics, slot), size), kAtomicBase);
@@ -78,14 +78,14 @@ class RxdServer final : public Server {
 
   /// Moving the filter on lets the last victim's retransmission through.
   void choose_victim() {
-    victim_ = victim_.value_or(0) + 1 + random_() % (2 * std::uint64_t{plan_.drop_one_in} - 1);
+    victim_ = victim_.value_or(0) + gaps_.next();
     channel_.udp()->discard(*victim_);
     drops_seen_ = channel_.udp()->drops();
   }
 
   const Plan& plan_;
   Channel channel_;
-  std::mt19937 random_;
+  DropGaps gaps_;
   std::uint64_t received_ = 0;
   std::optional<std::uint64_t> victim_;
   std::uint64_t drops_seen_ = 0;
