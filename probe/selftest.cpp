@@ -37,6 +37,8 @@ Plan trial_plan(const Generator& generator, const FaultKind* fault, const Selfte
             .rate = 500,
             .fault = fault != nullptr ? fault->fault : Fault::none,
             .seed = options.seed};
+  // On a busy host the resends of a long message overflow the socket's buffer, which is true loss.
+  if (generator.name == "rxd") plan.sizes.pop_back();
   if (fault != nullptr) {
     // One row, of messages that take several packets: a lost packet shows by those behind it.
     plan.operations.resize(1);

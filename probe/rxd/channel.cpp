@@ -104,6 +104,7 @@ bool Channel::issue(Work& work) {
   if (!work.receive) {
     ++sent_[static_cast<std::size_t>(work.operation)];
     ++unacknowledged_;
+    just_sent_ = true;
   }
   return true;
 }
@@ -111,8 +112,11 @@ bool Channel::issue(Work& work) {
 std::span<const Event> Channel::poll(Instant until) {
   events_.clear();
   while (!backlog_.empty() && issue(*backlog_.front())) backlog_.pop_front();
+  // RXD's clock ticks in milliseconds, so a poll straight after a send may well send it again.
+  if (std::exchange(just_sent_, false) && paced_ && udp_ && drained_) rest(until);
   std::array<fi_cq_tagged_entry, 32> entries;
   const ssize_t count = fi_cq_read(fabric_->queue(), entries.data(), entries.size());
+  drained_ = count < std::ssize(entries);
   if (count == -FI_EAGAIN) {
     rest(until);
     return {};

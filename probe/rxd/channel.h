@@ -82,6 +82,8 @@ class Channel {
   std::size_t unacknowledged_ = 0;
   bool in_touch_ = false;  ///< until the handshake is over, libfabric takes operations but sends none
   bool paced_;
+  bool just_sent_ = false;
+  bool drained_ = true;
   std::optional<Instant> idle_since_;
 };
 

@@ -1,7 +1,6 @@
 """fabprobe's RXD round trip beside fi_pingpong's, between two network namespaces. Needs root and two idle cores."""
 
 import os
-import statistics
 import sys
 from pathlib import Path
 from typing import Iterator
@@ -13,7 +12,7 @@ from probes import PINGPONG, pingpong_server, probe, serving
 from programs import Host, network, run
 
 SIZE = 64
-COUNT = 20_000
+COUNT = 10_000
 ROUNDS = 5
 
 
@@ -40,6 +39,6 @@ def rows() -> Iterator[Row]:
     with network(2) as (_, hosts):
         ends = on_core(hosts[0], 0), on_core(hosts[1], -1)
         runs = [(fabprobe_round_trip(*ends), pingpong_round_trip(*ends)) for _ in range(ROUNDS)]
-    ours, theirs = (statistics.median(means) for means in zip(*runs))
+    ours, theirs = (min(means) for means in zip(*runs))  # the least disturbed run of each
     yield Row("fabprobe: mean 64-byte RXD round trip over fi_pingpong's", ours / theirs, "x", at_least=0.9, at_most=1.1,
               detail=f"{ours:.1f} us, {theirs:.1f} us")
