@@ -2,6 +2,10 @@
 
 #include <span>
 
+#include <fmt/core.h>
+
+#include "dissectors/core/text.h"
+
 namespace fabscope::oob {
 namespace {
 
@@ -264,6 +268,12 @@ Fate fate_of(Era era, std::uint32_t state) {
     case 58: return Fate::aborted;
     default: return state < 20 ? Fate::alive : state < 50 ? Fate::ended : Fate::failed;
   }
+}
+
+std::string release_text(Layout layout, std::string_view version) {
+  if (version.empty()) return fmt::format("Open MPI {}", shape_of(layout).releases);
+  if (layout == Layout::d568) return fmt::format("Open MPI 5 (PRRTE {})", escaped(version));
+  return version == "4.0.0" ? "Open MPI 4.x" : "Open MPI " + escaped(version);
 }
 
 Era era_of(Layout layout, const Header& header, std::string_view version) {

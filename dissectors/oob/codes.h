@@ -39,6 +39,9 @@ enum class Fate : std::uint8_t { alive, ended, killed_by_order, not_started, sig
 
 Fate fate_of(Era era, std::uint32_t state);
 
+/// "Open MPI 3.1.4", or as near as the layout tells. Safe for a terminal.
+std::string release_text(Layout layout, std::string_view version);
+
 /// From the handshake's version if there is one, or else from the header alone.
 Era era_of(Layout layout, const Header& header, std::string_view version = {});
 

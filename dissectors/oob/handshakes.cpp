@@ -5,13 +5,6 @@
 namespace fabscope::oob {
 namespace {
 
-std::string release_text(Layout layout, std::string_view version) {
-  if (version.empty())
-    return fmt::format("Open MPI {}", layout == Layout::b28 ? "1.7.4" : shape_of(layout).releases);
-  if (layout == Layout::d568) return fmt::format("PRRTE {} (Open MPI 5)", escaped(version));
-  return version == "4.0.0" ? "Open MPI 4.x" : "Open MPI " + escaped(version);
-}
-
 Subject subject_of(const Greeting& greeting) {
   return {Party::of(greeting.dialer.endpoint), Party::of(greeting.listener.endpoint)};
 }

@@ -146,9 +146,10 @@ void Link::on_close(Side side, PacketRef packet) {
   handshakes.forget(connection().id);
   if (cut_off) return watched_->run.on_cut_off(peers_[other(side)]);
   if (!member || !established_) return;
-  const auto& ends = connection().ends;
-  watched_->run.on_parting({peers_[side], peers_[other(side)], child_ == side,
-                            ends[0].seen() && ends[1].seen(), packet.time - connection().first.time, packet});
+  const bool both_seen = std::ranges::all_of(
+      connection().ends, [](const Connection::End& end) { return end.seen() && !end.behind_hole; });
+  watched_->run.on_parting({peers_[side], peers_[other(side)], child_ == side, both_seen,
+                            packet.time - connection().first.time, packet});
 }
 
 void Link::finish() {

@@ -61,9 +61,10 @@ class JobsReport {
   void add(const Job& job) {
     const Value name = text_or_null(job.name);
     const Value version = job.version ? text_or_null(*job.version) : Value();
-    const Value releases = job.dialect ? Value(shape_of(job.dialect->layout).releases) : Value();
+    const Value release =
+        job.dialect ? Value(release_text(job.dialect->layout, job.version.value_or(""))) : Value();
     overview_.rows.push_back(
-        {name, releases, version, job.arrived, job.ranks_reported, job.ranks_failed, stage_text(job)});
+        {name, release, job.arrived, job.ranks_reported, job.ranks_failed, stage_text(job)});
     Value::List daemons = add_daemons(job);
     Value::List help;
     for (const HelpText& text : job.help) {
@@ -172,7 +173,7 @@ class JobsReport {
   std::set<std::string> hosts_;
   Value::List ranks_;
   Value::List jobs_;
-  Table overview_{"Open MPI jobs", {"Job", "Open MPI", "Handshake", "Daemons", "Ranks", "Failed", "Stage"}};
+  Table overview_{"Open MPI jobs", {"Job", "Release", "Daemons", "Ranks", "Failed", "Stage"}};
   Table tree_{"Daemon tree", {"Job", "Process", "Host", "Address", "Ranks", "State"}};
   Table rank_rows_{"Ranks", {"Job", "Rank", "Host", "PID", "State", "Exit code"}};
   Table stderr_{"Last stderr lines of failed ranks", {"Job", "Rank", "Line"}};

@@ -11,6 +11,8 @@ using Action = Order::Action;
 
 /// After the order to exit, a daemon gives its ranks two rounds of signals a second apart before it closes.
 constexpr Duration kLongestGoodbye = 5s;
+/// Long enough for a hole in the capture, which may hide the last reports, to show.
+constexpr Duration kHoleGrace = 1500ms;
 constexpr std::size_t kKeptHelpTexts = 16;
 constexpr std::int32_t kSignalBase = 128;
 
@@ -53,6 +55,9 @@ Evidence failure_of(Era era, const Rank& rank) {
 }
 
 }  // namespace
+
+Run::Run(Job& job, Launch& launch)
+    : job_(job), launch_(launch), timer_(job.commons.out.timers(), [this](Time) { finish(); }) {}
 
 void Run::on_launched(PacketRef packet) {
   launch_.on_all_in();
@@ -100,13 +105,15 @@ void Run::update_rank(const Name& name, std::uint32_t vpid, const RankReport& re
   if (before == Fate::alive && fate != Fate::alive) {
     --daemon.ranks_alive;
     --job_.ranks_alive;
+    // PRRTE reports the ranks that it kills as having ended well.
+    if (end_order_ && (end_order_ == Action::kill || fate != Fate::ended)) ++ranks_brought_down_;
   }
   rank.state = report.state;
   if (report.exit_code) rank.exit_code = report.exit_code;
   if (report.pid.value_or(0) != 0) rank.pid = report.pid;
 
   const bool bad = fate > Fate::killed_by_order || (fate == Fate::ended && report.exit_code.value_or(0) != 0);
-  const bool brought_down = (killing_ || job_.ending) && fate != Fate::not_started;
+  const bool brought_down = (end_order_ || job_.ending) && fate != Fate::not_started;
   if (bad && !brought_down && !std::exchange(rank.failed, true)) report_failure(name, rank, packet);
 }
 
@@ -170,10 +177,18 @@ void Run::on_end_order(const Order& order, PacketRef packet) {
                                counted(job_.ranks_alive, "rank"), packet.id.record())});
     }
   }
-  if (!job_.blamed) report_interruption(packet);
-  killing_ = true;
+  if (!end_order_) {
+    end_order_ = order.action;
+    unexplained_order_ = packet;
+    timer_.arm(packet.time + kHoleGrace);
+  }
   if (order.action != Action::kill)
     end(order.action == Action::halt ? Job::Ending::halt_order : Job::Ending::exit_order);
+}
+
+void Run::finish() {
+  if (const auto order = std::exchange(unexplained_order_, {}); order && !job_.blamed)
+    report_interruption(*order);
 }
 
 void Run::report_interruption(PacketRef packet) {
@@ -187,14 +202,15 @@ void Run::report_interruption(PacketRef packet) {
     });
   }
   const bool unlaunched = job_.stage == Job::Stage::starting && job_.seen_starting && !job_.orders_missed;
-  if (!unlaunched && (job_.ranks_alive == 0 || job_.reports_missed)) return;
+  const std::uint32_t running = job_.ranks_alive + ranks_brought_down_;
+  if (!unlaunched && (running == 0 || job_.reports_missed)) return;
   job_.blamed = true;
   out.raise(finding.interrupted, party, packet, [&] {
-    return fmt::format(
-        "{} ended {} {} (packet {})", job_.party(kMpirun).name, job_.label(),
-        unlaunched ? "before launching any rank"
-                   : fmt::format("with {} still running and none failed", counted(job_.ranks_alive, "rank")),
-        packet.id.record());
+    return fmt::format("{} ended {} {} (packet {})", job_.party(kMpirun).name, job_.label(),
+                       unlaunched
+                           ? "before launching any rank"
+                           : fmt::format("with {} still running and none failed", counted(running, "rank")),
+                       packet.id.record());
   });
 }
 
@@ -258,11 +274,17 @@ void Run::on_parting(const Parting& parting) {
   const auto all_done = [](std::uint32_t reported, std::uint32_t alive) {
     return reported > 0 && alive == 0;
   };
-  if (expected || killing_ || all_done(job_.ranks_reported, job_.ranks_alive))
+  if (expected || end_order_ || all_done(job_.ranks_reported, job_.ranks_alive))
     return end(Job::Ending::collapse);
   if (parting.closer_is_child && parting.closer.vpid) {
     const Daemon& daemon = job_.daemon(*parting.closer.vpid);
     if (all_done(daemon.ranks, daemon.ranks_alive)) return;
+  }
+  // PRRTE orders no halt after a loss. It hangs up on the others, which it never does after an order to exit.
+  if (suspected_ && job_.era() == Era::prrte && parting.both_seen && !parting.closer_is_child &&
+      !job_.orders_missed) {
+    report_loss(*suspected_);
+    return end(Job::Ending::collapse);
   }
   if (!parting.both_seen || job_.orders_missed ||
       (!job_.seen_starting && parting.watched < kLongestGoodbye)) {

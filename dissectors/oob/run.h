@@ -9,7 +9,7 @@ struct Parting {
   Peer closer;
   Peer other;
   bool closer_is_child;
-  bool both_seen;    ///< the capture holds both directions
+  bool both_seen;    ///< the capture holds both directions, with no hole so far
   Duration watched;  ///< how long the connection was in the capture
   PacketRef packet;
 };
@@ -17,7 +17,7 @@ struct Parting {
 /// A job's ranks, and how it ends. A fault brings the whole job down, so only the first cause is a finding.
 class Run {
  public:
-  Run(Job& job, Launch& launch) : job_(job), launch_(launch) {}
+  Run(Job& job, Launch& launch);
 
   /// `first_hop` says that the message is known not to have been relayed.
   void on_stdio(const Header& header, const Stdio& stdio, std::uint64_t link, bool first_hop,
@@ -29,6 +29,8 @@ class Run {
   void on_parting(const Parting& parting);
   /// TCP gave up on the peer, and the connection has reported it.
   void on_cut_off(const Peer& peer);
+  /// Judges an order to end that nothing has explained.
+  void finish();
 
  private:
   struct Loss {
@@ -50,7 +52,10 @@ class Run {
   Launch& launch_;
   std::optional<Loss> suspected_;  // a close that an order outside the capture would explain
   std::optional<std::uint32_t> aborted_on_;
-  bool killing_ = false;
+  std::optional<Order::Action> end_order_;  // the first
+  std::optional<PacketRef> unexplained_order_;
+  std::uint32_t ranks_brought_down_ = 0;
+  Timer timer_;
 };
 
 }  // namespace fabscope::oob

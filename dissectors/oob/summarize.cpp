@@ -62,6 +62,7 @@ struct BodyWriter {
     if (!stdio.text.empty()) write_quote(stdio.text, line);
   }
   void operator()(const RankReports& reports) const {
+    if (reports.ranks.empty()) line << ": no ranks";
     write_list(reports.ranks, [this](const RankReport& report) {
       line << "rank " << report.rank << ' ' << state_text(era, report.state);
       if (report.exit_code && fate_of(era, report.state) != Fate::alive)

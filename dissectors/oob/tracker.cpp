@@ -42,7 +42,10 @@ class JobTracker final : public Tracker {
 
   void finish() override {
     for (Link* link : links_.in_order()) link->finish();
-    for (const Jobs::Handle& watched : jobs_.all()) watched->launch.finish();
+    for (const Jobs::Handle& watched : jobs_.all()) {
+      watched->launch.finish();
+      watched->run.finish();
+    }
   }
 
   void report(Report& report) const override {

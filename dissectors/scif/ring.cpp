@@ -97,15 +97,23 @@ void read_pending(Bytes memory, Segment& segment) {
   segment.defect = std::move(best.defect);
 }
 
-/// Of the stale fragments that end at `start`, the farthest: a nearer one is an older lap's, left in padding.
+/// A payload may overwrite just the number of an older lap's header. So a stale fragment is believed only in
+/// the first slot, or when it follows another in number.
 std::optional<std::uint32_t> last_read_seq(Bytes memory, const Segment& segment) {
-  const bool same_lap = segment.start.lap == segment.end.lap;
-  const bool just_wrapped = same_lap && segment.start.offset == kSlot;
-  const std::uint32_t target = just_wrapped ? segment.size : segment.start.offset;
-  for (std::uint32_t offset = same_lap && !just_wrapped ? kSlot : segment.end.offset; offset < target;
-       offset += kSlot) {
+  const std::uint32_t start = segment.start.offset;
+  const std::uint32_t first_stale = segment.start.lap == segment.end.lap ? kSlot : segment.end.offset;
+  for (std::uint32_t offset = first_stale; offset < start; offset += kSlot) {
     const Fragment stale = fragment_at(memory, offset, Header::sequenced);
-    if (proves_itself(stale) && offset + footprint(stale, Header::sequenced) == target) return stale.seq;
+    const std::uint32_t next = offset + footprint(stale, Header::sequenced);
+    if (stale.defect != nullptr || next > start) continue;
+    if (next == start) {
+      if (offset == kSlot) return stale.seq;
+      continue;
+    }
+    const Fragment last = fragment_at(memory, next, Header::sequenced);
+    if (last.defect == nullptr && last.seq == stale.seq + 1 &&
+        next + footprint(last, Header::sequenced) == start)
+      return last.seq;
   }
   return std::nullopt;
 }

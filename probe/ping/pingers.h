@@ -7,10 +7,11 @@
 namespace fabscope::probe {
 
 // Each is defined in the file of its name.
+extern const Pinger kOobPinger;
 extern const Pinger kRxdPinger;
 extern const Pinger kMxlndPinger;
 extern const Pinger kMeshPinger;
 
-inline constexpr std::array kPingers{&kRxdPinger, &kMxlndPinger, &kMeshPinger};
+inline constexpr std::array kPingers{&kRxdPinger, &kMxlndPinger, &kMeshPinger, &kOobPinger};
 
 }  // namespace fabscope::probe

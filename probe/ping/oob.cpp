@@ -1,0 +1,55 @@
+// Only PROBE is ever sent: a listener takes the sender of an IDENT for a member of the job, and may drop a
+// daemon's connection in its favour.
+#include "dissectors/core/text.h"
+#include "dissectors/oob/encode.h"
+#include "dissectors/oob/header.h"
+#include "dissectors/oob/recogniser.h"
+#include "probe/ping/pingers.h"
+
+namespace fabscope::probe {
+namespace {
+
+constexpr std::string_view kIfOobUnreached =
+    "a firewall drops the port, or this is an address that the node cannot reach; see "
+    "oob_tcp_dynamic_ipv4_ports and oob_tcp_if_include";
+constexpr std::string_view kIfOobSilent =
+    "the port is open, but the process is stopped, blocked by another client's short request, or not Open "
+    "MPI";
+
+Reply judge_echo(Bytes echo, Duration round_trip) {
+  const auto layout = oob::sight_echo(echo);
+  if (!layout)
+    return {Outcome::foreign, "the answer is no echo of a PROBE, so this is not mpirun or a daemon",
+            round_trip};
+  const oob::Name name = oob::header_at(echo, *layout).origin;
+  return {Outcome::answers,
+          {},
+          round_trip,
+          std::string(oob::shape_of(*layout).releases),
+          name.role() + ' ' + escaped(name.text())};
+}
+
+Reply knock_oob(const Address& target, const PingOptions& options) {
+  Socket socket = Socket::tcp_for(target, options.bind);
+  if (const Io io = socket.connect(target, now() + options.timeout); io != Io::done)
+    return Reply::of(io, kIfOobUnreached);
+
+  const Instant start = now();
+  Buffer echo;
+  Io io = socket.send(oob::encode_probe(), start + options.timeout);
+  // The echo's length tells the layout, so it is read until the listener closes.
+  if (io == Io::done) io = socket.receive_until(echo, oob::kLongestHeader + 1, start + options.timeout);
+  return echo.empty() ? Reply::of(io, kIfOobSilent) : judge_echo(echo, now() - start);
+}
+
+Knock prepare_oob(const PingOptions& options) {
+  return
+      [target = Address::parse(options.target, std::nullopt), options] { return knock_oob(target, options); };
+}
+
+}  // namespace
+
+const Pinger kOobPinger{"oob", "HOST:PORT", "Send Open MPI's mpirun or a daemon a PROBE, and nothing else",
+                        prepare_oob};
+
+}  // namespace fabscope::probe

@@ -1,0 +1,74 @@
+"""fabprobe ping oob, against a real job and against listeners on loopback that record what they get."""
+
+import json
+import socket
+import threading
+import unittest
+from contextlib import contextmanager
+
+import programs
+from launcher import cluster, listening_port
+from programs import BUILD, alarms, interrupt, run, wait_until
+
+PING = (BUILD / "bin" / "fabprobe", "ping", "oob")
+
+
+@contextmanager
+def listener(reply):
+    """Gives its address, and a list that gets the bytes of its first read. With no reply it stays silent."""
+    reads = []
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(60)
+
+        def serve():
+            with server.accept()[0] as client:
+                reads.append(client.recv(4096))
+                if reply is None:
+                    reads.append(client.recv(4096))
+                else:
+                    client.sendall(reply)
+
+        thread = threading.Thread(target=serve)
+        thread.start()
+        yield f"127.0.0.1:{server.getsockname()[1]}", reads
+        thread.join()
+
+
+class Ping(unittest.TestCase):
+    def test_a_real_job_answers_and_ends_unharmed(self):
+        script = "touch started$rank; until [ -e go ]; do sleep 0.1; done; echo done"
+        with cluster() as site, site.fabdump("--summary", "--json", "--set", "oob.launch_ms=60000") as fabdump, site.mpirun(script) as mpirun:
+            wait_until(lambda: len(list(site.folder.glob("started*"))) == 4, "the ranks run")
+            for host, program, identity in [(site.head, "mpirun", "mpirun [["), (site.nodes[0], "orted", "daemon 1 [[")]:
+                target = f"{host.address}:{listening_port(host, program)}"
+                self.assertIn(identity, run(*site.nodes[1].shell, *PING, target, "-c", "2", "--timeout", "30").stdout)
+            (site.folder / "go").touch()
+            self.assertEqual((mpirun.communicate(timeout=120)[0], mpirun.returncode), ("done\n" * 4, 0))
+            report = json.loads(interrupt(fabdump))
+        self.assertEqual(alarms(report), set(), report["verdict"])
+        types = report["protocols"]["oob"]["types"]
+        self.assertEqual((types["PROBE"], types["IDENT"]), (8, 4))
+
+    def test_it_sends_one_whole_probe_and_nothing_else(self):
+        with listener(None) as (target, reads):
+            self.assertIn("silent", run(*PING, target, "-c", "1", "--timeout", "0.3", status=None).stdout)
+        probe, after = reads
+        self.assertEqual((len(probe), after), (568, b""))
+        self.assertEqual({offset: byte for offset, byte in enumerate(probe) if byte}, {19: 1, 27: 1, 28: 2, 532: 2})
+
+    def test_the_echo_gives_layout_and_name(self):
+        prrte = b"prterun-head-7@0".ljust(532, b"\0") + b"\2".ljust(36, b"\0")
+        a36 = bytes.fromhex("0000000000000000 4fc1000000000002 0000000000000000 00000001 02000000 00000000")
+        for reply, words in [(prrte, "mpirun [prterun-head-7@0,0]"), (a36, "daemon 2 [[20417,0],2]")]:
+            with listener(reply) as (target, _):
+                self.assertIn(words, run(*PING, target, "-c", "1", "--timeout", "30").stdout)
+
+    def test_another_service_is_not_taken_for_mpirun(self):
+        with listener(b"HTTP/1.1 400 Bad Request\r\n\r\n") as (target, _):
+            done = run(*PING, target, "-c", "1", "--timeout", "30", status=None)
+        self.assertIn("not mpirun or a daemon", done.stdout)
+        self.assertNotEqual(done.returncode, 0)
+
+
+if __name__ == "__main__":
+    programs.main(needs_namespaces=True)
