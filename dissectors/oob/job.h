@@ -51,6 +51,7 @@ struct Daemon {
   bool arrived = false;  ///< it was seen, and not only listed
   bool called_back = false;
   bool lost = false;
+  bool above_loss = false;  ///< a descendant was lost, which makes this one leave too
   bool last_order_compressed = false;
   std::uint32_t ranks = 0;
   std::uint32_t ranks_alive = 0;

@@ -185,10 +185,19 @@ void Launch::conclude() {
 
 void Launch::report_given_up(std::string_view how, PacketRef packet) {
   job_.blamed = true;
-  job_.commons.out.raise(finding.daemon_missing, subject_of(job_), packet, [&] {
-    return fmt::format("the launch was given up while waiting for {}: {} (packet {}, {})",
-                       missing_party().name, how, packet.id.record(), callbacks_text());
-  });
+  // Nothing on the wire says how many daemons ORTE started, so the last one may be missing, or none.
+  const bool certain = job_.expected_daemons() > job_.arrived;
+  const auto evidence = [&] {
+    const std::string seen = fmt::format("{} (packet {}, {})", how, packet.id.record(), callbacks_text());
+    if (certain)
+      return Evidence(
+          fmt::format("the launch was given up while waiting for {}: {}", missing_party().name, seen));
+    return Evidence("the launch was given up before any rank ran: " + seen,
+                    "Read what mpirun printed. Either a further daemon failed to start, or mpirun refused "
+                    "the job, as it does with too few slots.");
+  };
+  job_.commons.out.raise(finding.daemon_missing, subject_of(job_), packet, evidence,
+                         certain ? Severity::error : Severity::warning);
 }
 
 void Launch::finish() {

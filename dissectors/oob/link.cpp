@@ -206,11 +206,11 @@ void Link::on_user(Side side, const Decoded& message, PacketRef packet, Readings
   if (!std::exchange(established_, true)) watched_->launch.handshakes().forget(connection().id);
   if (!header.origin.is_daemon() || !header.origin.same_mpirun(header.destination)) return;
   if (!ends_named_) infer_ends(side, message);
-  if (!connection().ends[other(side)].seen()) note_missed(other(side));
 
   const bool first_hop = ends_named_ && peers_[side].vpid == header.origin.vpid;
   if (ends_named_ && !first_hop) readings.add(field.relayed, 1);
   if (!outsider_) pass_on(message, first_hop, packet);
+  if (watched_->job.seen_starting && !connection().ends[other(side)].seen()) note_missed(other(side));
 }
 
 void Link::pass_on(const Decoded& message, bool first_hop, PacketRef packet) {

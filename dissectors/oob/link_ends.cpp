@@ -40,7 +40,9 @@ void Link::name_ends(Side side, const Name& sender, const Name& receiver) {
 void Link::infer_ends(Side side, const Decoded& message) {
   const Header& header = message.header;
   if (header.hop) return name_ends(side, header.hop->first, header.hop->second);
-  if (topic_of(era_, header.tag) == Topic::broadcast)
+  // A halt is also sent from mpirun to each daemon, through the tree.
+  const bool for_descendant = child_ && header.destination.vpid > peers_[*child_].vpid;
+  if (topic_of(era_, header.tag) == Topic::broadcast && !for_descendant)
     return name_ends(side, header.origin, header.destination);
   if (header.destination.vpid != kMpirun ||
       (child_ && (child_ != side || peers_[side].vpid <= header.origin.vpid)))

@@ -162,7 +162,10 @@ void Run::on_order(const Header& header, const Order& order, PacketRef packet) {
 }
 
 void Run::on_end_order(const Order& order, PacketRef packet) {
-  if (job_.ending) return;
+  if (job_.ending) {
+    end_order_ = end_order_.value_or(order.action);
+    return;
+  }
   launch_.conclude();
   if (order.action == Action::halt && !job_.blamed) {
     if (suspected_) {
@@ -238,7 +241,8 @@ Run::Loss Run::loss_of(const Peer& peer, PacketRef packet) const {
         peer,
         packet,
         {fmt::format("{} closed its connection with no order to exit (packet {})", name, packet.id.record()),
-         "mpirun was killed, or gave up over a daemon whose connection is not in this capture. Read what it "
+         "mpirun was killed, ran into its --timeout, or gave up over a daemon whose connection is not in "
+         "this capture. Read what it "
          "printed, and its node's kernel log."}};
   }
   const auto daemon = peer.vpid ? job_.daemons().find(*peer.vpid) : job_.daemons().end();
@@ -259,8 +263,18 @@ Run::Loss Run::loss_of(const Peer& peer, PacketRef packet) const {
                       packet.id.record())};
 }
 
+bool Run::mark_lost(const Peer& peer) {
+  if (!peer.vpid) return true;
+  Daemon& daemon = job_.daemon(*peer.vpid);
+  if (daemon.above_loss || std::exchange(daemon.lost, true)) return false;
+  for (auto above = daemon.parent; above && !std::exchange(job_.daemon(*above).above_loss, true);) {
+    above = job_.daemon(*above).parent;
+  }
+  return true;
+}
+
 void Run::report_loss(const Loss& loss) {
-  if (loss.peer.vpid && std::exchange(job_.daemon(*loss.peer.vpid).lost, true)) return;
+  if (!mark_lost(loss.peer)) return;
   job_.blamed = true;
   const Party party =
       loss.peer.vpid || loss.peer.endpoint != Endpoint() ? job_.party(loss.peer) : Party{job_.label(), {}};
@@ -305,7 +319,7 @@ void Run::on_parting(const Parting& parting) {
 }
 
 void Run::on_cut_off(const Peer& peer) {
-  if (peer.vpid) job_.daemon(*peer.vpid).lost = true;
+  mark_lost(peer);
   launch_.conclude();
   job_.blamed = true;
   end(Job::Ending::collapse);

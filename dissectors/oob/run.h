@@ -45,6 +45,8 @@ class Run {
   void on_end_order(const Order& order, PacketRef packet);
   void report_interruption(PacketRef packet);
   Loss loss_of(const Peer& peer, PacketRef packet) const;
+  /// Whether the loss is news.
+  bool mark_lost(const Peer& peer);
   void report_loss(const Loss& loss);
   void end(Job::Ending ending);
 

@@ -150,6 +150,25 @@ TEST_F(OobFaults, AHaltBeforeTheLaunchMeansThatADaemonDidNotStart) {
   EXPECT_PRED2(contains, verdict(), "waiting for daemon 1");
 }
 
+TEST_F(OobFaults, AHaltWithNoGapAmongTheDaemonsMayBeARefusedJob) {
+  call_back(1);
+  order(kHalt);
+  EXPECT_EQ(finish().summary().worst(), Severity::warning);
+  EXPECT_PRED2(contains, summary().advice, "too few slots");
+}
+
+TEST_F(OobFaults, AParentThatLeavesOverItsLostChildIsNotLost) {
+  start();
+  TcpTalk(*this, node(3), node(1).with_port(41'000))
+      .connect()
+      .send(0, ident(3, 1))
+      .send(1, ident(1, 3))
+      .close(0);
+  link(1).close(0);
+  EXPECT_EQ(finish().summary().findings.size(), 1);
+  EXPECT_PRED2(contains, verdict(), "daemon 3 on 10.0.0.3 closed");
+}
+
 TEST_F(OobFaults, AParentReportsItsChildsEnd) {
   start();
   send_up(1, 12, u32(2) + test::from_hex("00000001 09 00008900"));
@@ -163,6 +182,15 @@ TEST_F(OobFaults, MpirunsDeathIsOneFinding) {
   for (const std::uint32_t vpid : up) link(vpid).close(1).close(0);
   EXPECT_EQ(finish().summary().findings.size(), 1);
   EXPECT_PRED2(contains, verdict(), "mpirun on 10.0.0.100 closed");
+}
+
+TEST_F(OobFaults, DaemonsThatObeyTheHaltAfterALossAreNotLost) {
+  start();
+  link(2).close(0);
+  up = {1};
+  order(kHalt);
+  link(1).close(0);
+  EXPECT_EQ(finish().summary().findings.size(), 1);
 }
 
 TEST_F(OobFaults, TwoDaemonsLostAtOnceAreBothNamed) {
