@@ -24,7 +24,7 @@ struct Nid {
   /// As Lustre writes it, such as "10.0.0.1@mx".
   std::string text() const;
 
-  auto operator<=>(const Nid&) const = default;  // NOLINT(modernize-use-nullptr): there is no 0
+  auto operator<=>(const Nid&) const = default;
 };
 
 }  // namespace fabscope::lnet
