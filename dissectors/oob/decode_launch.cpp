@@ -2,13 +2,12 @@
 #include <absl/strings/str_split.h>
 
 #include "dissectors/oob/fields.h"
+#include "dissectors/oob/findings.h"
 #include "dissectors/oob/inflate.h"
 #include "dissectors/oob/payloads.h"
 
 namespace fabscope::oob {
 namespace {
-
-constexpr std::size_t kLongestNodeList = 256 << 10;
 
 bool uri_follows(const Unpacker& in) { return in.trial().string().find(';') != std::string_view::npos; }
 
@@ -78,7 +77,7 @@ Buffer read_packed_blob(Unpacker& in) {
   if (!compressed) return {blob.captured.begin(), blob.captured.end()};
   Cursor prefix(blob, ByteOrder::little);
   const std::uint32_t size = prefix.u32();
-  if (size > kLongestNodeList) return {};
+  if (size > limit.node_list_bytes.cap) return {};
   return inflate_start(prefix.rest().captured, size).value_or(Buffer());
 }
 

@@ -88,6 +88,12 @@ struct Limits : Catalog<Limit> {
   const Limit& stderr_bytes = add({"bytes kept of ranks' stderr", 32 << 20, "further ranks keep none"});
   const Limit& troubled_dials = add({"failed TCP dials remembered in case their port is mpirun's", 1024,
                                      "the oldest are forgotten, without a finding"});
+  const Limit& candidates = add({"TCP connections with a possible OOB header", 4096,
+                                 "they wait for their next header, without a finding"});
+  const Limit& help_texts =
+      add({"help texts of one Open MPI job", 16, "further ones are not listed, without a finding"});
+  const Limit& node_list_bytes =
+      add({"inflated size of a PRRTE node list", 256 << 10, "it is not decoded, without a finding"});
   const Limit& tags = add({"the numbers of OOB tags", 1024, "higher ones are left out of the counts by tag"});
   const Limit& message_bytes = add({"bytes decoded of one OOB message", 16 << 20, "the rest is skipped"});
   const Limit& buffered_bytes = add(

@@ -86,6 +86,7 @@ void Launch::on_callbacks(const Callbacks& callbacks, PacketRef packet) {
 }
 
 void Launch::on_node_list(const NodeList& list) {
+  if (list.hosts.empty() || std::exchange(nodes_listed_, true)) return;  // every daemon gets the same
   for (const auto& [vpid, host] : list.hosts) {
     Daemon& daemon = job_.daemon(vpid);
     if (daemon.host.empty()) daemon.host = kept_text(host);

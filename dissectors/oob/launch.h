@@ -48,6 +48,7 @@ class Launch {
   PacketRef last_progress_;
   WaitId wait_ = 0;
   std::uint32_t first_missing_ = 1;
+  bool nodes_listed_ = false;
   bool stopped_ = false;
 };
 

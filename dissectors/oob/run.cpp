@@ -13,7 +13,6 @@ using Action = Order::Action;
 constexpr Duration kLongestGoodbye = 5s;
 /// Long enough for a hole in the capture, which may hide the last reports, to show.
 constexpr Duration kHoleGrace = 1500ms;
-constexpr std::size_t kKeptHelpTexts = 16;
 constexpr std::int32_t kSignalBase = 128;
 
 std::string_view signal_name(std::int32_t signal) {
@@ -143,7 +142,7 @@ void Run::on_help(const Header& header, const Help& help) {
   HelpText kept{header.origin.vpid, kept_text(help.topic), kept_text(first_sentence(help.text))};
   const bool known =
       std::ranges::any_of(job_.help, [&](const HelpText& other) { return other.sentence == kept.sentence; });
-  if (!known && !kept.sentence.empty() && job_.help.size() < kKeptHelpTexts)
+  if (!known && !kept.sentence.empty() && job_.help.size() < limit.help_texts.cap)
     job_.help.push_back(std::move(kept));
 }
 
@@ -152,7 +151,9 @@ void Run::on_order(const Header& header, const Order& order, PacketRef packet) {
   if (order.broadcast)
     job_.daemon(header.destination.vpid).last_order_compressed = order.inflated_size.has_value();
   switch (order.action) {
-    case Action::launch: return on_launched(packet);
+    case Action::launch:
+      if (!job_.ending) end_order_.reset();  // daemons that outlive one application's kill run the next
+      return on_launched(packet);
     case Action::kill:
     case Action::exit:
     case Action::halt: return on_end_order(order, packet);

@@ -11,8 +11,6 @@ namespace {
 
 using Strength = Sighting::Strength;
 
-constexpr std::size_t kMostCandidates = 4096;
-
 class JobTracker final : public Tracker {
  public:
   explicit JobTracker(const TrackerSetup& setup)
@@ -82,7 +80,7 @@ class JobTracker final : public Tracker {
         candidates_.contains(id) ? 0 : opening.fresh - std::min(opening.fresh, kLongestHeader);
     const Sighting sighting = sight_messages(opening.bytes.subspan(from));
     if (sighting.strength == Strength::weak) {
-      if (candidates_.size() == kMostCandidates) candidates_.clear();
+      if (candidates_.size() == limit.candidates.cap) candidates_.clear();
       candidates_.insert(id);
     }
     return sighting;

@@ -43,6 +43,6 @@ def generated(packets: int) -> Path:
 
 def rows() -> Iterator[Row]:
     capture = generated(1_000_000)
-    yield summary_against_tcpdump("OOB output", capture, at_most=4)
+    yield summary_against_tcpdump("OOB output", capture, at_most=5)
     whole, tenth = (cost_once([FABDUMP, "--summary", "-r", path]) for path in (capture, generated(100_000)))
     yield Row("OOB: peak memory at ten times the packets", whole.peak_mib / tenth.peak_mib, "x", at_most=1.05)

@@ -268,6 +268,14 @@ TEST_F(OobFaults, RanksThatMpirunKillsHaveNotFailed) {
   EXPECT_EQ(finish().alarms(), Ids{"oob.interrupted"});
 }
 
+TEST_F(OobFaults, AKillDoesNotExcuseTheNextApplication) {
+  start();
+  order(kKill);
+  order(kLaunch);
+  send_up(1, 5, state(7, 62, 1));
+  EXPECT_TRUE(finding("oob.rank_failed"));
+}
+
 TEST_F(OobFaults, ANonZeroExitThatDoesNotAbortTheJobIsStillAFailure) {
   start();
   send_up(1, 5, state(1, 20, 5));
