@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pcaps
 import programs
-from programs import ROOT, run
+from programs import ROOT, SAMPLES, run
 from tshark import built_plugin, pdml_frames, statistics, tshark
 
 PORT = 20000
@@ -156,6 +156,25 @@ class Plugin(unittest.TestCase):
         (row,) = self.shark.fields(capture, "frame.number", "_ws.expert.message", options=options)
         self.assertEqual(row[0], "3")
         self.assertIn("10.0.0.1:40000 has waited 8.00 s for 10.0.0.2:20000", row[1])
+
+    def test_lustre_gets_the_rpc_of_a_put(self):
+        rows = self.shark.fields(
+            SAMPLES / "mxlnd/v1-eager-noop.pcap", "frame.number", "frame.protocols", "mxlnd_lnet.match_bits",
+            options=("-Y", 'lustre.ptlrpc_body.pb_opc == "OBD_PING"'),
+        )
+        self.assertEqual([int(row[0]) for row in rows], [11, 12, 14, 15, 17, 18])
+        self.assertEqual(rows[0][1:], ["eth:ethertype:mxoe:mxlnd:mxlnd_lnet:lustre", "0x0000000000001000"])
+
+    def test_a_refused_connection_is_expert_info_on_a_segment_without_data(self):
+        options = ("-2", "-Y", "ompi_oob.callback_refused")
+        rows = self.shark.fields(SAMPLES / "oob/v4-firewall-reject.pcap", "tcp.len", options=options)
+        self.assertEqual({row[0] for row in rows}, {"0"})
+
+    def test_the_manuals_filters_compile(self):
+        table = (ROOT / "docs/wireshark.md").read_text().split("| Filter |")[1].split("\n\n")[0]
+        filters = [text.replace("\\|", "|") for text in re.findall("`(.*?)`", " ".join(re.findall(r"^\| (.*?) \| ", table, re.MULTILINE)))]
+        either = " || ".join(f"({text})" for text in filters)
+        self.assertEqual(len(self.shark("-r", self.capture(frames_of(*TALK)), "-Y", either).splitlines()), len(TALK))
 
     def test_no_two_fields_share_a_name(self):
         rows = [line.split("\t") for line in self.shark("-G", "fields").splitlines()]
