@@ -79,7 +79,7 @@ Party Link::party(Side side) const {
 }
 
 Hop* Link::hop(Side side) const {
-  if (!holds_hops_ || fleet() == nullptr) return nullptr;
+  if (!holds_hops_ || fleet() == nullptr || system(0) == kNone || system(1) == kNone) return nullptr;
   Hop& latest = fleet()->members().hops[system(side)][system(other(side))];
   return latest.link == connection().id ? &latest : nullptr;
 }

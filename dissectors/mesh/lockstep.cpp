@@ -22,7 +22,7 @@ void Lockstep::on_hello(const Hello& hello, const Origin& origin) {
   greeting.hello.group = {};
   if (ordered_) return;
   name_ = hello.group;
-  group_ = hello.members;
+  group_ = hello.members & (bit(kMostSystems) - 1);
 }
 
 std::optional<std::uint64_t> Lockstep::on_round(const Round& round, const Origin& origin) {

@@ -77,7 +77,7 @@ void Roster::place(FleetHandle& handle, std::array<Identity, 2>& ends, PacketRef
     if (home == nullptr) continue;
     if (end.system == kNone && system != ends[other(side)].system) end.system = system;
     // A listener that has come back under another id is no longer the old member.
-    if (end.system != system) home->members()[system].identity.address.port = 0;
+    if (end.system != system && end.system != kNone) home->members()[system].identity.address.port = 0;
     fleet = fleet == nullptr || fleet == home ? home : &merge_into_older(*fleet, *home);
   }
   if (fleet == nullptr) fleet = &found();

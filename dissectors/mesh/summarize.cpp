@@ -60,7 +60,7 @@ class BodyWriter {
           << " members " << mask_text(hello.members) << " hash " << Hex{hello.hash};
   }
   void operator()(const Round& round) {
-    line_ << ' ' << round.counter << " epoch " << round.epoch << " cycle " << round.cycle;
+    line_ << " counter " << round.counter << " epoch " << round.epoch << " cycle " << round.cycle;
   }
   void operator()(const Placement& place) {
     named(kPlaceOpNames, place.op);
