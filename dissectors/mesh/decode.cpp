@@ -95,18 +95,21 @@ Hello parse_hello(Parser& in) {
   return hello;
 }
 
-Round parse_round(Parser& in) {
-  Round round{in.u32(field.epoch), in.u32(field.cycle), in.u64(field.counter)};
-  in.end_of_headers();
-  round.slots = in.rest().first(64).captured;
-  if (in.tree() == nullptr) return round;
+[[gnu::noinline]] void describe_slots(Parser& in, std::uint64_t counter) {
   for (std::uint64_t slot = 0; slot < 2 && in.has(32); ++slot) {
     in.open(field.slot);
     in.f32(field.loss_sum);
     for (int index = 0; index < 4; ++index) in.f32(field.gradient);
     in.take(12, field.data);
-    in.close(round.counter % 2 == slot ? "this round" : "the round before");
+    in.close(counter % 2 == slot ? "this round" : "the round before");
   }
+}
+
+[[gnu::flatten]] Round parse_round(Parser& in) {
+  Round round{in.u32(field.epoch), in.u32(field.cycle), in.u64(field.counter)};
+  in.end_of_headers();
+  round.slots = in.rest().first(64).captured;
+  if (in.tree() != nullptr) describe_slots(in, round.counter);
   return round;
 }
 
@@ -188,7 +191,8 @@ View parse_view(Parser& in) {
   return view;
 }
 
-Body parse_body(Parser& in, Type type) {
+/// Out of line, so that decode() stays small for ROUND, the one frame that comes at packet rate.
+[[gnu::noinline]] Body parse_body(Parser& in, Type type) {
   if (is_job(type)) return parse_job(in, type);
   if (is_blob(type)) return parse_blob(in, type);
   switch (type) {
@@ -202,7 +206,7 @@ Body parse_body(Parser& in, Type type) {
     case Type::state_ack: return StateAck{in.u64(field.term), in.document(field.doc_term, field.doc_version)};
     case Type::commit: return Commit{in.u64(field.term), in.document(field.doc_term, field.doc_version)};
     case Type::hello: return parse_hello(in);
-    case Type::round: return parse_round(in);
+
     case Type::place: return parse_place(in);
     case Type::frame: return parse_rendering(in);
     case Type::input: return Input{in.name(field.program, drops_frame), in.take(last_length(in), field.data)};
@@ -244,7 +248,11 @@ Decoded decode(Payload frame, Layout layout, FieldTree* tree) {
     in.take(in.remaining(), field.data);
     return result;
   }
-  result.body = parse_body(in, result.type);
+  if (result.type == Type::round) [[likely]] {
+    result.body.emplace<Round>(parse_round(in));
+  } else {
+    result.body = parse_body(in, result.type);
+  }
   in.end_of_headers();
   if (in.overran()) in.reject("it is shorter than its fields");
   return result;

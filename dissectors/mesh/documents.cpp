@@ -5,7 +5,7 @@
 namespace fabscope::mesh {
 namespace {
 
-/// By how much a capture may show an acknowledgement after the COMMIT that it caused.
+/// A capture may show an acknowledgement this much after the COMMIT that it caused, or one packet after.
 constexpr Duration kReordering = 1ms;
 
 }  // namespace
@@ -30,6 +30,9 @@ bool Documents::on_state(const State& state, bool whole, const Origin& origin) {
   const bool catching_up =
       state.document <= newest() || state.document.term != state.term || origin.link_ended;
   proposal = {origin.packet, origin.from, origin.to, digest, 0, {}, catching_up};
+  for (const std::uint32_t system : Systems(members_.known)) {
+    if (last_acknowledged_[system] == state.document) proposal.acknowledged |= bit(system);
+  }
   unjudged_ += catching_up ? 0 : 1;
   const bool is_newest = state.document == proposals_.rbegin()->first;
   if (proposals_.size() > limit.proposals.cap) {
@@ -40,11 +43,13 @@ bool Documents::on_state(const State& state, bool whole, const Origin& origin) {
 }
 
 void Documents::on_ack(const StateAck& ack, const Origin& origin) {
+  if (origin.from != kNone) last_acknowledged_[origin.from] = ack.document;
   const auto found = proposals_.find(ack.document);
   if (found == proposals_.end()) return;
   Proposal& proposal = found->second;
-  if (!proposal.commit || origin.packet.time <= proposal.commit->time + kReordering)
-    proposal.acknowledged |= bit(origin.from);
+  const bool in_time = !proposal.commit || origin.packet.time <= proposal.commit->time + kReordering ||
+                       origin.packet.id.bits() == proposal.commit->id.bits() + 1;
+  if (in_time) proposal.acknowledged |= bit(origin.from);
 }
 
 std::optional<PacketRef> Documents::on_commit(const Commit& commit, const Origin& origin) {

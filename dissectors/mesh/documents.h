@@ -50,6 +50,7 @@ class Documents {
   Members& members_;
   std::map<DocumentId, Proposal> proposals_;
   std::size_t unjudged_ = 0;
+  std::array<DocumentId, kMostSystems> last_acknowledged_;
   std::map<DocumentId, PacketRef> commits_;
 };
 

@@ -42,6 +42,8 @@ bool Fleet::enrol(const Identity& identity, PacketRef packet) {
 }
 
 void Fleet::on_frame(const Decoded& frame, bool whole, const Origin& origin, Readings& readings) {
+  if (origin.packet.time - members_.heard > members_.patience.suspect / 2)
+    members_.resumed = origin.packet.time;
   members_.heard = std::max(members_.heard, origin.packet.time);
   timer_.arm(members_.out.now() + kReviewInterval);
   if (origin.from != kNone && !origin.link_ended) {

@@ -68,6 +68,8 @@ class Link final : public StreamReader {
     bool awaits_join;
     bool in_doubt = false;  ///< frames may have been missed since the last one
     bool beating = false;
+    bool beats_unbroken = false;  ///< none was missed since `last_beat`
+    bool suspected = false;       ///< a wait has reported the silence since the last frame
     bool foreign = false;
     bool given_up = false;  ///< its present silence has lasted dead_ms
     PacketRef join;
@@ -84,6 +86,8 @@ class Link final : public StreamReader {
     WaitId silence = 0;
     WaitId no_beats = 0;
     Requests requests;
+    std::array<Exchange::Key, 2>
+        unasked{};  ///< its last replies to no known request: a capture may swap the two
   };
 
   struct Closing {
@@ -116,6 +120,7 @@ class Link final : public StreamReader {
 
   // link_liveness.cpp: beats, silence and the close.
   void note_frame(Side side, const Decoded& frame, const net::Framed& framed);
+  void note_pause(Side side, Type type, const net::Framed& framed, PacketRef previous);
   void note_beat(Side side, const Beat& beat, PacketRef packet);
   void review();
   bool review_one_way_loss(Side side);

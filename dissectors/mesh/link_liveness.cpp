@@ -21,20 +21,15 @@ void Link::note_frame(Side side, const Decoded& frame, const net::Framed& framed
   const PacketRef previous = std::exchange(direction.last_frame, packet);
   if (std::exchange(direction.in_doubt, false) || !previous.id) [[unlikely]] {
     direction.last_beat = packet;
+    direction.beats_unbroken = false;
     direction.reports_since_beat = 0;
     if (Hop* own = hop(side)) own->doubt = packet.time;
   } else {
     direction.longest_silence = std::max(direction.longest_silence, packet.time - previous.time);
+    if (packet.time - previous.time > patience_.suspect && !direction.suspected)
+      note_pause(side, frame.type, framed, previous);
   }
-  if (packet.time - framed.first.time > patience_.suspect) [[unlikely]] {
-    const auto evidence = [&] {
-      return fmt::format("a {} of {} bytes from {} took {} (packet {}), and beats wait behind it",
-                         name_of(kTypeNames, static_cast<std::uint8_t>(frame.type)), framed.data.length,
-                         party(side).name, duration_text(packet.time - framed.first.time),
-                         packet.id.record());
-    };
-    out_.raise(finding.suspect_peer, direction.flow, packet, evidence, Severity::note);
-  }
+  direction.suspected = false;
 
   if (const auto* beat = std::get_if<Beat>(&frame.body)) return note_beat(side, *beat, packet);
   if (frame.type != Type::loadrep || ++direction.reports_since_beat < kReportsWithoutBeat || ended_) return;
@@ -45,12 +40,29 @@ void Link::note_frame(Side side, const Decoded& frame, const net::Framed& framed
       {party(other(side)), party(side), "to send a beat", "its load reports go on", direction.last_beat});
 }
 
+/// A pause that no wait reported: a large frame took that long, or nothing else was captured meanwhile
+/// either.
+void Link::note_pause(Side side, Type type, const net::Framed& framed, PacketRef previous) {
+  const PacketRef packet = framed.packet;
+  const auto evidence = [&] {
+    const std::string pause = duration_text(packet.time - previous.time);
+    if (packet.time - framed.first.time < patience_.suspect / 2) {
+      return fmt::format("no frame came from {} for {} (packet {})", party(side).name, pause,
+                         packet.id.record());
+    }
+    return fmt::format("a {} of {} bytes from {} took {} (packet {}), and beats wait behind it",
+                       name_of(kTypeNames, static_cast<std::uint8_t>(type)), framed.data.length,
+                       party(side).name, pause, packet.id.record());
+  };
+  out_.raise(finding.suspect_peer, directions_[side].flow, packet, evidence, Severity::note);
+}
+
 void Link::note_beat(Side side, const Beat& beat, PacketRef packet) {
   Direction& direction = directions_[side];
   const PacketRef previous = std::exchange(direction.last_beat, packet);
   const bool first = !std::exchange(direction.beating, true);
-  const auto gap =
-      first || previous.id == packet.id ? std::nullopt : std::optional(packet.time - previous.time);
+  const bool unbroken = std::exchange(direction.beats_unbroken, true);
+  const auto gap = unbroken ? std::optional(packet.time - previous.time) : std::nullopt;
   if (gap) readings_.add(field.beat_gap, *gap);
   direction.cadence.on_beat(beat, gap);
   direction.reports_since_beat = 0;
@@ -138,8 +150,13 @@ void Link::review_silence(Side side) {
   }
 
   // Silence means something only while the capture is seen to go on.
-  Time witnessed = std::max(own.last_segment.time, connection().ends[other(side)].last_segment.time);
-  if (fleet() != nullptr) witnessed = std::max(witnessed, fleet()->members().heard);
+  // Other links are no witness just after all were quiet, nor of one that its unseen end may have reset.
+  const Connection::End& peer = connection().ends[other(side)];
+  Time witnessed = std::max(own.last_segment.time, peer.last_segment.time);
+  if (fleet() != nullptr && peer.seen() &&
+      fleet()->members().heard - fleet()->members().resumed >= patience_.suspect / 2) {
+    witnessed = std::max(witnessed, fleet()->members().heard);
+  }
   const bool dead =
       now - last >= patience_.dead && witnessed - last >= patience_.dead - patience_.suspect / 2;
   // Bytes that were acknowledged but not captured are no silence.
@@ -163,6 +180,7 @@ void Link::wait_for_sign(Side side, const FindingKind& cause) {
         "The host is up but the process does not run: see whether it is stopped or swapping, and resume or "
         "restart it.";
   }
+  directions_[side].suspected = true;
   out_.wait(directions_[side].silence, cause, directions_[side].flow, std::move(wait));
 }
 
@@ -201,8 +219,8 @@ void Link::on_close(const Closing& closing) {
 /// A fleet that is shut down closes all its links at once, which is no fault.
 void Link::judge_close() {
   const Closing closing = *std::exchange(unjudged_close_, std::nullopt);
-  const bool goes_on =
-      fleet() != nullptr && fleet()->members().heard - closing.packet.time > patience_.suspect / 2;
+  const bool goes_on = fleet() != nullptr && connection().ends[other(closing.side)].seen() &&
+                       fleet()->members().heard - closing.packet.time > patience_.suspect / 2;
   const PacketRef bad = directions_[other(closing.side)].fatal_frame;
   const auto evidence = [&] {
     return fmt::format("{} closed its working link to {} with {} (packet {}){}", party(closing.side).name,

@@ -22,7 +22,10 @@ void Link::pair(Side side, const Decoded& frame, PacketRef packet) {
   if (exchange && !exchange->answers && !ended_ && connection().ends[other(side)].seen()) {
     Requests& own = directions_[side].requests;
     // Acknowledgements of the job table are cumulative and leases many, so those give way silently.
-    if (exchange->deadline || own.size() < limit.requests.cap / 2) {
+    auto& unasked = directions_[other(side)].unasked;
+    if (const auto early = std::ranges::find(unasked, exchange->key); early != unasked.end()) {
+      *early = {};
+    } else if (exchange->deadline || own.size() < limit.requests.cap / 2) {
       own.open(exchange->key, packet,
                {exchange->key, exchange->deadline, std::string(exchange->about.substr(0, 256))});
     }
@@ -39,6 +42,9 @@ void Link::pair(Side side, const Decoded& frame, PacketRef packet) {
         out_.publish(operation);
       }
       about = std::move(request->details.about);
+    } else {
+      auto& unasked = directions_[side].unasked;
+      unasked = {exchange->key, unasked[0]};
     }
   }
   note_refusal(side, frame, packet, about);

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <string>
+#include <vector>
 
 #include "dissectors/mesh/conditions.h"
 #include "dissectors/mesh/findings.h"
@@ -97,6 +98,8 @@ struct Members {
   std::uint32_t size = 0;  ///< as configured; 0 until a link's JOINs agree on it
   int number = 0;          ///< among the capture's fleets, from 1; 0 while it may still be part of another
   Time heard;              ///< the last frame on any link
+  Time resumed;  ///< the first frame after all links were quiet, as when the capture misses a stretch
+  std::vector<Endpoint> unnamed;  ///< a few link ends whose system the capture did not tell
 };
 
 }  // namespace fabscope::mesh

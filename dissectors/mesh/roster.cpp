@@ -20,6 +20,21 @@ bool ports_alike(const Members& a, const Members& b) {
   return false;
 }
 
+bool note_unnamed(Members& members, const Endpoint& end) {
+  std::vector<Endpoint>& ends = members.unnamed;
+  if (ends.size() == 2 * std::size_t{kMostSystems} || std::ranges::find(ends, end) != ends.end())
+    return false;
+  ends.push_back(end);
+  return true;
+}
+
+/// With one direction of each link in view, all that two links share may be an end that neither names.
+bool share_unnamed(const Members& a, const Members& b) {
+  return std::ranges::any_of(a.unnamed, [&](const Endpoint& end) {
+    return std::ranges::find(b.unnamed, end) != b.unnamed.end() && (end.port != 0 || ports_alike(a, b));
+  });
+}
+
 bool kin(const Members& a, const Members& b, bool patient) {
   if (a.size != 0 && b.size != 0 && a.size != b.size) return false;
   bool shared = false;
@@ -33,7 +48,7 @@ bool kin(const Members& a, const Members& b, bool patient) {
     if (!ours.same_machine(theirs)) return false;
     shared = shared || patient || ours.address.same_host(theirs.address);
   }
-  return shared && (patient || ports_alike(a, b));
+  return patient ? shared || share_unnamed(a, b) : shared && ports_alike(a, b);
 }
 
 }  // namespace
@@ -84,7 +99,10 @@ void Roster::place(FleetHandle& handle, std::array<Identity, 2>& ends, PacketRef
   handle = fleet->handle();
 
   bool news = false;
-  for (const Identity& end : ends) news = (end.system != kNone && fleet->enrol(end, packet)) || news;
+  for (const Identity& end : ends) {
+    news = (end.system != kNone ? fleet->enrol(end, packet) : note_unnamed(fleet->members(), end.address)) ||
+           news;
+  }
   if (!news) return;
   merge_kin(fleet, false);
   if (unsettled_.size() >= limit.fleets.cap) settle();
@@ -109,6 +127,7 @@ Fleet& Roster::merge_into_older(Fleet& a, Fleet& b) {
   auto older = std::ranges::find(fleets_, &a, &std::unique_ptr<Fleet>::get);
   auto younger = std::ranges::find(fleets_, &b, &std::unique_ptr<Fleet>::get);
   if (younger < older) std::swap(older, younger);
+  for (const Endpoint& end : (*younger)->members().unnamed) note_unnamed((*older)->members(), end);
   (*older)->absorb(**younger);
   fleets_.erase(younger);
   return **older;

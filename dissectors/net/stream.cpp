@@ -135,6 +135,7 @@ void Stream::on_ack(Side sender, std::uint32_t ack, PacketRef packet) {
     direction.acknowledged = offset;
     end.owed_since = offset < direction.sent ? packet : PacketRef();
     answered = std::exchange(end.resends, 0) > 0 || answered;
+    if (offset > direction.sent) end.last_bytes = packet;
     if (offset > direction.delivered) watch_hole(sender);
   }
   if (answered) tell(Kind::answered, sender, packet);
@@ -158,7 +159,10 @@ void Stream::on_data(Side side, const Segment& segment) {
     ++end.keepalives;
     return tell(Kind::keepalive, side, data.packet);
   }
-  if (empty) return;
+  if (empty) {
+    if (piece.offset > std::max(direction.sent, direction.acknowledged)) end.last_bytes = data.packet;
+    return;
+  }
 
   if (piece.end() > direction.sent) {
     direction.sent = piece.end();

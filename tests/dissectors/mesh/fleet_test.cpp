@@ -162,6 +162,7 @@ TEST(MeshCommit, NeedsNoAcknowledgementInAFleetOfTwo) {
 
 TEST_F(MeshFleet, AProposalIsCommittedByBeatOrNotAtAll) {
   rig.broadcast(0, State{1, document({1, 2})});
+  for (const std::uint32_t follower : {1U, 2U}) rig.send(follower, 0, StateAck{1, {1, 2}});
   for (Beat& beat : rig.beats) beat.committed = {1, 2};
   rig.run(4s);
   rig.broadcast(0, State{1, document({1, 3})});

@@ -149,6 +149,20 @@ TEST_F(MeshLinked, ACaptureThatStopsSeeingTheFleetIsNoSilence) {
   EXPECT_EQ(scenario.finish().alarms(), Ids());
 }
 
+TEST_F(MeshLinked, APauseOfAllLinksAtOnceIsOnlyANote) {
+  scenario.wait(2s);
+  rig.run(2s);
+  EXPECT_EQ(scenario.alarms(), Ids());
+  EXPECT_EQ(severity("mesh.suspect_peer"), Severity::note);
+}
+
+TEST_F(MeshLinked, AReplyThatIsCapturedAheadOfItsRequestAnswersIt) {
+  rig.send(1, 0, Vote{true, 2, false});
+  rig.send(0, 1, VoteRequest{true, 2});
+  rig.run(5s);
+  EXPECT_EQ(scenario.alarms(), Ids());
+}
+
 TEST_F(MeshLinked, FramesThatOnlyTheCaptureMissedAreNoSilence) {
   TcpTalk link = rig.talk(1, 2);
   rig.abandon(1, 2);
