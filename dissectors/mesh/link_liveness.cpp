@@ -120,7 +120,7 @@ void Link::review() {
 bool Link::review_one_way_loss(Side side) {
   const Connection::End& own = connection().ends[side];
   const Connection::End& peer = connection().ends[other(side)];
-  if (own.resends < kVainResends || !own.owed_since.id || peer.window_closed) return false;
+  if (own.resends < kVainResends || !own.owed_since.id || !peer.seen() || peer.window_closed) return false;
   const Time since = own.owed_since.time;
   const bool peer_resends = directions_[other(side)].needless_resends >= 2 &&
                             peer.last_segment.time > since + patience_.suspect / 2;

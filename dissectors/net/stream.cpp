@@ -135,7 +135,8 @@ void Stream::on_ack(Side sender, std::uint32_t ack, PacketRef packet) {
     direction.acknowledged = offset;
     end.owed_since = offset < direction.sent ? packet : PacketRef();
     answered = std::exchange(end.resends, 0) > 0 || answered;
-    if (offset > direction.sent) end.last_bytes = packet;
+    // Bytes that the capture missed were still sent.
+    if (offset > direction.sent && end.seen()) end.last_bytes = packet;
     if (offset > direction.delivered) watch_hole(sender);
   }
   if (answered) tell(Kind::answered, sender, packet);

@@ -225,6 +225,24 @@ TEST(MeshLoss, IsOneWayOnlyIfTheOtherDirectionArrives) {
   }
 }
 
+TEST(MeshLoss, IsNotClaimedFromOneDirectionAlone) {
+  Scenario scenario;
+
+  TcpTalk link([](Bytes /*not captured*/) {}, endpoint("10.0.0.1", 40000), endpoint("10.0.0.2", 7701));
+  scenario.feed(link.segment_at(1, UINT32_MAX, {}, TcpTalk::kSyn | TcpTalk::kAck));
+  scenario.feed(link.segment(1, encoded(Join{.system = 1, .systems = 2})));
+  for (int step = 0; step < 20; ++step) {
+    link.segment(0, encoded(Beat{.up = 3}));
+    link.ack(1);
+    const Buffer beat = link.segment(1, encoded(Beat{.term = 1, .leader = 0, .up = 3}));
+    scenario.feed(beat);
+    scenario.feed(beat);
+    scenario.wait(250ms);
+  }
+  EXPECT_EQ(scenario.finish().alarms(), Ids());
+  EXPECT_EQ(scenario.types("mesh").at("BEAT"), 20U);
+}
+
 TEST_F(MeshLinked, LoadReportsGoOnWithoutBeats) {
   rig.reporting = bit(2);
   rig.steps_between_beats[2] = 0;
