@@ -1,5 +1,6 @@
 if(FABSCOPE_SANITIZE)
-  add_compile_options(-fsanitize=fuzzer-no-link) # coverage for libFuzzer
+  # Coverage for libFuzzer, without the tracing of comparisons that would slow every test.
+  add_compile_options(-O1 -fsanitize-coverage=inline-8bit-counters,pc-table)
 endif()
 
 add_subdirectory(core)

@@ -19,7 +19,7 @@ import seeds  # noqa: E402
 def fuzz(target: str, folder: Path, *options: str) -> subprocess.CompletedProcess[str]:
     seeds.write(target, folder / target)
     return subprocess.run(
-        [BUILD / "tests/bin/fuzzer", folder / target, f"-max_len={seeds.LONGEST_INPUT}", "-timeout=20",
+        [BUILD / "tests/bin/fuzzer", folder / target, f"-max_len={seeds.LONGEST_INPUT}", "-timeout=20", "-print_funcs=0",
          f"-artifact_prefix={folder}/{target}-", *options],
         env={**os.environ, "FABSCOPE_FUZZ_TARGET": target, "UBSAN_OPTIONS": "print_stacktrace=1"},
         stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace", check=False,

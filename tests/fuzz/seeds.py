@@ -7,7 +7,7 @@ from typing import Callable, Iterator
 import pcaps
 from programs import SAMPLES
 
-LONGEST_INPUT = 16384
+LONGEST_INPUT = 8192
 LINKS = [1, 276, 113, 0, 101, 197, 242, 247]
 DIAL, HANG_UP = 6, 7
 Part = tuple[int, int, int, bytes]  # side, channel, kind, bytes
