@@ -22,7 +22,8 @@ std::string cell(std::string_view text) {
 }
 
 std::string with_commas(std::size_t number) {
-  return number < 1000 ? std::to_string(number) : fmt::format("{},{:03}", with_commas(number / 1000), number % 1000);
+  return number < 1000 ? std::to_string(number)
+                       : fmt::format("{},{:03}", with_commas(number / 1000), number % 1000);
 }
 
 void write_findings(fmt::ostream out) {
@@ -82,7 +83,8 @@ otherwise, and the run goes on. One run reads at most {} files.
             kGenerated, with_commas(PacketId::kMaxFiles));
   const auto write_rows = [&](std::string_view part, std::span<const Limit* const> limits) {
     for (const Limit* limit : limits) {
-      out.print("| {} | {} | {} | {} |\n", part, cell(limit->what), with_commas(limit->cap), cell(limit->effect));
+      out.print("| {} | {} | {} | {} |\n", part, cell(limit->what), with_commas(limit->cap),
+                cell(limit->effect));
     }
   };
   for (const Protocol* protocol : protocols()) write_rows(protocol->name, protocol->limits);
