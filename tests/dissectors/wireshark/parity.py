@@ -7,6 +7,7 @@ Message counts and finding ids must agree in one pass and in two, in the tree an
 filter must not change a frame's tree. Where fabdump recognises nothing, the plugin must add nothing.
 """
 
+import json
 import os
 import re
 import sys
@@ -18,7 +19,7 @@ from typing import Any, Iterator
 sys.dont_write_bytecode = True
 sys.path.append(str(Path(__file__).resolve().parents[2] / "support"))
 
-from programs import summary
+from programs import FABDUMP, run, summary
 from tshark import Tshark, own_exceptions, own_protocols, pdml_frames, pdml_labels, statistics, tshark
 
 CAPTURE_SUFFIXES = {".pcap", ".pcapng", ".cap", ".erf"}
@@ -50,6 +51,14 @@ def types_in_tree(pdml: str, protocol: str) -> dict[str, int]:
     return dict(counts)
 
 
+def types_printed(capture: Path, protocol: str) -> dict[str, int]:
+    """Unlike the summary's counts, these include messages of which only the start was seen."""
+    lines = map(json.loads, run(FABDUMP, "--json", "--proto", protocol, "-r", capture).stdout.splitlines())
+    counts = Counter(line["type"] for line in lines if line.get("protocol") == protocol and "type" in line)
+    del counts["UNKNOWN"]
+    return dict(counts)
+
+
 def check_statistics(output: str, report: dict[str, Any], ids: set[str]) -> Iterator[str]:
     rows = statistics(output)
     tables = [row.rows["Messages"].rows for row in rows.values() if "Messages" in row.rows]
@@ -59,16 +68,16 @@ def check_statistics(output: str, report: dict[str, Any], ids: set[str]) -> Iter
     yield from differ("findings in the statistics", set(rows["Findings"].rows) if "Findings" in rows else set(), ids)
 
 
-def check_tree(pdml: str, report: dict[str, Any], ids: set[str], two_passes: bool) -> Iterator[str]:
-    for name, protocol in report["protocols"].items():
-        yield from differ(f"{name} messages in the tree", types_in_tree(pdml, name), protocol["types"])
-    if not report["protocols"]:
+def check_tree(pdml: str, printed: dict[str, dict[str, int]], ids: set[str], two_passes: bool) -> Iterator[str]:
+    for name, types in printed.items():
+        yield from differ(f"{name} messages in the tree", types_in_tree(pdml, name), types)
+    if not printed:
         ids = {id for id in ids if not id.startswith("capture.")}
     shown = {label.removeprefix("Finding: ") for label in pdml_labels(pdml, "fabscope.finding")}
     # One pass cannot go back to a frame with what the end of the file showed.
     yield from differ("findings in the tree", shown, ids if two_passes else ids & shown)
     yield from (f"{id} is no expert info" for id in shown if not pdml_labels(pdml, filter_name(id)))
-    if not ids and not report["protocols"] and ' name="fabscope' in pdml:
+    if not ids and not printed and ' name="fabscope' in pdml:
         yield "the plugin claims a frame"
     yield from own_exceptions(pdml)
 
@@ -76,10 +85,11 @@ def check_tree(pdml: str, report: dict[str, Any], ids: set[str], two_passes: boo
 def check(shark: Tshark, capture: Path) -> Iterator[str]:
     report = summary("-r", capture)
     ids = {finding["id"] for finding in report["findings"]} - WIRESHARKS_OWN
+    printed = {name: types_printed(capture, name) for name in report["protocols"]}
     reading = ("-n", "-r", shark.readable(capture), "-T", "pdml")
     for passes in ([], ["-2"]) if report["protocols"] or ids else ([],):
         output = shark(*reading, *passes, "-z", "fabscope,tree")
-        for problem in (*check_tree(output, report, ids, bool(passes)), *check_statistics(output, report, ids)):
+        for problem in (*check_tree(output, printed, ids, bool(passes)), *check_statistics(output, report, ids)):
             yield f"{'two passes' if passes else 'one pass'}: {problem}"
     if not report["protocols"]:
         return
