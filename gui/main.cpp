@@ -72,6 +72,7 @@ int take_screenshot(MainWindow& window, const QString& path) {
   const auto watch =
       QObject::connect(&session, &Session::failed, [&](const QString& reason) { error = reason; });
   while (session.opening() || session.streaming()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+  while (session.document() != nullptr && !session.matches().done()) QApplication::processEvents();
   QObject::disconnect(watch);
   if (!error.isEmpty()) return complain(kFailed, error.toStdString());
   if (session.document() != nullptr) {

@@ -45,6 +45,23 @@ Columns::Columns(const Lane& lane, const Scale& scale) {
       [&](std::uint64_t, const Row& row) { cells[grid.column(row.time)].add(row); });
 }
 
+StallColumns::StallColumns(const Scale& whole) : scale(whole), cells(Grid(whole).count()) {}
+
+StallColumns::StallColumns(const Scale& whole, const Lane& lane, Side side, Time now) : StallColumns(whole) {
+  for (const Wait& wait : lane.trouble.stalls) {
+    if (lane.side_of(wait) == side) add(wait, now);
+  }
+}
+
+void StallColumns::add(const Wait& wait, Time now) {
+  const Interval stall{wait.since.time, wait.ended.value_or(now)};
+  if (!scale.range.overlaps(stall)) return;
+  const Grid grid(scale);
+  for (std::size_t column = grid.column(stall.from); column <= grid.column(stall.to); ++column) {
+    cells[column] = std::max(cells[column], {wait.severity});
+  }
+}
+
 SpanColumns::SpanColumns(const Track& track, const Scale& scale) {
   constexpr std::size_t kMostWide = 400;
   const Grid grid(scale);

@@ -18,6 +18,18 @@ struct Columns {
   std::vector<RowDigest> cells;
 };
 
+/// For each column of a scale, the worst of the stalls that cover it.
+struct StallColumns {
+  explicit StallColumns(const Scale& whole);
+  /// One direction's stalls.
+  StallColumns(const Scale& whole, const Lane& lane, Side side, Time now);
+
+  void add(const Wait& wait, Time now);
+
+  Scale scale;
+  std::vector<std::optional<Severity>> cells;
+};
+
 /// A track as it falls on the pixels of a scale.
 struct SpanColumns {
   SpanColumns(const Track& track, const Scale& scale);

@@ -87,11 +87,11 @@ std::uint64_t bits_back(PacketId from, std::int64_t distance) {
 
 }  // namespace
 
-std::optional<std::int64_t> Detail::reading(Role role) const {
+PacketId Detail::link(Role role) const {
   for (const Reading& entry : readings) {
-    if (entry.field->role == role) return entry.value;
+    if (entry.field->role == role) return PacketId::from_bits(static_cast<std::uint64_t>(entry.value));
   }
-  return std::nullopt;
+  return {};
 }
 
 std::size_t DetailStore::Interner::look_up(const void* address) {

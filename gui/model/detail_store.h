@@ -25,7 +25,8 @@ struct Detail {
   std::vector<Reading> readings;
   std::vector<std::uint8_t> own_bytes;  ///< of a message that its extents do not make up
 
-  std::optional<std::int64_t> reading(Role role) const;
+  /// The packet that it points to in this role, if any.
+  PacketId link(Role role) const;
 };
 
 /// Keeps details and operations packed in spools, at some 40 bytes each.

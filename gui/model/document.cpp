@@ -31,6 +31,11 @@ std::optional<LaneId> Document::lane_of(FlowId flow) const {
   return found == lane_of_flow_.end() ? std::nullopt : std::optional(found->second);
 }
 
+std::optional<Severity> Document::suspicion(const std::string& host) const {
+  const auto found = suspects_.find(host);
+  return found == suspects_.end() ? std::nullopt : std::optional(found->second);
+}
+
 const Finding* Document::finding(std::uint32_t index) const {
   if (index >= finding_places_.size() || finding_places_[index] >= summary_.findings.size()) return nullptr;
   return &summary_.findings[finding_places_[index]];

@@ -45,8 +45,8 @@ class Document {
   const Summary& summary() const { return summary_; }
   const capture::Format& format() const { return format_; }
   /// From the oldest packet that is kept to the last packet or tick.
-  Interval bounds() const { return {std::max(summary_.capture.first_time, kept_from_), last_time()}; }
-  Time origin() const { return summary_.capture.first_time; }
+  Interval bounds() const { return {std::max(origin(), kept_from_), last_time()}; }
+  Time origin() const { return summary_.capture.packets > 0 ? summary_.capture.first_time : last_time(); }
   /// What went wrong with reading, and which caps were reached.
   const std::vector<std::string>& remarks() const { return remarks_; }
 
@@ -55,9 +55,13 @@ class Document {
   const std::vector<FleetTrack>& fleet_tracks() const { return fleet_tracks_; }
   /// Findings and waits that belong to no conversation.
   const Trouble& fleet_trouble() const { return fleet_trouble_; }
+  /// The worst of the findings that name this host and no conversation.
+  std::optional<Severity> suspicion(const std::string& host) const;
   /// By Finding::index; null if it is newer than the summary.
   const Finding* finding(std::uint32_t index) const;
 
+  /// Some messages only carry those of a layer above.
+  bool has_carriers() const { return has_carriers_; }
   /// Every message, by time.
   const Sliding<MessageRef>& order() const { return order_; }
   /// The place in order() of the first message at or after `time`.
@@ -86,11 +90,13 @@ class Document {
   std::vector<std::size_t> finding_places_;
   std::vector<std::string> remarks_;
   Time kept_from_;
+  bool has_carriers_ = false;
 
   std::deque<Lane> lanes_;
   std::unordered_map<FlowId, LaneId> lane_of_flow_;
   std::vector<FleetTrack> fleet_tracks_;
   Trouble fleet_trouble_;
+  std::unordered_map<std::string, Severity> suspects_;
   Sliding<MessageRef> order_;
 
   FrameStore frames_;

@@ -22,6 +22,15 @@ bool names_peer(const Lane& lane, std::string_view peer, bool (*match)(std::stri
   });
 }
 
+const std::string& host_of(const Document& document, const Lane& lane) {
+  const std::string& first = lane.sides[0].sender.host;
+  const std::string& second = lane.sides[1].sender.host;
+  if (document.suspicion(first) != document.suspicion(second)) {
+    return document.suspicion(first) > document.suspicion(second) ? first : second;
+  }
+  return !lane.trouble.stalls.empty() && lane.side_of(lane.trouble.stalls.front()) == 1 ? second : first;
+}
+
 }  // namespace
 
 Matches::Matches(const Document& document, Filter filter) : document_(document), filter_(std::move(filter)) {
@@ -55,6 +64,7 @@ void Matches::update() {
 }
 
 bool Matches::passes(MessageRef ref) const {
+  if (filter_.empty()) return !document_.row(ref).marks().carrier;
   if (!lanes_[ref.lane]) return false;
   if (!filter_.type.empty()) {
     const Protocol* protocol = document_.lanes()[ref.lane].protocol;
@@ -98,17 +108,18 @@ std::vector<HostGroup> group_lanes(const Document& document, const Matches& matc
     const Lane& lane = document.lanes()[id];
     if (matches.shows(id) && (lane.rows.items().limit() > 0 || lane.worst)) shown.push_back(id);
   }
-  std::ranges::stable_sort(shown, std::greater(), [&](LaneId id) {
+  std::vector<std::tuple<Severity, bool, bool>> ranks(document.lanes().size());
+  for (const LaneId id : shown) {
     const Lane& lane = document.lanes()[id];
-    return std::tuple(lane.worst.value_or(Severity::note), lane.waiting, !lane.carrier);
-  });
+    const auto worst = std::max(lane.worst, document.suspicion(host_of(document, lane)));
+    ranks[id] = {worst.value_or(Severity::note), lane.waiting, !lane.carrier};
+  }
+  std::ranges::stable_sort(shown, std::greater(), [&](LaneId id) { return ranks[id]; });
 
   std::vector<HostGroup> groups;
   std::map<std::string_view, std::size_t> places;
   for (const LaneId id : shown) {
-    const Lane& lane = document.lanes()[id];
-    const Side side = lane.trouble.stalls.empty() ? 0 : lane.side_of(lane.trouble.stalls.front());
-    const std::string& host = lane.sides[side].sender.host;
+    const std::string& host = host_of(document, document.lanes()[id]);
     const auto [place, is_new] = places.try_emplace(host, groups.size());
     if (is_new) groups.push_back({host, {}});
     groups[place->second].lanes.push_back(id);

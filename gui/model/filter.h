@@ -7,7 +7,8 @@
 
 namespace fabscope::gui {
 
-/// Empty parts let everything through. Case is ignored.
+/// Empty parts let everything through. Case is ignored. As in fabdump, messages that only carry another
+/// layer's are left out while all parts are empty.
 struct Filter {
   const Protocol* protocol = nullptr;
   std::string peer = {};  ///< a party's name or host; failing that, part of one
@@ -27,16 +28,17 @@ class Matches {
   void update();
   /// Sifts for about `budget`.
   void work(std::chrono::milliseconds budget);
-  bool done() const { return filter_.empty() || next_ >= document_.order().limit(); }
+  bool done() const { return everything() || next_ >= document_.order().limit(); }
   double progress() const;
 
   const Filter& filter() const { return filter_; }
   bool shows(LaneId lane) const { return lane < lanes_.size() && lanes_[lane]; }
-  const Sliding<MessageRef>& messages() const { return filter_.empty() ? document_.order() : messages_; }
+  const Sliding<MessageRef>& messages() const { return everything() ? document_.order() : messages_; }
   /// The place in messages() of this one, or else of the first that is later.
   std::uint64_t position_near(MessageRef ref) const;
 
  private:
+  bool everything() const { return filter_.empty() && !document_.has_carriers(); }
   bool passes(MessageRef ref) const;
 
   const Document& document_;
@@ -51,7 +53,8 @@ struct HostGroup {
   std::string host;
   std::vector<LaneId> lanes;
 };
-/// The lanes that are shown, under the host that waits or else opened them: worst first, then as they began.
+/// The lanes that are shown, under the host that a finding names, that waits, or that opened them: worst
+/// first, then as they began.
 std::vector<HostGroup> group_lanes(const Document& document, const Matches& matches);
 
 }  // namespace fabscope::gui

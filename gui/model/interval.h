@@ -19,7 +19,10 @@ struct Interval {
   bool contains(Interval other) const { return from <= other.from && other.to <= to; }
   bool overlaps(Interval other) const { return from <= other.to && other.from <= to; }
   Interval joined(Interval other) const { return {std::min(from, other.from), std::max(to, other.to)}; }
-  Interval widened(Duration margin) const { return {from - margin, to + margin}; }
+  Interval widened(Duration margin) const {
+    margin = std::min(margin, Duration(std::int64_t{1} << 58));  // a stamp may lie centuries ahead
+    return {from - margin, to + margin};
+  }
   bool operator==(const Interval&) const = default;
 };
 

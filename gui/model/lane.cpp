@@ -21,7 +21,9 @@ bool counts_credits(const Direction& direction) {
 }
 
 void set_level(Direction& direction, const Reading& reading) {
-  direction.gauge = reading.field;
+  // A reverse reading is labelled from the other side's point of view.
+  if (direction.gauge == nullptr || !reading.of_reverse_flow || direction.gauge->role != reading.field->role)
+    direction.gauge = reading.field;
   direction.now.level = saturated<std::int16_t>(reading.value);
 }
 

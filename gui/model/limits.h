@@ -1,17 +1,21 @@
 #pragma once
 
+#include "dissectors/core/catalog.h"
 #include "dissectors/core/finding.h"
 
+namespace fabscope::gui {
+
 /// The caps of what the viewer keeps, beside those of the analyzer.
-namespace fabscope::gui::limit {
+struct Limits : Catalog<Limit> {
+  const Limit& lanes = add({"lanes", 100'000, "further conversations share one lane"});
+  const Limit& messages = add({"messages of a file", 250'000'000, "the rest of the input is not read"});
+  const Limit& stalls = add({"stalls shaded in one lane", 2'000, "the shortest are left out"});
+  const Limit& flags = add({"repeats of findings flagged in one lane", 2'000, "the rest are only counted"});
+  const Limit& tracks = add({"kinds of span across conversations", 16, "further kinds share the last row"});
+  const Limit& live_messages = add({"messages of a live capture", 2'000'000, "the oldest are forgotten"});
+  const Limit& live_spool = add({"temporary bytes of a live capture", 2U << 30, "the oldest are forgotten"});
+  const Limit& backlog = add({"bytes captured but not yet analysed", 64U << 20, "reading waits"});
+};
+inline const Limits limit;
 
-inline constexpr Limit kLanes{"lanes", 100'000, "further conversations share one lane"};
-inline constexpr Limit kMessages{"messages of a file", 250'000'000, "the rest of the input is not read"};
-inline constexpr Limit kStalls{"stalls shaded in one lane", 2'000, "the shortest are left out"};
-inline constexpr Limit kFlags{"repeats of findings flagged in one lane", 2'000, "the rest are only counted"};
-inline constexpr Limit kTracks{"kinds of fleet-wide spans", 16, "further kinds share the last row"};
-inline constexpr Limit kLiveMessages{"messages of a live capture", 2'000'000, "the oldest are forgotten"};
-inline constexpr Limit kLiveSpool{"temporary bytes of a live capture", 2U << 30, "the oldest are forgotten"};
-inline constexpr Limit kBacklog{"bytes captured but not yet analysed", 64U << 20, "reading waits"};
-
-}  // namespace fabscope::gui::limit
+}  // namespace fabscope::gui

@@ -33,8 +33,8 @@ bool read_to_end(capture::Source& source, Recorder& recorder, LoadProgress& prog
       recorder.remark(fmt::format("stopped after {}: {}", counted(frames, "packet"), recorder.error()));
       break;
     }
-    if (recorder.document()->order().size() >= limit::kMessages.cap) {
-      recorder.remark(limit::kMessages);
+    if (recorder.document()->order().size() >= limit.messages.cap) {
+      recorder.remark(limit.messages);
       break;
     }
   }

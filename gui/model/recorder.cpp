@@ -19,8 +19,8 @@ void Recorder::remark(std::string text) {
   if (std::ranges::find(remarks, text) == remarks.end()) remarks.push_back(std::move(text));
 }
 
-void Recorder::remark(const Limit& limit) {
-  remark(fmt::format("{} reached the cap of {}: {}", limit.what, limit.cap, limit.effect));
+void Recorder::remark(const Limit& reached) {
+  remark(fmt::format("{} reached the cap of {}: {}", reached.what, reached.cap, reached.effect));
 }
 
 const std::string& Recorder::error() const {
@@ -32,9 +32,9 @@ void Recorder::on_flow(const Flow& flow) {
   std::deque<Lane>& lanes = document_->lanes_;
   const auto known = [this](FlowId id) { return id < places_.size() && places_[id].lane != nullptr; };
   if (!known(flow.id)) {
-    if (lanes.size() >= limit::kLanes.cap) {
-      if (lanes.size() > limit::kLanes.cap) return;
-      remark(limit::kLanes);
+    if (lanes.size() >= limit.lanes.cap) {
+      if (lanes.size() > limit.lanes.cap) return;
+      remark(limit.lanes);
       for (Direction& side : lanes.emplace_back().sides) side.sender = {"(others)", "(others)"};
       return;
     }
@@ -57,7 +57,7 @@ Recorder::Place Recorder::place_of(FlowId flow) {
   if (flow < places_.size()) [[likely]] {
     return places_[flow];
   }
-  return {&document_->lanes_.back(), static_cast<LaneId>(limit::kLanes.cap), 0};
+  return {&document_->lanes_.back(), static_cast<LaneId>(limit.lanes.cap), 0};
 }
 
 Trouble& Recorder::trouble_of(FlowId flow) {
@@ -72,10 +72,10 @@ Track& Recorder::track_of(const Operation& operation) {
   std::vector<FleetTrack>& tracks = document_->fleet_tracks_;
   const auto found = std::ranges::find(tracks, operation.kind, &FleetTrack::kind);
   if (found != tracks.end()) return found->track;
-  if (tracks.size() < limit::kTracks.cap) {
+  if (tracks.size() < limit.tracks.cap) {
     tracks.push_back({operation.kind, {}});
   } else {
-    remark(limit::kTracks);
+    remark(limit.tracks);
   }
   return tracks.back().track;
 }
@@ -102,7 +102,7 @@ void Recorder::on_finding(const FindingEvent& event) {
   if (event.change == FindingEvent::Change::cleared || (repeat && event.severity == Severity::note)) return;
   const FlowId flow = event.finding.flow;
   std::vector<Flag>& flags = trouble_of(flow).flags;
-  if (repeat && flags.size() >= limit::kFlags.cap) return;
+  if (repeat && flags.size() >= limit.flags.cap) return;
   flags.push_back({event.packet, event.finding.index, event.severity, flow == 0 ? 0 : place_of(flow).side});
 }
 
@@ -114,11 +114,11 @@ void Recorder::on_wait(const Wait& wait) {
     *known = wait;
     return;
   }
-  if (stalls.size() >= limit::kStalls.cap) {
+  if (stalls.size() >= limit.stalls.cap) {
     const auto length = [](const Wait& stall) { return stall.duration(Time::max()); };
     std::ranges::stable_sort(stalls, std::greater(), length);
-    stalls.resize(limit::kStalls.cap * 3 / 4);
-    remark(limit::kStalls);
+    stalls.resize(limit.stalls.cap * 3 / 4);
+    remark(limit.stalls);
   }
   stalls.push_back(wait);
 }
@@ -156,6 +156,7 @@ void Recorder::publish() {
   for (FleetTrack& fleet : document.fleet_tracks_) fleet.track.open.clear();
   for (Lane& lane : document.lanes_) {
     lane.waiting = false;
+    document.has_carriers_ |= lane.carrier;
     for (Direction& side : lane.sides) side.operations.open.clear();
   }
   for (const OpenOperation& open : summary.open_operations)
@@ -171,7 +172,12 @@ void Recorder::publish() {
       document.finding_places_.resize(finding.index + 1, SIZE_MAX);
     }
     document.finding_places_[finding.index] = place;
-    if (finding.flow == 0) continue;
+    if (finding.flow == 0) {
+      // They come worst first.
+      if (finding.severity > Severity::note)
+        document.suspects_.try_emplace(finding.src.host, finding.severity);
+      continue;
+    }
     Lane& lane = *place_of(finding.flow).lane;
     lane.worst = std::max(lane.worst, {finding.severity});
   }

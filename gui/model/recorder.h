@@ -17,7 +17,7 @@ class Recorder final : private Sink {
   void feed(const Frame& frame, const capture::Source* source);
   Analyzer& analyzer() { return analyzer_; }
   void remark(std::string text);
-  void remark(const Limit& limit);
+  void remark(const Limit& reached);
 
   /// Brings the document's order, summary and open spans up to date. Nothing may look at it between a frame
   /// and this.

@@ -31,6 +31,16 @@ const Wait* longest_wait(const Document& document, const Finding& finding, std::
   return longest;
 }
 
+std::optional<MessageRef> last_word_of(const Document& document, const std::string& host, Time time) {
+  constexpr std::uint64_t kReach = 100'000;
+  const std::uint64_t behind = document.position_at(time + 1ns);
+  for (std::uint64_t at = behind - 1; document.order().has(at) && behind - at < kReach; --at) {
+    const MessageRef ref = document.order()[at];
+    if (document.lanes()[ref.lane].sides[document.row(ref).side].sender.host == host) return ref;
+  }
+  return std::nullopt;
+}
+
 void add_figures(const Document& document, const Lane& lane, Interval range, RangeFigures& sum) {
   const std::uint64_t first = lane.row_at(range.from);
   const std::uint64_t limit = lane.row_at(range.to + 1ns);
@@ -75,6 +85,11 @@ std::optional<MessageRef> nearest_message(const Document& document, Time time, s
   return best;
 }
 
+std::optional<MessageRef> original_of(const Document& document, std::optional<MessageRef> resend) {
+  const auto detail = resend ? document.detail(document.row(*resend)) : std::nullopt;
+  return detail ? message_of(document, detail->link(Role::link_original), resend->lane) : std::nullopt;
+}
+
 std::vector<Backlink> backlinks(const Document& document, MessageRef ref, std::uint64_t reach) {
   std::vector<Backlink> links;
   const auto own = document.has(ref) ? document.detail(document.row(ref)) : std::nullopt;
@@ -85,7 +100,7 @@ std::vector<Backlink> backlinks(const Document& document, MessageRef ref, std::u
     const auto later = document.detail(rows[at]);
     if (!later) continue;
     for (const Role role : {Role::link_ack, Role::link_request, Role::link_original}) {
-      if (later->reading(role) != static_cast<std::int64_t>(own->packet.bits())) continue;
+      if (later->link(role) != own->packet) continue;
       if (std::ranges::find(links, role, &Backlink::role) != links.end()) continue;
       links.push_back({role, ref_of(ref.lane, at), later->packet});
     }
@@ -98,14 +113,22 @@ Spot spot_of(const Document& document, const Finding& finding) {
   const Wait* wait = longest_wait(document, finding, spot.lane);
   const PacketRef packet = wait != nullptr ? wait->since : finding.first;
   spot.message = message_of(document, packet.id, spot.lane);
+  if (!spot.message && !spot.lane) spot.message = last_word_of(document, finding.src.host, packet.time);
   if (!spot.message) spot.message = nearest_message(document, packet.time, spot.lane);
 
   if (wait != nullptr) {
     const Interval stall = Interval::between(packet.time, wait->ended.value_or(document.bounds().to));
     spot.range = stall.widened(stall.length() / 2);
+    if (spot.message) spot.range = spot.range.joined(document.row(*spot.message).extent());
   } else {
-    const Interval near = neighbourhood(document, packet.time, spot.lane, spot.lane ? 40 : 150);
-    spot.range = near.widened(near.length() / 20);
+    // As far as the busier side's neighbours, and back to what the evidence refers to.
+    const Interval near = neighbourhood(document, packet.time, spot.lane, spot.lane ? 30 : 120);
+    const auto [shorter, longer] = std::minmax({packet.time - near.from, near.to - packet.time});
+    Interval core = Interval{packet.time, packet.time}.widened(std::max(shorter, longer / 4));
+    for (const auto& message : {spot.message, original_of(document, spot.message)}) {
+      if (message) core = core.joined(document.row(*message).extent());
+    }
+    spot.range = core.widened(std::max<Duration>(core.length() / 6, 1us));
   }
   return spot;
 }

@@ -13,6 +13,9 @@ std::optional<MessageRef> message_of(const Document& document, PacketId packet,
                                      std::optional<LaneId> lane = {});
 std::optional<MessageRef> nearest_message(const Document& document, Time time, std::optional<LaneId> lane);
 
+/// The first transmission, if the message is a resend.
+std::optional<MessageRef> original_of(const Document& document, std::optional<MessageRef> resend);
+
 struct Backlink {
   Role role;
   MessageRef message;

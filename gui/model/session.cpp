@@ -68,6 +68,7 @@ void Session::poll_opening() {
 
 void Session::adopt(std::shared_ptr<Document> document) {
   matches_ = std::make_unique<Matches>(*document, Filter());
+  matches_->work(kSlice);
   document_ = std::move(document);
   request_ = pending_;
   following_ = streaming();
@@ -75,18 +76,19 @@ void Session::adopt(std::shared_ptr<Document> document) {
   followed_length_.reset();
   selection_ = {};
   range_.reset();
-  view_ = confined(document_->bounds().widened(document_->bounds().length() + 1s), document_->bounds());
+  view_ = with_margin(document_->bounds());
   emit opened();
   if (!stream_) show_first_look();
 }
 
 void Session::show_first_look() {
   if (const Finding* finding = leading_finding(*document_)) return show_finding(finding->index);
-  if (!document_->order().empty()) select(document_->order()[document_->order().first()]);
+  if (const auto& listed = matches_->messages(); !listed.empty()) select(listed[listed.first()]);
 }
 
 void Session::take_growth() {
   matches_->update();
+  matches_->work(kSlice);
   if (selection_.message && !document_->has(*selection_.message)) selection_.message.reset();
   const Interval bounds = document_->bounds();
   const bool ended = stream_->ended();
@@ -142,7 +144,7 @@ void Session::zoom(Time anchor, double factor) {
 }
 
 void Session::zoom_to_fit() {
-  if (document_) set_view(document_->bounds().widened(document_->bounds().length() + 1s));
+  if (document_) set_view(with_margin(document_->bounds()));
 }
 
 void Session::set_selection(Selection selection) {

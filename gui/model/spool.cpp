@@ -12,6 +12,7 @@ namespace fabscope::gui {
 namespace {
 
 constexpr std::size_t kTailBytes = 128 << 10;
+constexpr std::uint64_t kLeastFileBytes = 4 << 20;
 constexpr std::size_t kWindowBytes = 4 << 10;
 
 std::string spool_folder() {
@@ -22,18 +23,20 @@ std::string spool_folder() {
 }  // namespace
 
 Spool::~Spool() {
-  if (file_ >= 0) close(file_);
+  for (const auto& [start, file] : files_) close(file);
 }
 
 bool Spool::write_tail() {
-  if (file_ < 0) {
+  // Old bytes go a file at a time, since punching a hole waits for the disk. Files grow, to stay few.
+  if (files_.empty() || written_ - files_.rbegin()->first >= std::max(kLeastFileBytes, kept() / 8)) {
     std::string name = spool_folder() + "/fabview-XXXXXX";
-    file_ = mkostemp(name.data(), O_CLOEXEC);
-    if (file_ < 0) return false;
+    const int created = mkostemp(name.data(), O_CLOEXEC);
+    if (created < 0) return false;
     unlink(name.c_str());
+    files_.emplace(written_, created);
   }
   for (std::size_t done = 0; done < used_;) {
-    const ssize_t count = pwrite(file_, &tail_[done], used_ - done, static_cast<off_t>(written_ + done));
+    const ssize_t count = write(files_.rbegin()->second, &tail_[done], used_ - done);
     if (count < 0) return false;
     done += static_cast<std::size_t>(count);
   }
@@ -52,13 +55,15 @@ void Spool::make_room(std::size_t count) {
 
 Bytes Spool::read(std::uint64_t offset, std::size_t count) const {
   if (offset < discarded_ || offset >= size()) return {};
-  // A record is reserved in one piece, so it lies wholly in the file or wholly in the tail.
+  // A record is reserved in one piece, so it lies wholly in one file or wholly in the tail.
   if (offset >= written_) return {&tail_[offset - written_], std::min(count, size() - offset)};
   count = std::min(count, written_ - offset);
   if (offset < window_offset_ || offset + count > window_offset_ + window_.size()) {
-    window_offset_ = offset - std::min(offset, kWindowBytes);  // readers walk both ways
+    const auto& [start, file] = *std::prev(files_.upper_bound(offset));
+    window_offset_ = offset - std::min(offset - start, kWindowBytes);  // readers walk both ways
     window_.resize(offset - window_offset_ + count + kWindowBytes);
-    const ssize_t got = pread(file_, window_.data(), window_.size(), static_cast<off_t>(window_offset_));
+    const ssize_t got =
+        pread(file, window_.data(), window_.size(), static_cast<off_t>(window_offset_ - start));
     window_.resize(static_cast<std::size_t>(std::max<ssize_t>(got, 0)));
     if (offset + count > window_offset_ + window_.size()) return {};
   }
@@ -67,8 +72,9 @@ Bytes Spool::read(std::uint64_t offset, std::size_t count) const {
 
 void Spool::discard_before(std::uint64_t offset) {
   discarded_ = std::max(discarded_, offset);
-  const auto length = static_cast<off_t>(std::min(discarded_, written_));
-  if (length > 0) fallocate(file_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, length);
+  while (files_.size() > 1 && std::next(files_.begin())->first <= discarded_) {
+    close(files_.extract(files_.begin()).mapped());
+  }
 }
 
 }  // namespace fabscope::gui

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -8,7 +9,7 @@
 
 namespace fabscope::gui {
 
-/// An append-only temporary file with no name, for all that is needed only when someone looks at it.
+/// Append-only bytes in nameless temporary files, for all that is needed only when someone looks at it.
 class Spool {
  public:
   Spool() = default;
@@ -39,7 +40,7 @@ class Spool {
   void make_room(std::size_t count);
   bool write_tail();
 
-  int file_ = -1;
+  std::map<std::uint64_t, int> files_;  ///< descriptors, by the offset at which each begins
   std::uint64_t written_ = 0;
   std::uint64_t discarded_ = 0;
   std::vector<std::uint8_t> tail_;

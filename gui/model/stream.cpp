@@ -41,7 +41,7 @@ class Stream::Backlog {
     const std::uint64_t drops = is_frame ? 0 : source.take_drops();
 
     std::unique_lock lock(mutex_);
-    room_.wait(lock, [this] { return weight_ < limit::kBacklog.cap || closed_; });
+    room_.wait(lock, [this] { return weight_ < limit.backlog.cap || closed_; });
     if (closed_) return false;
     if (batches_.empty() || batches_.back().weight() > kBatchWeight)
       batches_.emplace_back().format = source.format();
@@ -81,7 +81,7 @@ class Stream::Backlog {
   }
   bool half_full() const {
     const std::lock_guard lock(mutex_);
-    return weight_ > limit::kBacklog.cap / 2;
+    return weight_ > limit.backlog.cap / 2;
   }
 
  private:
@@ -174,7 +174,7 @@ bool Stream::pump(std::chrono::milliseconds budget) {
   // A summary of very many flows is dear: it gets at most a quarter of the time.
   const auto start = Clock::now();
   recorder_->publish();
-  recorder_->trim(kept_messages_, limit::kLiveSpool.cap);
+  recorder_->trim(kept_messages_, limit.live_spool.cap);
   rested_ = Clock::now() + 3 * (Clock::now() - start);
   return true;
 }

@@ -15,7 +15,7 @@ namespace fabscope::gui {
 /// caller's thread, so the document needs no lock.
 class Stream {
  public:
-  explicit Stream(const Request& request, std::uint64_t kept_messages = limit::kLiveMessages.cap);
+  explicit Stream(const Request& request, std::uint64_t kept_messages = limit.live_messages.cap);
   ~Stream();
 
   /// Analyses for about `budget`. Returns whether the document changed.

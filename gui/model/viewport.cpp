@@ -11,13 +11,9 @@ namespace {
 constexpr Duration kShortestView = 20ns;
 
 Duration scaled(Duration duration, double factor) {
-  constexpr double kLongest = 0x1p61;
+  constexpr double kLongest = 2e18;
   return Duration(
       std::llround(std::clamp(static_cast<double>(duration.count()) * factor, -kLongest, kLongest)));
-}
-
-Interval with_margin(Interval bounds) {
-  return bounds.widened(std::max<Duration>(bounds.length() / 50, 1us));
 }
 
 Duration round_step(Duration least) {
@@ -53,6 +49,10 @@ std::string tick_text(Duration value, Duration step, Duration longest) {
 }  // namespace
 
 Duration Scale::duration(double pixels) const { return scaled(range.length(), pixels / width); }
+
+Interval with_margin(Interval bounds) {
+  return bounds.widened(std::max<Duration>(bounds.length() / 50, 1us));
+}
 
 Interval confined(Interval wanted, Interval bounds) {
   const Interval room = with_margin(bounds);

@@ -24,6 +24,8 @@ struct Scale {
   Time time(double at_x) const { return range.from + duration(at_x - left); }
 };
 
+/// The widest view of a capture.
+Interval with_margin(Interval bounds);
 /// `wanted`, moved and cut to the capture's `bounds` with a margin, and no shorter than 20 ns.
 Interval confined(Interval wanted, Interval bounds);
 /// `factor` times as long, with `anchor` staying where it is.

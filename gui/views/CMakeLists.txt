@@ -7,6 +7,7 @@ fabscope_library(gui_views
     hex_view.cpp
     ladder.cpp
     lane_layout.cpp
+    legend.cpp
     main_window.cpp
     menus.cpp
     message_list.cpp
@@ -27,6 +28,6 @@ fabscope_library(gui_views
   PUBLIC fabscope::gui_model Qt6::Widgets
   PRIVATE Qt6::Svg)
 # Qt's headers cost more than any of these files, so they are compiled together; and the hot loops are the model's.
-set_target_properties(fabscope_gui_views PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+set_target_properties(fabscope_gui_views PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 13)
 target_compile_options(fabscope_gui_views PRIVATE -O1)
 target_compile_definitions(fabscope_gui_views PRIVATE FABSCOPE_SAMPLES_FROM_BIN="${samples_from_bin}")

@@ -3,6 +3,7 @@
 #include <QComboBox>
 #include <QCompleter>
 #include <QLabel>
+#include <QLayout>
 #include <QLineEdit>
 #include <QStringListModel>
 #include <set>
@@ -20,6 +21,7 @@ FilterBar::FilterBar(Session& session)
       count_(new QLabel) {
   setObjectName("filter");
   setMovable(false);
+  layout()->setSpacing(6);
   protocol_->setObjectName("protocol");
   type_->setObjectName("type");
   for (QComboBox* box : {protocol_, type_}) {
@@ -109,7 +111,8 @@ void FilterBar::show_filter() {
 void FilterBar::show_count() {
   const Matches& matches = session_.matches();
   std::string text = counted(session_.document()->order().size(), "message");
-  if (!matches.filter().empty()) text = fmt::format("{} of {}", matches.messages().size(), text);
+  if (matches.messages().size() != session_.document()->order().size())
+    text = fmt::format("{} of {}", matches.messages().size(), text);
   if (!matches.done()) text += fmt::format(", {:.0f}% searched", 100 * matches.progress());
   count_->setText(qt(text));
 }

@@ -23,11 +23,11 @@ void HexView::highlight(Place place) {
 }
 
 double HexView::cell() const { return QFontMetricsF(font()).horizontalAdvance('0'); }
-std::size_t HexView::per_row() const { return width() > 68 * cell() ? 16 : 8; }
+std::size_t HexView::per_row() const { return width() > 76 * cell() ? 16 : 8; }
 
 double HexView::digits_x(std::size_t column) const {
-  const std::size_t gaps = column / 4;
-  return (7 + 2.5 * static_cast<double>(column) + 0.5 * static_cast<double>(gaps)) * cell();
+  const std::size_t gaps = column / 8;
+  return static_cast<double>(7 + 3 * column + gaps) * cell();
 }
 
 double HexView::letter_x(std::size_t column) const {
@@ -51,11 +51,11 @@ void HexView::paint_row(QPainter& painter, const QRect& area, std::uint64_t row)
     return paint_text(painter, box(cell(), 60),
                       qt(counted(length_ - bytes_.size(), "more byte") + " not kept"), theme().dim);
   }
-  paint_text(painter, box(0, 6), QString("%1").arg(first, 4, 16, QChar('0')), theme().dim, Qt::AlignRight);
+  paint_text(painter, box(0, 5.5), QString("%1").arg(first, 4, 16, QChar('0')), theme().dim, Qt::AlignRight);
   for (std::size_t column = 0; column < per_row() && first + column < bytes_.size(); ++column) {
     const std::uint8_t byte = bytes_[first + column];
     if (first + column - place_.offset < place_.length) {
-      painter.fillRect(box(digits_x(column) - cell() / 4, 2.5), palette().highlight());
+      painter.fillRect(box(digits_x(column) - cell() / 2, 3), palette().highlight());
       painter.fillRect(box(letter_x(column), 1), palette().highlight());
     }
     const bool printable = byte >= ' ' && byte < 0x7f;
@@ -71,7 +71,7 @@ void HexView::choose(std::uint64_t row, int x) {
   for (std::size_t column = 0; column < per_row(); ++column) {
     const auto within = [&](double left, double cells) { return x >= left && x < left + cells * cell(); };
     const std::size_t offset = row * per_row() + column;
-    if (offset < bytes_.size() && (within(digits_x(column), 2.5) || within(letter_x(column), 1))) {
+    if (offset < bytes_.size() && (within(digits_x(column), 3) || within(letter_x(column), 1))) {
       return on_byte_clicked(offset);
     }
   }

@@ -63,9 +63,7 @@ void Ladder::prepare(Rows visible) {
   resent_.clear();
   for (std::uint64_t row = visible.first; row < std::min(visible.limit + kReach, all.limit()); ++row) {
     const auto detail = all[row].marks().resend ? session_.document()->detail(all[row]) : std::nullopt;
-    if (const auto original = detail ? detail->reading(Role::link_original) : std::nullopt) {
-      resent_.insert(PacketId::from_bits(static_cast<std::uint64_t>(*original)));
-    }
+    if (detail) resent_[detail->link(Role::link_original)] |= all[row].marks().after_loss;
   }
 }
 
@@ -131,6 +129,7 @@ void Ladder::paint_step(QPainter& painter, const QRect& area, std::uint64_t row)
   const std::uint8_t look = fetched->row.look();
   const bool forward = fetched->row.side == 0;
   const bool resent = resent_.contains(fetched->detail.packet);
+  const bool lost = resent && resent_.at(fetched->detail.packet);
   const Flag* flag = flag_of(fetched->detail.packet);
   const Finding* finding = flag != nullptr ? document.finding(flag->finding) : nullptr;
 
@@ -138,18 +137,30 @@ void Ladder::paint_step(QPainter& painter, const QRect& area, std::uint64_t row)
   const QLineF line(forward ? inner.left() : inner.right(), y - 1, forward ? inner.right() : inner.left(),
                     y + 1);
   const Qt::PenStyle style = (look & mark::kResend) != 0 ? Qt::DashLine : Qt::SolidLine;
-  paint_arrow(painter, line, QPen(theme().of_look(look), 1.3, style), resent);
-  if ((look & mark::kLoss) != 0) paint_cross(painter, {line.center().x(), inner.top() + 2}, 3, theme().error);
+  if (lost) {
+    painter.setPen(QPen(theme().error, 1.3));
+    painter.drawLine(QLineF(line.x1(), y, line.pointAt(0.72).x(), y));
+    paint_cross(painter, {line.pointAt(0.72).x(), y}, 4, theme().error);
+  } else {
+    paint_arrow(painter, line, QPen(theme().of_look(look), 1.3, style), resent);
+  }
+  if (fetched->row.marks().after_loss) paint_cross(painter, line.pointAt(0.02), 2.5, theme().error);
 
   // The message stands at the arrow's tail, and what became of it at the head.
   QRectF words = inner.adjusted(8, 0, -8, -8);
-  const QString fate = finding != nullptr ? qt(finding->kind->title) : resent ? "resent later" : "";
+  const QString fate = finding != nullptr ? qt(finding->kind->title)
+                       : lost             ? "lost"
+                       : resent           ? "resent later"
+                                          : "";
   if (!fate.isEmpty()) {
     painter.setFont(finding != nullptr ? bold(smaller(font())) : smaller(font()));
     const double width = std::min(painter.fontMetrics().horizontalAdvance(fate) + 2.0, words.width() / 2);
     paint_text(painter,
                QRectF(forward ? words.right() - width : words.left(), words.top(), width, words.height()),
-               fate, finding != nullptr ? theme().of(flag->severity) : theme().warning);
+               fate,
+               finding != nullptr ? theme().of(flag->severity)
+               : lost             ? theme().error
+                                  : theme().warning);
     words.adjust(forward ? 0 : width + 8, 0, forward ? -width - 8 : 0, 0);
     painter.setFont(smaller(font()));
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <set>
+#include <map>
 
 #include "gui/model/session.h"
 #include "gui/views/row_view.h"
@@ -34,7 +34,8 @@ class Ladder : public RowView {
   void show_selection();
 
   Session& session_;
-  std::set<PacketId> resent_;
+  std::map<PacketId, bool>
+      resent_;  ///< originals in sight, and whether their resend shows that they were lost
 };
 
 }  // namespace fabscope::gui

@@ -51,7 +51,7 @@ void LaneLayout::arrange(const Document& document, const Matches& matches, int l
 void LaneLayout::stack(int line, int room) {
   // Room to spare goes to marks and gauges, and mostly to those that show trouble.
   const auto claim = [](const Band& band, int Strips::*strip) {
-    const int share = strip == &Strips::gauge ? (band.strips.labels > 0 ? 9 : 4) : 1;
+    const int share = strip == &Strips::gauge ? (band.strips.labels > 0 ? 12 : 3) : 1;
     return band.strips.*strip > 0 ? share : 0;
   };
   int claims = 0;
@@ -59,7 +59,7 @@ void LaneLayout::stack(int line, int room) {
     room -= band.strips.height();
     claims += claim(band, &Strips::marks) + claim(band, &Strips::gauge);
   }
-  const double unit = std::clamp(static_cast<double>(room) / std::max(claims, 1), 0.0, 1.0 * line);
+  const double unit = std::clamp(static_cast<double>(room) / std::max(claims, 1), 0.0, 1.4 * line);
 
   int top = 0;
   for (Band& band : bands_) {

@@ -15,6 +15,7 @@
 #include "gui/views/findings_panel.h"
 #include "gui/views/hex_view.h"
 #include "gui/views/ladder.h"
+#include "gui/views/legend.h"
 #include "gui/views/message_list.h"
 #include "gui/views/overview.h"
 #include "gui/views/sequence_plot.h"
@@ -28,13 +29,12 @@
 namespace fabscope::gui {
 namespace {
 
-QWidget* column_of(std::initializer_list<QWidget*> widgets) {
+QWidget* column_of(std::initializer_list<QWidget*> widgets, const QWidget* growing) {
   auto* column = new QWidget;
   auto* layout = new QVBoxLayout(column);
   layout->setContentsMargins({});
   layout->setSpacing(0);
-  for (QWidget* widget : widgets)
-    layout->addWidget(widget, widget == std::data(widgets)[widgets.size() - 1] ? 1 : 0);
+  for (QWidget* widget : widgets) layout->addWidget(widget, widget == growing ? 1 : 0);
   return column;
 }
 
@@ -59,8 +59,9 @@ MainWindow::MainWindow(QSettings* settings, AnalyzerOptions analysis)
   setWindowTitle("fabview");
   setAcceptDrops(true);
   resize(1500, 920);
-  picture_ = column_of({new VerdictBanner(session_), new Overview(session_), timeline_});
-  setCentralWidget(column_of({notice_, pages_}));
+  picture_ =
+      column_of({new VerdictBanner(session_), new Overview(session_), timeline_, new Legend}, timeline_);
+  setCentralWidget(column_of({notice_, pages_}, pages_));
   setStatusBar(new StatusBar(session_));
   addToolBar(filter_);
   add_panels();
@@ -98,6 +99,7 @@ MainWindow::~MainWindow() {
 QDockWidget* MainWindow::add_panel(const QString& title, QWidget* widget, Qt::DockWidgetArea area) {
   auto* panel = new QDockWidget(title);
   panel->setObjectName(title);
+  panel->setFeatures(QDockWidget::DockWidgetClosable | QDockWidget::DockWidgetMovable);
   panel->setWidget(widget);
   addDockWidget(area, panel);
   panels_ << panel;
@@ -113,7 +115,9 @@ void MainWindow::add_panels() {
   add_panel("Bytes", bytes, Qt::RightDockWidgetArea);
   QDockWidget* messages = add_panel("Messages", new MessageList(session_), Qt::BottomDockWidgetArea);
   QDockWidget* ladder = add_panel("Ladder", new Ladder(session_), Qt::BottomDockWidgetArea);
-  tabifyDockWidget(messages, add_panel("Tables", new TablesPanel(session_), Qt::BottomDockWidgetArea));
+  auto* tables = new TablesPanel(session_);
+  tabifyDockWidget(messages, add_panel("Tables", tables, Qt::BottomDockWidgetArea));
+  connect(panels_.back(), &QDockWidget::visibilityChanged, tables, &TablesPanel::set_in_sight);
   tabifyDockWidget(ladder, add_panel("Sequence", new SequencePlot(session_), Qt::BottomDockWidgetArea));
 }
 
@@ -128,7 +132,7 @@ void MainWindow::size_panels() {
   resizeDocks({panel("Findings"), panel("Messages"), panel("Ladder")},
               {right, (width() - right) * 63 / 100, (width() - right) * 37 / 100}, Qt::Horizontal);
   resizeDocks({panel("Findings"), panel("Fields"), panel("Bytes"), panel("Messages")},
-              {height() * 42 / 100, height() * 35 / 100, height() * 14 / 100, height() * 33 / 100},
+              {height() * 40 / 100, height() * 34 / 100, height() * 17 / 100, height() * 33 / 100},
               Qt::Vertical);
 }
 

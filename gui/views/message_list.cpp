@@ -21,7 +21,8 @@ MessageList::MessageList(Session& session) : session_(session) {
   });
   connect(&session, &Session::grew, this,
           [this] { session_.following() ? reveal(rows().limit - 1) : refresh(); });
-  connect(&session, &Session::matches_changed, this, [this] { refresh(); });
+  connect(&session, &Session::matches_changed, this,
+          [this] { session_.matches().done() ? show_selection() : refresh(); });
   connect(&session, &Session::filter_changed, this, [this] { show_selection(); });
   connect(&session, &Session::selection_changed, this, [this] { show_selection(); });
 }
@@ -59,9 +60,10 @@ MessageList::Cells MessageList::cells_of(std::uint64_t row) const {
 }
 
 void MessageList::prepare(Rows visible) {
-  const auto widen = [this](const Cells& cells) {
+  const QFontMetrics metrics(smaller(font()));
+  const auto widen = [&](const Cells& cells) {
     for (std::size_t column = 0; column < widths_.size(); ++column) {
-      widths_[column] = std::max(widths_[column], fontMetrics().horizontalAdvance(cells[column]) + 2);
+      widths_[column] = std::max(widths_[column], metrics.horizontalAdvance(cells[column]) + 2);
     }
   };
   widen(list_headings);
@@ -73,7 +75,8 @@ void MessageList::prepare(Rows visible) {
 
 void MessageList::paint_cells(QPainter& painter, const QRect& area, const Cells& cells,
                               const QColor& last) const {
-  constexpr int kGap = 12;
+  constexpr int kGap = 9;
+  painter.setFont(smaller(font()));
   int x = kGap;
   for (std::size_t column = 0; column < widths_.size(); ++column) {
     const int width = std::min(widths_[column], area.width() / 5);
@@ -81,6 +84,7 @@ void MessageList::paint_cells(QPainter& painter, const QRect& area, const Cells&
                column < 2 ? Qt::AlignRight : Qt::AlignLeft);
     x += width + kGap;
   }
+  painter.setFont(font());
   paint_text(painter, area.adjusted(x, 0, -4, 0), cells.back(), last);
 }
 

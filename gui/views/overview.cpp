@@ -10,7 +10,6 @@
 namespace fabscope::gui {
 namespace {
 
-constexpr int kOverviewColumn = 2;
 constexpr int kClickSlack = 3;
 
 }  // namespace
@@ -25,8 +24,7 @@ Overview::Overview(Session& session) : session_(session) {
 }
 
 Scale Overview::scale() const {
-  const Interval bounds = session_.document()->bounds();
-  return {confined(bounds.widened(bounds.length() + 1s), bounds), 0, static_cast<double>(width())};
+  return {with_margin(session_.document()->bounds()), 0, static_cast<double>(width())};
 }
 
 void Overview::invalidate() {
@@ -39,31 +37,27 @@ void Overview::resizeEvent(QResizeEvent* /*event*/) { invalidate(); }
 void Overview::add_trouble(const Trouble& trouble) {
   const Scale whole = scale();
   const auto column_of = [&](Time time) {
-    return std::min(static_cast<std::size_t>(std::max(whole.x(time), 0.0)) / kOverviewColumn,
+    return std::min(static_cast<std::size_t>(std::max(whole.x(time), 0.0)) / Columns::kWidth,
                     columns_.size() - 1);
   };
   for (const Flag& flag : trouble.flags) {
     std::optional<Severity>& worst = columns_[column_of(flag.packet.time)].flag;
     worst = std::max(worst, {flag.severity});
   }
-  for (const Wait& wait : trouble.stalls) {
-    const std::size_t last = column_of(wait.ended.value_or(session_.document()->bounds().to));
-    for (std::size_t column = column_of(wait.since.time); column <= last; ++column) {
-      columns_[column].stall = std::max(columns_[column].stall, {wait.severity});
-    }
-  }
+  for (const Wait& wait : trouble.stalls) stalls_->add(wait, session_.document()->bounds().to);
 }
 
 void Overview::measure() {
   const Document& document = *session_.document();
   const Scale whole = scale();
-  columns_.resize(static_cast<std::size_t>(width() / kOverviewColumn) + 1);
+  columns_.resize(static_cast<std::size_t>(width() / Columns::kWidth) + 1);
   std::uint64_t before = document.order().first();
   double x = 0;
   for (Column& column : columns_) {
-    const std::uint64_t behind = document.position_at(whole.time(x += kOverviewColumn));
+    const std::uint64_t behind = document.position_at(whole.time(x += Columns::kWidth));
     column.messages = behind - std::exchange(before, behind);
   }
+  stalls_.emplace(whole);
   add_trouble(document.fleet_trouble());
   for (const Lane& lane : document.lanes()) {
     if (lane.worst) add_trouble(lane.trouble);
@@ -74,18 +68,16 @@ void Overview::paint_columns(QPainter& painter) const {
   const auto most = static_cast<double>(std::ranges::max(columns_, {}, &Column::messages).messages);
   int x = 0;
   for (const Column& column : columns_) {
-    if (column.stall)
-      painter.fillRect(x, 0, kOverviewColumn, height(), theme().tint(theme().of(*column.stall), 0.22));
     if (column.messages > 0) {
       const int bar = 2 + qRound((height() - 12) * std::sqrt(static_cast<double>(column.messages) / most));
-      painter.fillRect(x, height() - bar, kOverviewColumn, bar, theme().tint(theme().traffic, 0.7));
+      painter.fillRect(x, height() - bar, Columns::kWidth, bar, theme().tint(theme().traffic, 0.7));
     }
-    x += kOverviewColumn;
+    x += Columns::kWidth;
   }
   for (const Severity severity : {Severity::warning, Severity::error}) {
     int free = -8;
     for (std::size_t column = 0; column < columns_.size(); ++column) {
-      const int left = static_cast<int>(column) * kOverviewColumn - 5;
+      const int left = static_cast<int>(column) * Columns::kWidth - 5;
       if (columns_[column].flag != severity || left < free) continue;
       paint_severity(painter, QRectF(left, 2, 11, 11), severity);
       free = left + 9;
@@ -98,6 +90,7 @@ void Overview::paintEvent(QPaintEvent* /*event*/) {
   painter.fillRect(rect(), theme().base);
   if (session_.document() == nullptr) return;
   if (columns_.empty()) measure();
+  paint_stalls(painter, rect(), *stalls_);
   paint_columns(painter);
   painter.fillRect(0, 0, width(), 1, theme().line);
   painter.fillRect(0, height() - 1, width(), 1, theme().line);

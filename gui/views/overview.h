@@ -3,8 +3,8 @@
 #include <QWidget>
 #include <vector>
 
+#include "gui/model/columns.h"
 #include "gui/model/session.h"
-#include "gui/model/viewport.h"
 
 namespace fabscope::gui {
 
@@ -18,7 +18,7 @@ class Overview : public QWidget {
  private:
   struct Column {
     std::uint64_t messages = 0;
-    std::optional<Severity> stall;
+
     std::optional<Severity> flag;
   };
 
@@ -37,6 +37,7 @@ class Overview : public QWidget {
 
   Session& session_;
   std::vector<Column> columns_;  ///< empty when they must be measured again
+  std::optional<StallColumns> stalls_;
   int pressed_x_ = 0;
   std::optional<Interval> carried_;  ///< the view as it was when it was picked up
 };

@@ -63,7 +63,7 @@ std::optional<SequencePlot::Numbers> SequencePlot::fit(const Columns& columns, S
     include(cell.sides[side].highest_sequence + 1.0);
   }
   if (low > high) return std::nullopt;
-  if (edge - high <= 2 * (high - low)) high = std::max(high, edge);  // a distant edge would flatten the rest
+  if (edge - high <= high - low) high = std::max(high, edge);  // a distant edge would flatten the rest
   const double margin = std::max((high - low) / 20, 1.0);
   return Numbers{low - margin, high + margin, plot()};
 }
@@ -162,12 +162,7 @@ void SequencePlot::paintEvent(QPaintEvent* /*event*/) {
 
   paint_axes(painter, *numbers, lane, side);
   painter.setClipRect(plot());
-  const Time now = document.bounds().to;
-  for (const Wait& wait : lane.trouble.stalls) {
-    if (lane.side_of(wait) != side || !session_.view().overlaps({wait.since.time, wait.ended.value_or(now)}))
-      continue;
-    paint_stall(painter, scale(), plot(), wait, now);
-  }
+  paint_stalls(painter, plot(), StallColumns(scale(), lane, side, document.bounds().to));
   const Field* gauge = lane.sides[side].gauge;
   if (gauge != nullptr && gauge->role == Role::in_flight) paint_lines(painter, *numbers, columns, side, true);
   paint_lines(painter, *numbers, columns, side, false);

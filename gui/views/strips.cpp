@@ -55,11 +55,6 @@ StripPainter::GaugeScale fit_gauge(const std::vector<GaugeStep>& steps, bool wit
 StripPainter::StripPainter(QPainter& painter, const Document& document, const Scale& scale)
     : painter_(painter), document_(document), scale_(scale) {}
 
-QRect StripPainter::run(std::size_t first, std::size_t limit, int top, int height) const {
-  return {static_cast<int>(scale_.left) + static_cast<int>(first) * Columns::kWidth, top,
-          static_cast<int>(limit - first) * Columns::kWidth, height};
-}
-
 void StripPainter::marks(const QRect& area, const Lane& lane, const Columns& columns, Side side) {
   std::uint64_t most = 1;
   std::uint64_t total = 0;
@@ -87,9 +82,10 @@ void StripPainter::marks(const QRect& area, const Lane& lane, const Columns& col
   for_runs(columns.cells.size(), bar_of, [&](std::size_t first, std::size_t limit, Bar bar) {
     if (bar.height == 0) return;
     const int top = area.bottom() - bar.height;
-    painter_.fillRect(run(first, limit, top, bar.height), theme().of_look(bar.look & ~mark::kResend & 0xff));
-    if (bar.resent > 0) painter_.fillRect(run(first, limit, top, bar.resent), theme().warning);
-    const int x = run(first, limit, 0, 0).left() + 1;
+    painter_.fillRect(run_rect(scale_, first, limit, top, bar.height),
+                      theme().of_look(bar.look & ~mark::kResend & 0xff));
+    if (bar.resent > 0) painter_.fillRect(run_rect(scale_, first, limit, top, bar.resent), theme().warning);
+    const int x = run_rect(scale_, first, limit, 0, 0).left() + 1;
     if ((bar.look & (mark::kLoss | mark::kBad)) == 0 || x < last_cross + 12) return;
     paint_cross(painter_, QPointF(last_cross = x, area.top() + 5), 3.5, theme().error);
   });
@@ -114,8 +110,17 @@ void StripPainter::name_marks(const QRect& area, const Lane& lane, Side side) {
   }
 }
 
+/// Above the line where there is room, else below it.
+void StripPainter::name_level(const QRect& line, const QRect& area, const Field& field, Gauge gauge) {
+  const QString text = gauge_text(field, gauge);
+  const int height = painter_.fontMetrics().height() + 4;
+  if (painter_.fontMetrics().horizontalAdvance(text) + 20 > line.width()) return;
+  const int top = line.top() - height > area.top() ? line.top() - height : line.top() + 2;
+  paint_text(painter_, QRect(line.left(), top, line.width(), height), text, theme().text, Qt::AlignHCenter);
+}
+
 StripPainter::GaugeScale StripPainter::gauge(const QRect& area, const Lane& lane, const Columns& columns,
-                                             Side side) {
+                                             Side side, const StallColumns& stalls) {
   const double until = (scale_.x(document_.bounds().to) - scale_.left) / Columns::kWidth + 1;
   const auto count = std::min(static_cast<std::size_t>(std::max(until, 0.0)), columns.cells.size());
   const bool credits = lane.sides[side].gauge->role == Role::credits;
@@ -125,23 +130,29 @@ StripPainter::GaugeScale StripPainter::gauge(const QRect& area, const Lane& lane
     return area.bottom() - 2 - (value - range.bottom) * (area.height() - 6) / (range.top - range.bottom);
   };
 
-  const QColor fill = theme().tint(theme().traffic, 0.2);
-  const QColor envelope = theme().tint(theme().traffic, 0.75);
   for_runs(
-      count, [&](std::size_t column) { return steps[column]; },
-      [&](std::size_t first, std::size_t limit, const GaugeStep& step) {
+      count, [&](std::size_t column) { return std::pair(steps[column], stalls.cells[column]); },
+      [&](std::size_t first, std::size_t limit, const std::pair<GaugeStep, std::optional<Severity>>& state) {
+        const auto& [step, stall] = state;
         if (!step.known()) return;
+        const QColor& colour = stall ? theme().of(*stall) : theme().traffic;
         const int top = std::min(y(step.level), y(0));
-        painter_.fillRect(run(first, limit, top, std::abs(y(step.level) - y(0)) + 2), fill);
-        painter_.fillRect(run(first, limit, y(step.high), y(step.low) - y(step.high) + 2),
-                          step.low == step.high ? theme().traffic : envelope);
+        painter_.fillRect(run_rect(scale_, first, limit, top, std::abs(y(step.level) - y(0)) + 2),
+                          stall ? faded(colour, 0.14) : theme().tint(colour, 0.2));
+        const int thicker = stall ? 1 : 0;
+        painter_.fillRect(
+            run_rect(scale_, first, limit, y(step.high) - thicker, y(step.low) - y(step.high) + 2 + thicker),
+            step.low == step.high ? colour : theme().tint(colour, 0.75));
+        if (stall && step.low == step.high)
+          name_level(run_rect(scale_, first, limit, y(step.level), 0), area, *lane.sides[side].gauge,
+                     {static_cast<std::int16_t>(step.level), static_cast<std::int16_t>(step.limit)});
       });
   painter_.setPen(QPen(theme().dim, 1, Qt::DashLine));
   for_runs(
       count, [&](std::size_t column) { return steps[column].limit; },
       [&](std::size_t first, std::size_t limit, int value) {
         if (value < range.bottom || value > range.top) return;
-        const QRect line = run(first, limit, y(value), 1);
+        const QRect line = run_rect(scale_, first, limit, y(value), 1);
         painter_.drawLine(line.topLeft(), line.topRight());
       });
   return range;
@@ -178,7 +189,8 @@ void StripPainter::spans(const QRect& area, const Track& track) {
   for_runs(
       columns.busy.size(), [&](std::size_t column) -> bool { return columns.busy[column]; },
       [&](std::size_t first, std::size_t limit, bool busy) {
-        if (busy) painter_.fillRect(run(first, limit, area.top() + 1, area.height() - 2), crowded);
+        if (busy)
+          painter_.fillRect(run_rect(scale_, first, limit, area.top() + 1, area.height() - 2), crowded);
       });
 
   // They come in the order of their ends. Painted backwards, each shows at least what outlasts the one
@@ -192,6 +204,11 @@ void StripPainter::spans(const QRect& area, const Track& track) {
     span(area, operation ? Interval{extent.from, *operation->end} : extent, from,
          operation ? operation_text(*operation, now) : QString(), false);
   }
+}
+
+QString gauge_text(const Field& field, Gauge gauge) {
+  const QString level = qt(field.label) + QString(": %1").arg(gauge.level);
+  return gauge.limit == Gauge::kUnknown ? level : level + QString(" of %1").arg(gauge.limit);
 }
 
 QString operation_text(const Operation& operation, Time now) {

@@ -22,12 +22,14 @@ class StripPainter {
 
   /// A tick for each message, or their density where they crowd.
   void marks(const QRect& area, const Lane& lane, const Columns& columns, Side side);
-  GaugeScale gauge(const QRect& area, const Lane& lane, const Columns& columns, Side side);
+  /// The curve takes the colour of a stall while that lasts.
+  GaugeScale gauge(const QRect& area, const Lane& lane, const Columns& columns, Side side,
+                   const StallColumns& stalls);
   void spans(const QRect& area, const Track& track);
 
  private:
-  QRect run(std::size_t first, std::size_t limit, int top, int height) const;
   void name_marks(const QRect& area, const Lane& lane, Side side);
+  void name_level(const QRect& line, const QRect& area, const Field& field, Gauge gauge);
   void span(const QRect& area, Interval extent, double label_from, const QString& label, bool open);
 
   QPainter& painter_;
@@ -35,6 +37,7 @@ class StripPainter {
   const Scale& scale_;
 };
 
+QString gauge_text(const Field& field, Gauge gauge);
 QString operation_text(const Operation& operation, Time now);
 
 }  // namespace fabscope::gui

@@ -105,18 +105,18 @@ TablesPanel::TablesPanel(Session& session)
   connect(table_, &QTableView::activated, this, [this](const QModelIndex& index) { go_to(index.row()); });
 }
 
-/// Tables are made only once they are in sight, which a panel behind another's tab learns by being painted.
-void TablesPanel::paintEvent(QPaintEvent* /*event*/) {
-  if (std::exchange(stale_, false)) QTimer::singleShot(0, this, [this] { rebuild(); });
+void TablesPanel::set_in_sight(bool in_sight) {
+  in_sight_ = in_sight;
+  rebuild();
 }
 
 void TablesPanel::mark_stale() {
   stale_ = true;
-  update();
+  rebuild();
 }
 
 void TablesPanel::rebuild() {
-  if (session_.document() == nullptr) return;
+  if (session_.document() == nullptr || !in_sight_ || !std::exchange(stale_, false)) return;
   sheets_ = make_sheets(*session_.document(), session_.matches());
   const QSignalBlocker quiet(tabs_);
   while (tabs_->count() > 0) tabs_->removeTab(0);

@@ -15,10 +15,12 @@ class TablesPanel : public QWidget {
  public:
   explicit TablesPanel(Session& session);
 
+  /// Tables are made only while they can be seen.
+  void set_in_sight(bool in_sight);
+
  private:
   class Model;
 
-  void paintEvent(QPaintEvent* event) override;
   void mark_stale();
   void rebuild();
   void show_sheet(int index);
@@ -28,6 +30,7 @@ class TablesPanel : public QWidget {
   Session& session_;
   std::vector<Sheet> sheets_;
   bool stale_ = true;
+  bool in_sight_ = false;
   QTimer delay_;
   QTabBar* tabs_;
   QTableView* table_;

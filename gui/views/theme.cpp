@@ -82,7 +82,10 @@ QFont fixed_font() {
 }
 
 QString plain_tooltip(const QString& text) {
-  return "<p style='white-space:pre-wrap'>" + text.toHtmlEscaped() + "</p>";
+  const bool long_line =
+      std::ranges::any_of(text.split('\n'), [](const QString& line) { return line.size() > 110; });
+  return QString("<p style='white-space:") + (long_line ? "pre-wrap'>" : "pre'>") + text.toHtmlEscaped() +
+         "</p>";
 }
 
 void paint_text(QPainter& painter, const QRectF& area, const QString& text, const QColor& colour,

@@ -20,16 +20,15 @@ void paint_ruler(QPainter& painter, const Ruler& ruler, const Scale& scale, cons
   }
 }
 
-QRectF paint_stall(QPainter& painter, const Scale& scale, const QRectF& area, const Wait& wait, Time now) {
-  const double left = std::floor(std::max(scale.x(wait.since.time), scale.left));
-  const double right = std::min(scale.x(wait.ended.value_or(now)), scale.right());
-  const QRectF band(left, area.top(), std::max(std::round(right - left), 2.0), area.height());
-  const QColor colour = theme().of(wait.severity);
-  painter.fillRect(band, faded(colour, 0.13));
-  painter.fillRect(band, QBrush(faded(colour, 0.22), Qt::BDiagPattern));
-  if (scale.range.contains(wait.since.time))
-    painter.fillRect(QRectF(left, area.top(), 2, area.height()), colour);
-  return band;
+void paint_stalls(QPainter& painter, const QRect& area, const StallColumns& stalls) {
+  for_runs(
+      stalls.cells.size(), [&](std::size_t column) { return stalls.cells[column]; },
+      [&](std::size_t first, std::size_t limit, std::optional<Severity> severity) {
+        if (!severity) return;
+        const QRect band = run_rect(stalls.scale, first, limit, area.top(), area.height());
+        painter.fillRect(band, theme().tint(theme().of(*severity), 0.13));
+        painter.fillRect(band, QBrush(theme().tint(theme().of(*severity), 0.3), Qt::BDiagPattern));
+      });
 }
 
 void navigate(Session& session, const Scale& scale, const QWheelEvent& event) {

@@ -2,8 +2,8 @@
 
 #include <QRect>
 
+#include "gui/model/columns.h"
 #include "gui/model/session.h"
-#include "gui/model/viewport.h"
 
 class QPainter;
 class QWheelEvent;
@@ -14,10 +14,16 @@ namespace fabscope::gui {
 /// Labels in `area`, and their grid lines down `plot`.
 void paint_ruler(QPainter& painter, const Ruler& ruler, const Scale& scale, const QRect& area,
                  const QRect& plot);
-/// Tinted and hatched between the heights of `area`. Returns where.
-QRectF paint_stall(QPainter& painter, const Scale& scale, const QRectF& area, const Wait& wait, Time now);
+/// Tinted and hatched, over the height of `area`.
+void paint_stalls(QPainter& painter, const QRect& area, const StallColumns& stalls);
 /// Turning the wheel zooms at the cursor; tilting it pans.
 void navigate(Session& session, const Scale& scale, const QWheelEvent& event);
+
+/// The pixels of a run of columns.
+inline QRect run_rect(const Scale& scale, std::size_t first, std::size_t limit, int top, int height) {
+  return {static_cast<int>(scale.left) + static_cast<int>(first) * Columns::kWidth, top,
+          static_cast<int>(limit - first) * Columns::kWidth, height};
+}
 
 /// Calls `paint(first, limit, value)` for each run of columns on which `value_of(column)` is the same.
 template <typename ValueOf, typename Paint>

@@ -41,6 +41,7 @@ std::vector<Hotspot> TimelinePainter::paint() {
   painter_.fillRect(QRect(plot_.left(), plot_.top(), first - plot_.left(), plot_.height()), outside);
   painter_.fillRect(QRect(last, plot_.top(), std::max(plot_.right() + 1 - last, 0), plot_.height()), outside);
   paint_ruler(painter_, ruler, scale_, {}, plot_);
+  paint_moments();
 
   for (const Band& band : layout_.between(scrolled_, scrolled_ + plot_.height())) paint_band(band);
   painter_.setFont(font_);
@@ -69,10 +70,7 @@ void TimelinePainter::paint_band(const Band& band) {
   switch (band.kind) {
     case Band::Kind::host: paint_host(area, layout_.groups()[band.index]); break;
     case Band::Kind::direction: paint_direction(band, area); break;
-    case Band::Kind::fleet_trouble:
-      paint_text(painter_, gutter_of(area), "Whole capture", theme().text);
-      paint_trouble(painter_, session_, scale_, area, band.strips.labels, nullptr, 0, hotspots_);
-      break;
+    case Band::Kind::fleet_trouble: paint_fleet_trouble(band, area); break;
     case Band::Kind::fleet_track:
       paint_text(painter_, gutter_of(area), qt(document_.fleet_tracks()[band.index].kind), theme().text);
       strips_.spans(area.adjusted(0, 1, 0, -2), document_.fleet_tracks()[band.index].track);
@@ -82,19 +80,28 @@ void TimelinePainter::paint_band(const Band& band) {
   painter_.fillRect(QRect(0, area.bottom(), area.right() + 1, 1), faded(theme().line, inner ? 0.4 : 1));
 }
 
+void TimelinePainter::paint_fleet_trouble(const Band& band, const QRect& area) {
+  paint_text(painter_, gutter_of(area), "Across conversations", theme().text);
+  StallColumns stalls(scale_);
+  for (const Wait& wait : document_.fleet_trouble().stalls) stalls.add(wait, document_.bounds().to);
+  paint_stalls(painter_, area, stalls);
+  paint_trouble(painter_, session_, scale_, area, band.strips.labels, nullptr, 0, hotspots_);
+}
+
 void TimelinePainter::paint_host(const QRect& area, const HostGroup& group) {
   painter_.fillRect(QRect(0, area.top(), area.right() + 1, area.height()), theme().tint(theme().line, 0.55));
   const bool collapsed = layout_.collapsed(group.host);
   painter_.setFont(bold(font_));
   paint_text(painter_, gutter_of(area), (collapsed ? "▸ " : "▾ ") + qt(group.host), theme().text);
-  if (!collapsed) return;
-  painter_.setFont(font_);
-  paint_text(painter_, area.adjusted(area.height() + 4, 0, 0, 0),
-             qt(counted(group.lanes.size(), "conversation")), theme().dim);
-  if (const auto worst = document_.lanes()[group.lanes.front()].worst; worst > Severity::note) {
-    paint_severity(painter_, QRectF(area.left() + 4, area.top() + 3, area.height() - 7, area.height() - 7),
-                   *worst);
+  const auto worst = std::max(document_.lanes()[group.lanes.front()].worst, document_.suspicion(group.host));
+  if (worst > Severity::note) {
+    const int side = area.height() - 7;
+    paint_severity(painter_, QRect(area.left() - side - 6, area.top() + 3, side, side), *worst);
   }
+  painter_.setFont(font_);
+  if (collapsed)
+    paint_text(painter_, area.adjusted(6, 0, 0, 0), qt(counted(group.lanes.size(), "conversation")),
+               theme().dim);
 }
 
 void TimelinePainter::paint_direction(const Band& band, const QRect& area) {
@@ -114,11 +121,13 @@ void TimelinePainter::paint_direction(const Band& band, const QRect& area) {
   const QRect gauge(area.left(), marks.bottom() + 1, area.width(), strips.gauge);
   const QRect spans(area.left(), gauge.bottom() + 1, area.width(), strips.spans);
   painter_.setFont(smaller(font_));
+  const StallColumns stalls(scale_, lane, band.side, document_.bounds().to);
+  paint_stalls(painter_, area, stalls);
   strips_.marks(marks, lane, columns, band.side);
   if (strips.spans > 0) strips_.spans(spans, direction.operations);
   int reserved = 0;
   if (strips.gauge > 0) {
-    const StripPainter::GaugeScale range = strips_.gauge(gauge, lane, columns, band.side);
+    const StripPainter::GaugeScale range = strips_.gauge(gauge, lane, columns, band.side, stalls);
     const int line = painter_.fontMetrics().height();
     const QRect top = gutter_of({0, gauge.top() - 1, 0, line});
     const QRect bottom = gutter_of({0, gauge.bottom() + 3 - line, 0, line});
@@ -149,17 +158,59 @@ void TimelinePainter::paint_names(const Band& band, const QRect& gutter, int res
   paint_text(painter_, first.adjusted(0, line, -reserved, line), to, theme().dim);
 }
 
+/// From a resend back to its first transmission, with the time that it cost.
+void TimelinePainter::paint_resend_link(const QRect& marks, MessageRef resend) {
+  const std::optional<MessageRef> original = original_of(document_, resend);
+  if (!original) return;
+  const Row& row = document_.row(resend);
+  const Time sent = document_.row(*original).time;
+  const int left = qRound(std::max(scale_.x(sent), scale_.left));
+  const int right = qRound(scale_.x(row.time)) - 5;
+  if (right - left < 12) return;
+  const QColor colour = theme().of_look(row.look());
+  const int y = marks.top() + 3;
+  painter_.setPen(QPen(colour, 2, Qt::DotLine));
+  painter_.drawLine(left, y, right, y);
+  if (row.marks().after_loss && scale_.range.contains(sent))
+    paint_cross(painter_, QPoint(left, y), 5, colour);
+
+  painter_.setFont(bold(smaller(font_)));
+  const QString text =
+      (row.marks().after_loss ? "lost; resent after " : "resent after ") + qt(duration_text(row.time - sent));
+  const int width = painter_.fontMetrics().horizontalAdvance(text) + 8;
+  const int height = painter_.fontMetrics().height();
+  if (width + 24 > right - left) return;
+  const QRect box((left + right - width) / 2, y - height / 2, width, height);
+  painter_.fillRect(box, theme().base);
+  paint_text(painter_, box, text, colour, Qt::AlignHCenter);
+}
+
 void TimelinePainter::paint_selection() {
   const std::optional<MessageRef> selected = session_.selection().message;
   if (!selected || !scale_.range.contains(document_.row(*selected).time)) return;
   const Row& row = document_.row(*selected);
   const int x = qRound(scale_.x(row.time));
-  painter_.fillRect(QRect(x, plot_.top(), 1, plot_.height()), faded(theme().text, 0.3));
   for (const Band& band : layout_.between(scrolled_, scrolled_ + plot_.height())) {
     if (band.kind != Band::Kind::direction || band.index != selected->lane || band.side != row.side) continue;
-    painter_.setPen(QPen(theme().text, 2));
+    const QRect marks(x - 4, area_of(band).top() + band.strips.labels + 3, 8, band.strips.marks - 1);
+    paint_resend_link(marks, *selected);
+    painter_.setPen(QPen(theme().text, 1));
     painter_.setBrush(Qt::NoBrush);
-    painter_.drawRect(x - 3, area_of(band).top() + band.strips.labels + 3, 7, band.strips.marks - 1);
+    painter_.drawRect(marks);
+    painter_.drawRect(marks.adjusted(-1, -1, 1, 1));
+  }
+}
+
+/// Behind all lanes: what concerns none in particular, and the moment of the selected message.
+void TimelinePainter::paint_moments() {
+  const auto paint_line = [this](Time time, const QColor& colour) {
+    if (scale_.range.contains(time))
+      painter_.fillRect(qRound(scale_.x(time)), plot_.top(), 1, plot_.height(), colour);
+  };
+  if (const auto selected = session_.selection().message)
+    paint_line(document_.row(*selected).time, theme().control);
+  for (const Flag& flag : document_.fleet_trouble().flags) {
+    if (flag.finding == session_.selection().finding) paint_line(flag.packet.time, theme().of(flag.severity));
   }
 }
 

@@ -22,9 +22,12 @@ class TimelinePainter {
   QRect area_of(const Band& band) const;
   QRect gutter_of(const QRect& area) const;
   void paint_band(const Band& band);
+  void paint_fleet_trouble(const Band& band, const QRect& area);
   void paint_host(const QRect& area, const HostGroup& group);
   void paint_direction(const Band& band, const QRect& area);
   void paint_names(const Band& band, const QRect& gutter, int reserved);
+  void paint_moments();
+  void paint_resend_link(const QRect& marks, MessageRef resend);
   void paint_selection();
   void paint_range();
 

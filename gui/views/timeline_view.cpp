@@ -14,6 +14,7 @@ namespace fabscope::gui {
 
 TimelineView::TimelineView(Session& session) : session_(session) {
   setAccessibleName("Timeline");
+  setObjectName("timeline");
   setFrameShape(QFrame::NoFrame);
   setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   viewport()->setAttribute(Qt::WA_OpaquePaintEvent);
@@ -274,8 +275,7 @@ QString TimelineView::direction_tooltip(QPoint position, const Band& band) const
   }
   if (const std::uint64_t last = lane.row_at(time + 1ns) - 1; lane.rows.items().has(last)) {
     if (const Gauge gauge = lane.rows.items()[last].gauges[band.side]; gauge.level != Gauge::kUnknown) {
-      lines << qt(direction.gauge->label) + QString(": %1").arg(gauge.level) +
-                   (gauge.limit != Gauge::kUnknown ? QString(" of %1").arg(gauge.limit) : "");
+      lines << gauge_text(*direction.gauge, gauge);
     }
   }
   if (const QString operation = track_tooltip(direction.operations, time); !operation.isEmpty())

@@ -16,17 +16,21 @@ struct Callout {
   double x;
 };
 
-QString callout_text(const Callout& callout, Time now, bool in_lane) {
+/// From the fullest wording down to none.
+QStringList callout_texts(const Callout& callout, Time now, bool in_lane) {
   const QString title = qt(callout.finding->kind->title);
-  if (const Wait* wait = callout.wait) {
-    return title + qt(fmt::format(": {}{} {} for {} {}", in_lane ? "" : wait->waiter.name + ' ',
-                                  wait->ended ? "waited" : "has waited", duration_text(wait->duration(now)),
-                                  wait->holder.name, wait->reason));
-  }
-  return in_lane || callout.finding->count > 1 ? title : title + ": " + qt(callout.finding->evidence);
+  const std::string& subject =
+      callout.wait != nullptr ? callout.wait->waiter.name : callout.finding->src.name;
+  const QString lead = in_lane || subject.empty() ? title + ':' : title + ": " + qt(subject);
+  const Wait* wait = callout.wait;
+  if (wait == nullptr) return {lead.endsWith(':') ? title : lead, title, {}};
+  const QString length =
+      lead + (wait->ended ? " waited " : " has waited ") + qt(duration_text(wait->duration(now)));
+  return {length + qt(" for " + wait->holder.name + ' ' + wait->reason), length, title, {}};
 }
 
-/// Gives each callout the first row with room for its words, else for its title, else for its symbol.
+/// Gives each callout the first row with room for its words, else for its title, else for its symbol. The
+/// symbol stands at its moment, with the words on whichever side is free.
 class CalloutRows {
  public:
   CalloutRows(QPainter& painter, const Scale& scale, const QRect& area, int rows)
@@ -34,22 +38,29 @@ class CalloutRows {
 
   std::optional<QRectF> place(const Callout& callout, const QStringList& texts) {
     const double height = static_cast<double>(area_.height()) / rows_;
+    const double symbol =
+        std::round(std::max(std::min(callout.x - height / 2, scale_.right() - height), scale_.left));
     for (const QString& text : texts) {
-      const double words = text.isEmpty() ? -2 : painter_.fontMetrics().horizontalAdvance(text) + 7;
-      const double width = std::min(height + words, scale_.width);
-      const double left = std::clamp(callout.x, scale_.left, scale_.right() - width);
-      for (int row = 0; row < rows_; ++row) {
-        const QRectF box(std::floor(left), area_.top() + row * height + 1, width, height - 2);
-        if (std::ranges::any_of(taken_, [&](const QRectF& other) { return other.intersects(box); })) continue;
-        paint(box, text, callout.flag->severity);
-        return taken_.emplace_back(box);
+      const double words = text.isEmpty() ? 0 : painter_.fontMetrics().horizontalAdvance(text) + 7;
+      for (const double left : {symbol, symbol - words}) {
+        for (int row = 0; row < rows_; ++row) {
+          const QRectF box(left, area_.top() + row * height + 1, height + words, height - 2);
+          if (!is_free(box)) continue;
+          paint(box, symbol, text, callout.flag->severity);
+          return taken_.emplace_back(box);
+        }
       }
     }
     return std::nullopt;
   }
 
  private:
-  void paint(const QRectF& box, const QString& text, Severity severity) {
+  bool is_free(const QRectF& box) const {
+    return box.left() >= scale_.left && box.right() <= scale_.right() + 1 &&
+           std::ranges::none_of(taken_, [&](const QRectF& other) { return other.intersects(box); });
+  }
+
+  void paint(const QRectF& box, double symbol, const QString& text, Severity severity) {
     if (!text.isEmpty()) {
       painter_.save();
       painter_.setRenderHint(QPainter::Antialiasing);
@@ -57,10 +68,10 @@ class CalloutRows {
       painter_.setBrush(theme().tint(theme().of(severity), 0.12));
       painter_.drawRoundedRect(box.adjusted(0.5, 0.5, -0.5, -0.5), 3, 3);
       painter_.restore();
-      paint_text(painter_, box.adjusted(box.height() + 2, 0, -2, 0), text, theme().text);
+      paint_text(painter_, box.adjusted(symbol == box.left() ? box.height() + 2 : 6, 0, 0, 0), text,
+                 theme().text);
     }
-    paint_severity(painter_, QRectF(box.left() + 4, box.top() + 3, box.height() - 6, box.height() - 6),
-                   severity);
+    paint_severity(painter_, QRectF(symbol + 4, box.top() + 3, box.height() - 6, box.height() - 6), severity);
   }
 
   QPainter& painter_;
@@ -80,14 +91,10 @@ void paint_trouble(QPainter& painter, const Session& session, const Scale& scale
   const Time now = document.bounds().to;
 
   std::map<std::pair<PacketId, const FindingKind*>, const Wait*> in_sight;
-  QRectF shaded;
+
   for (const Wait& wait : trouble.stalls) {
     if (!scale.range.overlaps({wait.since.time, wait.ended.value_or(now)})) continue;
     in_sight[{wait.since.id, wait.cause}] = &wait;
-    if (lane != nullptr && lane->side_of(wait) != side) continue;
-    const bool hidden =
-        scale.x(wait.since.time) >= shaded.left() && scale.x(wait.ended.value_or(now)) < shaded.right();
-    if (!hidden) shaded = paint_stall(painter, scale, area, wait, now);
   }
 
   std::vector<Callout> callouts;
@@ -120,9 +127,8 @@ void paint_trouble(QPainter& painter, const Session& session, const Scale& scale
       painter.fillRect(QRect(qRound(callout.x), top, 1, area.bottom() - top + 1),
                        theme().of(callout.flag->severity));
     }
-    QStringList texts{QString()};
-    if (tried++ < kMostWorded)
-      texts = {callout_text(callout, now, lane != nullptr), qt(callout.finding->kind->title), {}};
+    const QStringList texts =
+        tried++ < kMostWorded ? callout_texts(callout, now, lane != nullptr) : QStringList{QString()};
     if (const auto box = rows.place(callout, texts)) {
       hotspots.push_back({*box, callout.flag->finding, callout.flag->packet.id});
     }

@@ -17,7 +17,7 @@ struct Hotspot {
   PacketId packet;
 };
 
-/// Shades one direction's stalls over `area`, and flags its findings in the first `label_height` of it.
+/// Pins one direction's findings down `area`, and names them in the first `label_height` of it.
 /// With no lane, paints those of the whole capture.
 void paint_trouble(QPainter& painter, const Session& session, const Scale& scale, const QRect& area,
                    int label_height, const Lane* lane, Side side, std::vector<Hotspot>& hotspots);

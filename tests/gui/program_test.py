@@ -1,0 +1,86 @@
+"""fabview as a program: its options, its exit status, and pictures made with no display."""
+
+import os
+import struct
+import tempfile
+import unittest
+import xml.etree.ElementTree as ElementTree
+from pathlib import Path
+
+from programs import BUILD, SAMPLES, main, run, summary
+
+FABVIEW = BUILD / "bin" / "fabview"
+STALL = SAMPLES / "rxd" / "stall-receiver-1.17.pcap"
+NO_DISPLAY = {name: value for name, value in os.environ.items()
+              if name not in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")}
+
+
+def png_size(path):
+    content = path.read_bytes()
+    assert content.startswith(b"\x89PNG")
+    return struct.unpack_from(">II", content, 16)
+
+
+def words_of(svg):
+    return " ".join(" ".join(ElementTree.parse(svg).getroot().itertext()).split())
+
+
+class ProgramTest(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def fabview(self, *arguments, env=None, **options):
+        return run(FABVIEW, *arguments, env={**NO_DISPLAY, "XDG_CONFIG_HOME": str(self.folder), **(env or {})}, **options)
+
+    def test_screenshot_needs_no_display_and_leaves_nothing_else(self):
+        done = self.fabview(STALL, "--screenshot", self.folder / "a.png", "--size", "1200x800")
+        self.assertEqual(png_size(self.folder / "a.png"), (1200, 800))
+        self.assertEqual((done.stdout, done.stderr), ("", ""))
+        self.assertEqual(os.listdir(self.folder), ["a.png"])
+
+    def test_high_dpi_has_more_pixels(self):
+        self.fabview(STALL, "--screenshot", self.folder / "a.png", "--size", "1200x800", env={"QT_SCALE_FACTOR": "2"})
+        self.assertEqual(png_size(self.folder / "a.png"), (2400, 1600))
+
+    def test_picture_holds_the_verdict_of_fabdump_from_a_file_or_a_pipe(self):
+        verdict = summary("-r", STALL)["verdict"]
+        self.fabview(STALL, "--screenshot", self.folder / "file.svg")
+        self.assertIn(verdict, words_of(self.folder / "file.svg"))
+        self.fabview("-", "--screenshot", self.folder / "pipe.svg", input=STALL.read_bytes(), text=False)
+        self.assertIn(verdict, words_of(self.folder / "pipe.svg"))
+
+    def test_settings_reach_the_analyzer(self):
+        patient = ("--set", "rxd.stall_ms=60000")
+        verdict = summary("-r", STALL, *patient)["verdict"]
+        self.assertNotEqual(verdict, summary("-r", STALL)["verdict"])
+        self.fabview(STALL, *patient, "--screenshot", self.folder / "a.svg")
+        self.assertIn(verdict[:40], words_of(self.folder / "a.svg"))
+
+    def test_failures_exit_1_with_the_reason(self):
+        picture = self.folder / "a.png"
+        for arguments, reason in (((__file__, "--screenshot", picture), "is not a capture file"),
+                                  ((self.folder / "none.pcap", "--screenshot", picture), "no such file"),
+                                  ((STALL, "--screenshot", self.folder / "none" / "a.png"), "cannot write"),
+                                  ((STALL, "--screenshot", self.folder / "a.gif"), ".png or .svg"),
+                                  ((STALL,), "no display")):
+            with self.subTest(reason):
+                self.assertIn(reason, self.fabview(*arguments, status=1).stderr)
+                self.assertEqual(os.listdir(self.folder), [])
+
+    def test_wrong_usage_exits_2(self):
+        for arguments in (("--nonsense",), ("--theme", "pink"), ("--size", "9x9"), ("--set", "rxd.none=1"),
+                          ("--align",), ("-i", "lo", STALL), ("-f", "udp", STALL)):
+            with self.subTest(arguments):
+                self.assertRegex(self.fabview(*arguments, status=2).stderr, r"\Afabview: .+\n\Z")
+
+    def test_help_needs_no_display(self):
+        self.assertIn("--screenshot", self.fabview("--help").stdout)
+
+    def test_installed_program_finds_its_samples(self):
+        run("cmake", "--install", BUILD, "--component", "viewer", "--prefix", self.folder / "usr")
+        run(self.folder / "usr/bin/fabview", "--screenshot", self.folder / "a.svg", env=NO_DISPLAY)
+        self.assertIn("clean-2.6.pcap", words_of(self.folder / "a.svg"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+#include "dissectors/core/result.h"
+
+namespace fabscope::test {
+
+inline void must(const Result<>& result) {
+  if (!result) throw std::runtime_error(result.error());
+}
+
+/// Writes a capture of `conversations` RXD ping-pongs that take turns, a packet about every 10 us. Half of
+/// the packets are operations and half acknowledgements, which is as dear as traffic gets for the viewer.
+void write_pingpong(const std::string& path, std::uint64_t packets, std::uint32_t conversations = 1);
+
+}  // namespace fabscope::test
