@@ -167,6 +167,7 @@ std::uint32_t DetailStore::add(const Operation& operation) {
   Packer out(operations_, 10, operation.detail.size());
   out.number(statics_.number(operation.kind.data()));
   out.number(operation.kind.size());
+  out.number(operation.flow);
   out.number(operation.start.id.bits());
   out.difference(operation.start.time.time_since_epoch().count());
   out.difference((operation.end.value_or(operation.start.time) - operation.start.time).count());
@@ -185,6 +186,7 @@ std::optional<Operation> DetailStore::operation(std::uint32_t key) const {
   Operation operation;
   const char* kind = statics_.at<char>(in.number());
   operation.kind = {kind, in.number()};
+  operation.flow = in.number();
   operation.start.id = PacketId::from_bits(in.number());
   operation.start.time = Time(Duration(in.difference()));
   operation.end = operation.start.time + Duration(in.difference());

@@ -23,8 +23,8 @@ std::string Fetched::line() const {
   return text.str();
 }
 
-Document::Document(std::vector<std::string> paths, const capture::Format& format)
-    : format_(format), frames_(std::move(paths)) {}
+Document::Document(const AnalyzerOptions& options, const capture::Format& format)
+    : format_(format), frames_(options) {}
 
 std::optional<LaneId> Document::lane_of(FlowId flow) const {
   const auto found = lane_of_flow_.find(flow);
@@ -79,6 +79,12 @@ std::optional<Fetched> Document::fetch(MessageRef ref) const {
     fetched.bytes.insert(fetched.bytes.end(), piece.begin(), piece.end());
   }
   return fetched;
+}
+
+std::string Document::time_text(Time time) const {
+  const Duration since = std::max(time - origin(), 0ns);
+  return format_.nanoseconds ? fmt::format("{}.{:09}", since / 1s, since % 1s / 1ns)
+                             : fmt::format("{}.{:06}", since / 1s, since % 1s / 1us);
 }
 
 std::string Document::packet_text(PacketId packet) const {

@@ -40,7 +40,7 @@ struct FleetTrack {
 /// All that is known of one input. A Recorder fills it; one thread at a time may use it.
 class Document {
  public:
-  Document(std::vector<std::string> paths, const capture::Format& format);
+  Document(const AnalyzerOptions& options, const capture::Format& format);
 
   const Summary& summary() const { return summary_; }
   const capture::Format& format() const { return format_; }
@@ -79,6 +79,8 @@ class Document {
   std::uint64_t spooled_bytes() const { return frames_.spool().kept() + details_.kept(); }
   /// "12", or "2:12" among several files, as fabdump numbers packets.
   std::string packet_text(PacketId packet) const;
+  /// Seconds since the first packet, with as many decimals as the stamps have.
+  std::string time_text(Time time) const;
 
  private:
   friend class Recorder;

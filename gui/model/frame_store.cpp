@@ -23,8 +23,11 @@ struct SpooledFrame {
 
 }  // namespace
 
-FrameStore::FrameStore(std::vector<std::string> paths) : files_(paths.size()) {
-  for (std::size_t index = 0; index < paths.size(); ++index) files_[index].path = std::move(paths[index]);
+FrameStore::FrameStore(const AnalyzerOptions& options) : files_(options.files.size()) {
+  for (std::size_t index = 0; index < files_.size(); ++index) {
+    files_[index].path = options.files[index];
+    if (options.alignment) files_[index].skew = options.alignment->files[index].skew;
+  }
 }
 
 void FrameStore::add(const Frame& frame, Time time, const capture::Source* source) {
@@ -99,8 +102,9 @@ std::optional<Frame> FrameStore::read_spooled(const File& file, PacketId id) con
 std::optional<Frame> FrameStore::read_in_place(const File& file, PacketId id) const {
   if (readers_.size() == kOpenReaders && !readers_.contains(id.file())) readers_.erase(readers_.begin());
   Reader& reader = readers_[id.file()];
-  const auto advance = [&reader] {
+  const auto advance = [&] {
     if (reader.source && reader.source->next(reader.frame) != capture::Step::frame) reader.source.reset();
+    reader.frame.time = file.skew.correct(reader.frame.time);
     return reader.source != nullptr;
   };
 

@@ -21,8 +21,8 @@ class FrameStore {
     std::uint64_t last = 0;
   };
 
-  /// `paths` are by PacketId::file().
-  explicit FrameStore(std::vector<std::string> paths);
+  /// For `options.files`. With an alignment, frames have its corrected stamps.
+  explicit FrameStore(const AnalyzerOptions& options);
 
   /// `time` is the analysis time so far. `source` has just given the frame; null if it cannot be asked.
   void add(const Frame& frame, Time time, const capture::Source* source);
@@ -48,6 +48,7 @@ class FrameStore {
   };
   struct File {
     std::string path;
+    Skew skew;
     bool in_place = false;
     Time first_stamp;
     std::uint64_t frames = 0;

@@ -121,6 +121,16 @@ std::uint64_t Lane::row_at(Time time) const {
   return rows.items().partition_point([time](const Row& row) { return row.time < time; });
 }
 
+Side Lane::side_of(const Wait& wait) const {
+  // A wait may name a party otherwise than its flow does, and may be told of either flow.
+  for (const auto part : {&Party::name, &Party::host}) {
+    const bool first = wait.waiter.*part == sides[0].sender.*part;
+    const bool second = wait.waiter.*part == sides[1].sender.*part;
+    if (first != second) return first ? 0 : 1;
+  }
+  return wait.flow == sides[1].flow ? 1 : 0;
+}
+
 RowDigest Lane::digest(Interval range) const {
   RowDigest sum;
   rows.visit(

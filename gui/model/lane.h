@@ -141,7 +141,8 @@ struct Lane {
   /// The number of the first row at or after `time`.
   std::uint64_t row_at(Time time) const;
   RowDigest digest(Interval range) const;
-  Side side_of(const Wait& wait) const { return wait.waiter == sides[1].sender ? 1 : 0; }
+  /// The waiter's.
+  Side side_of(const Wait& wait) const;
 };
 
 }  // namespace fabscope::gui

@@ -5,7 +5,7 @@
 namespace fabscope::gui {
 
 Recorder::Recorder(AnalyzerOptions options, const capture::Format& format)
-    : document_(std::make_shared<Document>(options.files, format)),
+    : document_(std::make_shared<Document>(options, format)),
       analyzer_(*this, std::move(options)),
       timeline_(analyzer_.timeline()) {}
 

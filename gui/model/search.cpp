@@ -121,10 +121,12 @@ Spot spot_of(const Document& document, const Finding& finding) {
     spot.range = stall.widened(stall.length() / 2);
     if (spot.message) spot.range = spot.range.joined(document.row(*spot.message).extent());
   } else {
-    // As far as the busier side's neighbours, and back to what the evidence refers to.
+    // As far as the busier side's neighbours, or all of them where a conversation ends; and back to what the
+    // evidence refers to.
     const Interval near = neighbourhood(document, packet.time, spot.lane, spot.lane ? 30 : 120);
     const auto [shorter, longer] = std::minmax({packet.time - near.from, near.to - packet.time});
-    Interval core = Interval{packet.time, packet.time}.widened(std::max(shorter, longer / 4));
+    Interval core = Interval{packet.time, packet.time}.widened(
+        near.to > packet.time ? std::max(shorter, longer / 4) : longer);
     for (const auto& message : {spot.message, original_of(document, spot.message)}) {
       if (message) core = core.joined(document.row(*message).extent());
     }

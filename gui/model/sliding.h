@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <deque>
+#include <vector>
 
 namespace fabscope::gui {
 
-/// A sequence whose items keep their numbers when older ones are dropped. It grows without copying.
+/// A sequence whose items keep their numbers when older ones are dropped. It grows in chunks: a vector
+/// would double the peak memory, and a deque's blocks are so small that allocating them slows loading.
 template <typename T>
 class Sliding {
  public:
@@ -15,17 +17,25 @@ class Sliding {
   bool empty() const { return limit_ == first_; }
   bool has(std::uint64_t index) const { return first_ <= index && index < limit_; }
 
-  const T& operator[](std::uint64_t index) const { return items_[index - first_]; }
-  T& operator[](std::uint64_t index) { return items_[index - first_]; }
-  const T& back() const { return items_.back(); }
-  T& back() { return items_.back(); }
+  const T& operator[](std::uint64_t index) const {
+    return chunks_[index / kChunk - first_ / kChunk][index % kChunk];
+  }
+  T& operator[](std::uint64_t index) { return chunks_[index / kChunk - first_ / kChunk][index % kChunk]; }
+  const T& back() const { return chunks_.back().back(); }
 
   void push(const T& item) {
-    items_.push_back(item);
+    // The first chunk starts small, as most lanes stay so.
+    if (limit_ % kChunk == 0) [[unlikely]] {
+      chunks_.emplace_back().reserve(limit_ == 0 ? 4 : kChunk);
+    }
+    chunks_.back().push_back(item);
     ++limit_;
   }
   void drop_before(std::uint64_t index) {
-    for (; first_ < index && !empty(); ++first_) items_.pop_front();
+    index = std::clamp(index, first_, limit_);
+    chunks_.erase(chunks_.begin(),
+                  chunks_.begin() + static_cast<std::ptrdiff_t>(index / kChunk - first_ / kChunk));
+    first_ = index;
   }
 
   /// The number of the first item that is not `before`, which must hold for a prefix.
@@ -44,7 +54,9 @@ class Sliding {
   }
 
  private:
-  std::deque<T> items_;
+  static constexpr std::uint64_t kChunk = 1024;
+
+  std::vector<std::vector<T>> chunks_;
   std::uint64_t first_ = 0;
   std::uint64_t limit_ = 0;
 };

@@ -22,7 +22,7 @@ Duration round_step(Duration least) {
       if (decade * digit >= least) return decade * digit;
     }
   }
-  for (const Duration step : std::initializer_list<Duration>{10s, 30s, 1min, 2min, 5min, 10min, 30min}) {
+  for (const Duration step : std::initializer_list<Duration>{10s, 20s, 30s, 1min, 2min, 5min, 10min, 30min}) {
     if (step >= least) return step;
   }
   Duration step = 1h;
@@ -85,13 +85,6 @@ Ruler make_ruler(const Scale& scale, Time origin, double spacing) {
     ruler.ticks.push_back({origin + value, tick_text(value - base, step, last - base)});
   }
   return ruler;
-}
-
-std::string seconds_text(Duration duration) {
-  const Duration size = std::chrono::abs(duration);
-  const char* sign = duration < 0ns ? "-" : "";
-  return size % 1us == 0ns ? fmt::format("{}{}.{:06}", sign, size / 1s, size % 1s / 1us)
-                           : fmt::format("{}{}.{:09}", sign, size / 1s, size % 1s / 1ns);
 }
 
 std::string bytes_text(double bytes) {

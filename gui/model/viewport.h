@@ -42,8 +42,6 @@ struct Ruler {
 /// Round times since `origin`, at least `spacing` pixels apart.
 Ruler make_ruler(const Scale& scale, Time origin, double spacing);
 
-/// Seconds with six decimals, or nine if they are needed.
-std::string seconds_text(Duration duration);
 /// "1.50 MB".
 std::string bytes_text(double bytes);
 

@@ -20,7 +20,7 @@ QString stamp_text(Time stamp) {
 
 const char* backlink_label(Role role) {
   if (role == Role::link_ack) return "Acknowledged in";
-  return role == Role::link_request ? "Answered or continued in" : "Resent in";
+  return role == Role::link_request ? "Followed up in" : "Resent in";
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include <QPainter>
 #include <QTextEdit>
 
-#include "gui/model/viewport.h"
 #include "gui/views/theme.h"
 
 namespace fabscope::gui {

@@ -35,16 +35,27 @@ const Lane* Ladder::lane() const {
   return id ? &session_.document()->lanes()[*id] : nullptr;
 }
 
-const Wait* Ladder::open_stall() const {
-  const auto& stalls = lane()->trouble.stalls;
-  const auto open = std::ranges::find_if(stalls, [](const Wait& wait) { return !wait.ended; });
-  return open == stalls.end() ? nullptr : &*open;
+std::optional<Ladder::Ending> Ladder::ending() const {
+  const Time now = session_.document()->bounds().to;
+  for (const Wait& wait : lane()->trouble.stalls) {
+    if (wait.ended) continue;
+    return Ending{"still waiting for its peer " + wait.reason, wait.sentence(now), wait.severity,
+                  lane()->side_of(wait), now};
+  }
+  const Sliding<Row>& all = lane()->rows.items();
+  for (const Flag& flag : lane()->trouble.flags) {
+    const Finding* finding = session_.document()->finding(flag.finding);
+    if (finding == nullptr || (!all.empty() && flag.packet.time <= all.back().time)) continue;
+    return Ending{std::string(finding->kind->title), finding->evidence, flag.severity, flag.side,
+                  flag.packet.time};
+  }
+  return std::nullopt;
 }
 
 RowView::Rows Ladder::rows() const {
   if (lane() == nullptr) return {};
   return {lane()->row_at(session_.document()->bounds().from),
-          lane()->rows.items().limit() + (open_stall() != nullptr ? 1 : 0)};
+          lane()->rows.items().limit() + (ending() ? 1 : 0)};
 }
 
 std::optional<std::uint64_t> Ladder::current() const {
@@ -93,7 +104,7 @@ void Ladder::paint_row(QPainter& painter, const QRect& area, std::uint64_t row) 
   const Sliding<Row>& all = lane()->rows.items();
   const QRectF inner = between_lifelines(area);
   const Time now = session_.document()->bounds().to;
-  const Time time = all.has(row) ? all[row].time : now;
+  const Time time = all.has(row) ? all[row].time : ending()->time;
 
   // A waiting party's lifeline is thick for as long as it waits.
   std::array<std::optional<Severity>, 2> waiting;
@@ -114,11 +125,11 @@ void Ladder::paint_row(QPainter& painter, const QRect& area, std::uint64_t row) 
   }
   if (all.has(row)) return paint_step(painter, area, row);
 
-  const Wait& stall = *open_stall();
-  painter.fillRect(inner, faded(theme().of(stall.severity), 0.16));
+  const Ending last = *ending();
+  painter.fillRect(inner, faded(theme().of(last.severity), 0.16));
   painter.setFont(bold(smaller(font())));
-  paint_text(painter, inner.adjusted(6, 0, -6, 0), "still waiting for its peer " + qt(stall.reason),
-             theme().of(stall.severity), lane()->side_of(stall) == 0 ? Qt::AlignLeft : Qt::AlignRight);
+  paint_text(painter, inner.adjusted(6, 0, -6, 0), qt(last.title), theme().of(last.severity),
+             last.side == 0 ? Qt::AlignLeft : Qt::AlignRight);
 }
 
 void Ladder::paint_step(QPainter& painter, const QRect& area, std::uint64_t row) const {
@@ -174,7 +185,7 @@ void Ladder::choose(std::uint64_t row, int /*x*/) {
 
 QString Ladder::row_text(std::uint64_t row) const {
   const Document& document = *session_.document();
-  if (!lane()->rows.items().has(row)) return qt(open_stall()->sentence(document.bounds().to));
+  if (!lane()->rows.items().has(row)) return qt(ending()->evidence);
   const std::optional<Fetched> fetched = document.fetch(ref_of(*session_.selection().lane, row));
   return fetched ? qt("Packet " + document.packet_text(fetched->detail.packet) + ": " + fetched->line()) : "";
 }

@@ -16,6 +16,14 @@ class Ladder : public RowView {
   std::optional<std::uint64_t> current() const override;
 
  private:
+  struct Ending {
+    std::string title;
+    std::string evidence;
+    Severity severity;
+    Side side;
+    Time time;
+  };
+
   int row_height() const override { return fontMetrics().height() + 13; }
   int header_height() const override { return fontMetrics().height() + 7; }
   void paint_header(QPainter& painter, const QRect& area) override;
@@ -26,8 +34,8 @@ class Ladder : public RowView {
   QString empty_text() const override { return "Select a lane or a message"; }
 
   const Lane* lane() const;
-  /// The stall that has not ended, which takes a step behind the last message.
-  const Wait* open_stall() const;
+  /// A stall that has not ended, or else a finding behind the last message, takes a last step.
+  std::optional<Ending> ending() const;
   const Flag* flag_of(PacketId packet) const;
   QRectF between_lifelines(const QRect& area) const;
   void paint_step(QPainter& painter, const QRect& area, std::uint64_t row) const;

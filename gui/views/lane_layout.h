@@ -17,6 +17,8 @@ struct Strips {
   int spans = 0;
 
   int height() const { return labels + marks + gauge + spans + 4; }
+  /// The two parties get a line each.
+  bool roomy(int line) const { return marks + gauge >= 2 * line; }
 };
 
 /// One horizontal piece of the timeline.

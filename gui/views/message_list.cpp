@@ -3,7 +3,6 @@
 #include <QPainter>
 
 #include "dissectors/core/protocol.h"
-#include "gui/model/viewport.h"
 #include "gui/views/theme.h"
 
 namespace fabscope::gui {
@@ -52,7 +51,7 @@ MessageList::Cells MessageList::cells_of(std::uint64_t row) const {
   if (!fetched) return {};
   const Lane& lane = document.lanes()[ref.lane];
   return {qt(document.packet_text(fetched->detail.packet)),
-          qt(seconds_text(fetched->message().packet.time - document.origin())),
+          qt(document.time_text(fetched->message().packet.time)),
           qt(fetched->detail.protocol->label),
           qt(lane.sides[fetched->row.side].sender.name),
           qt(lane.sides[1 - fetched->row.side].sender.name),

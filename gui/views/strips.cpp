@@ -72,12 +72,15 @@ void StripPainter::marks(const QRect& area, const Lane& lane, const Columns& col
     const Tally& tally = columns.cells[column].sides[side];
     if (tally.messages == 0) return Bar();
     const auto count = static_cast<double>(tally.messages);
-    const double full = (area.height() - 2) * (tally.looks == mark::kControl ? 0.6 : 1);
-    const int height = qRound(full * (0.5 + 0.5 * std::sqrt(count / static_cast<double>(most))));
+    const double full = (area.height() - 2) * (tally.looks == mark::kControl ? 0.75 : 1);
+    // Digests fall whole into one column or the next, so counts near the most are not told apart.
+    const double share = std::min(1.6 * count / static_cast<double>(most), 1.0);
+    const int height = qRound(full * (0.5 + 0.5 * std::sqrt(share)));
     const int resent =
         tally.resends == 0 ? 0 : std::max(qRound(height * (tally.resends / count)), height / 3);
     return Bar{height, resent, static_cast<std::uint8_t>(tally.looks)};
   };
+  paint_lifetime(area, lane);
   int last_cross = INT_MIN;
   for_runs(columns.cells.size(), bar_of, [&](std::size_t first, std::size_t limit, Bar bar) {
     if (bar.height == 0) return;
@@ -92,22 +95,39 @@ void StripPainter::marks(const QRect& area, const Lane& lane, const Columns& col
   if (total <= columns.cells.size() / 2) name_marks(area, lane, side);
 }
 
+/// A base line from the conversation's first message to its last, so that an end shows as one.
+void StripPainter::paint_lifetime(const QRect& area, const Lane& lane) {
+  const Sliding<Row>& rows = lane.rows.items();
+  if (rows.empty()) return;
+  const int left = qRound(std::max(scale_.x(rows[rows.first()].time), scale_.left));
+  const int right = qRound(scale_.x(rows.back().time)) + Columns::kWidth;
+  if (left < right)
+    painter_.fillRect(left, area.bottom() - 1, right - left, 2, theme().tint(theme().traffic, 0.45));
+}
+
+/// Names a message where there is room, unless the last that was named is of the same type.
 void StripPainter::name_marks(const QRect& area, const Lane& lane, Side side) {
   if (lane.protocol == nullptr) return;
   const Sliding<Row>& rows = lane.rows.items();
-  const std::uint64_t first = lane.row_at(scale_.range.from);
-  double next_x = scale_.right();
-  for (std::uint64_t index = lane.row_at(scale_.range.to + 1ns); index-- > first;) {
-    const Row& row = rows[index];
-    if (row.side != side) continue;
-    const double x = scale_.x(row.time);
-    const double room = std::exchange(next_x, x) - x - 8;
-    if (room < 20) continue;
-    const QString name = qt(name_of(lane.protocol->types, row.type));
-    if (painter_.fontMetrics().horizontalAdvance(name) >= room) continue;
-    const int line = painter_.fontMetrics().height();
-    paint_text(painter_, QRectF(x + 5, area.bottom() - line, room, line), name, theme().dim);
+  const int line = painter_.fontMetrics().height();
+  const Row* pending = nullptr;
+  std::optional<std::uint64_t> named;
+  const auto name_pending = [&](double next_x) {
+    if (pending == nullptr || named == std::uint64_t{pending->type}) return;
+    const double left = scale_.x(pending->time) + 7;
+    if (next_x - left < line) return;
+    const QString name = qt(name_of(lane.protocol->types, pending->type));
+    if (painter_.fontMetrics().horizontalAdvance(name) + 3 >= next_x - left) return;
+    paint_text(painter_, QRectF(left, area.bottom() - line - 1, next_x - left, line), name, theme().dim);
+    named = std::uint64_t{pending->type};
+  };
+  for (auto index = lane.row_at(scale_.range.from); rows.has(index) && rows[index].time <= scale_.range.to;
+       ++index) {
+    if (rows[index].side != side) continue;
+    name_pending(scale_.x(rows[index].time));
+    pending = &rows[index];
   }
+  name_pending(scale_.right());
 }
 
 /// Above the line where there is room, else below it.
@@ -212,11 +232,13 @@ QString gauge_text(const Field& field, Gauge gauge) {
 }
 
 QString operation_text(const Operation& operation, Time now) {
-  std::string text(operation.kind);
-  if (!operation.detail.empty()) text += ' ' + operation.detail;
+  // One that belongs to no flow has a row of its own, which names its kind.
+  const bool unnamed = operation.flow == 0 && !operation.detail.empty();
+  std::string text = unnamed ? "" : std::string(operation.kind);
+  if (!operation.detail.empty()) text += (unnamed ? "" : " ") + operation.detail;
   if (operation.size) text += ' ' + bytes_text(static_cast<double>(*operation.size));
-  text += operation.end ? ", " : ", open for ";
-  return qt(text + duration_text(operation.end.value_or(now) - operation.start.time));
+  text += ", " + duration_text(operation.end.value_or(now) - operation.start.time);
+  return qt(operation.end ? text : text + " so far");
 }
 
 }  // namespace fabscope::gui

@@ -28,6 +28,7 @@ class StripPainter {
   void spans(const QRect& area, const Track& track);
 
  private:
+  void paint_lifetime(const QRect& area, const Lane& lane);
   void name_marks(const QRect& area, const Lane& lane, Side side);
   void name_level(const QRect& line, const QRect& area, const Field& field, Gauge gauge);
   void span(const QRect& area, Interval extent, double label_from, const QString& label, bool open);

@@ -152,7 +152,7 @@ void TimelinePainter::paint_names(const Band& band, const QRect& gutter, int res
   painter_.setFont(smaller(font_));
   paint_text(painter_, first, protocol, theme().dim, Qt::AlignRight);
   const QRect names = first.adjusted(0, 0, -painter_.fontMetrics().horizontalAdvance(protocol) - 4, 0);
-  if (gutter.height() < 2 * line + 4) return paint_text(painter_, names, from + ' ' + to, theme().text);
+  if (!band.strips.roomy(line)) return paint_text(painter_, names, from + ' ' + to, theme().text);
   painter_.setFont(font_);
   paint_text(painter_, names, from, theme().text);
   paint_text(painter_, first.adjusted(0, line, -reserved, line), to, theme().dim);

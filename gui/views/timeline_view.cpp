@@ -58,7 +58,7 @@ void TimelineView::arrange() {
     const auto& sides = document->lanes()[band.index].sides;
     const std::string& name = sides[band.side].sender.name;
     const std::string_view other =
-        band.height < 2 * line + 4 ? sides[1 - band.side].sender.name : std::string_view();
+        !band.strips.roomy(line) ? sides[1 - band.side].sender.name : std::string_view();
     if (name.size() + other.size() > longest.size()) (longest = name) += other;
   }
   names_width_ = fontMetrics().horizontalAdvance(qt(longest)) + 5 * line;
@@ -271,7 +271,7 @@ QString TimelineView::direction_tooltip(QPoint position, const Band& band) const
   const std::optional<MessageRef> message = message_at(position, band);
   if (const auto fetched = message ? document.fetch(*message) : std::nullopt) {
     lines << qt(fmt::format("Packet {} at {} s: {}", document.packet_text(fetched->detail.packet),
-                            seconds_text(fetched->row.time - document.origin()), fetched->line()));
+                            document.time_text(fetched->row.time), fetched->line()));
   }
   if (const std::uint64_t last = lane.row_at(time + 1ns) - 1; lane.rows.items().has(last)) {
     if (const Gauge gauge = lane.rows.items()[last].gauges[band.side]; gauge.level != Gauge::kUnknown) {

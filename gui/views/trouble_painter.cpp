@@ -19,8 +19,9 @@ struct Callout {
 /// From the fullest wording down to none.
 QStringList callout_texts(const Callout& callout, Time now, bool in_lane) {
   const QString title = qt(callout.finding->kind->title);
-  const std::string& subject =
-      callout.wait != nullptr ? callout.wait->waiter.name : callout.finding->src.name;
+  const Finding& finding = *callout.finding;
+  const std::string parties = finding.src.name + (finding.dst.name.empty() ? "" : " → " + finding.dst.name);
+  const std::string& subject = callout.wait != nullptr ? callout.wait->waiter.name : parties;
   const QString lead = in_lane || subject.empty() ? title + ':' : title + ": " + qt(subject);
   const Wait* wait = callout.wait;
   if (wait == nullptr) return {lead.endsWith(':') ? title : lead, title, {}};

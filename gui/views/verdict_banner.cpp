@@ -31,7 +31,7 @@ QLabel* plain_label(const QString& name) {
 VerdictBanner::VerdictBanner(Session& session)
     : session_(session), verdict_(plain_label("verdict")), advice_(plain_label("advice")) {
   QFont large = bold(font());
-  large.setPointSizeF(large.pointSizeF() * 1.25);
+  large.setPointSizeF(large.pointSizeF() * 1.2);
   verdict_->setFont(large);
   auto* layout = new QVBoxLayout(this);
   layout->setContentsMargins(2 * fontMetrics().height() + 24, 9, 12, 9);

@@ -136,7 +136,10 @@ TEST_F(DocumentTest, FilesFromTwoHostsAreAlignedAndTheirPacketsShownOnce) {
   LoadProgress progress;
   const auto document = load({.files = files, .align = true}, progress).value();
   EXPECT_LT(document->bounds().length(), 1s);
-  EXPECT_EQ(lines_of(*document).size(), 400U);
+  EXPECT_THAT(lines_of(*document),
+              testing::AllOf(testing::SizeIs(400), testing::Each(testing::Not(HasSubstr("no longer")))));
+  EXPECT_EQ(export_packets(*document, document->bounds(), path("both.pcap"), {}), 800U);
+  EXPECT_LT(frames_of(path("both.pcap")).back().time - document->origin(), 1s);
   EXPECT_EQ(make_sheets(*document, Matches(*document, {})).front().table.title,
             document->summary().tables.at(0).title);
   EXPECT_GT(opened(files)->bounds().length(), 5s);

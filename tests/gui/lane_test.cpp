@@ -102,6 +102,17 @@ TEST(Lane, CreditsOutrankPacketsInFlightAndReturnToTheOtherSide) {
   EXPECT_EQ(lane.rows.items().back().gauges[1].level, -32767);
 }
 
+TEST(Lane, AStallIsOnTheWaitersSideWhateverItIsCalled) {
+  BuiltLane lane;
+  lane.sides[0].sender = {"10.0.0.1:7", "10.0.0.1"};
+  lane.sides[1].sender = {"10.0.0.2:7", "10.0.0.2"};
+  Wait wait;
+  wait.waiter = {"node-b", "10.0.0.2"};
+  EXPECT_EQ(lane.side_of(wait), 1U);
+  wait.waiter = {"node-a", "10.0.0.1"};
+  EXPECT_EQ(lane.side_of(wait), 0U);
+}
+
 TEST(Viewport, ZoomKeepsItsAnchorFromHoursToNanoseconds) {
   const Interval bounds{kEpoch, kEpoch + 30h};
   const Time anchor = kEpoch + 7h + 123ns;
