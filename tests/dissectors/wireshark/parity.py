@@ -69,11 +69,15 @@ def check_statistics(output: str, report: dict[str, Any], ids: set[str]) -> Iter
 
 
 def check_tree(pdml: str, printed: dict[str, dict[str, int]], ids: set[str], two_passes: bool) -> Iterator[str]:
+    shown = {label.removeprefix("Finding: ") for label in pdml_labels(pdml, "fabscope.finding")}
+    # Only the end of the file releases what waits behind a hole in one-way TCP: too late for one pass.
+    held_to_the_end = not two_passes and "capture.gap" in ids - shown
     for name, types in printed.items():
-        yield from differ(f"{name} messages in the tree", types_in_tree(pdml, name), types)
+        found = types_in_tree(pdml, name)
+        if not (held_to_the_end and Counter(found) <= Counter(types)):
+            yield from differ(f"{name} messages in the tree", found, types)
     if not printed:
         ids = {id for id in ids if not id.startswith("capture.")}
-    shown = {label.removeprefix("Finding: ") for label in pdml_labels(pdml, "fabscope.finding")}
     # One pass cannot go back to a frame with what the end of the file showed.
     yield from differ("findings in the tree", shown, ids if two_passes else ids & shown)
     yield from (f"{id} is no expert info" for id in shown if not pdml_labels(pdml, filter_name(id)))
