@@ -141,7 +141,8 @@ void add_particulars(CLI::App& app, std::string_view protocol, Plan& plan) {
         ->type_name("NAME");
   } else if (protocol == "mxlnd") {
     app.add_option("-i,--interface", plan.interface, "Send frames here (default: where the local address is)")
-        ->type_name("NAME");
+        ->type_name("NAME")
+        ->excludes("--local");
     add_number(app, "--wire-version", plan.version, 1, 3, "MXLND's version");
     add_number(app, "--credits", plan.queue_depth, Plan::kLeastQueueDepth, UINT8_MAX,
                "The queue depth of both ends");

@@ -75,9 +75,10 @@ Socket Socket::open(int family, int type) {
   return made;
 }
 
+// NOLINTBEGIN(readability-make-member-function-const): the state that these change is the kernel's
 void Socket::turn_on(int level, int option) {
   const int on = 1;
-  checked(setsockopt(descriptor(), level, option, &on, sizeof on), "set a socket option");
+  checked(setsockopt(descriptor_, level, option, &on, sizeof on), "set a socket option");
 }
 
 Socket& Socket::bind(const Address& local) {
@@ -115,7 +116,7 @@ Socket Socket::listen_at(const Address& local) {
 }
 
 Io Socket::connect(const Address& peer, Instant deadline) {
-  int error = ::connect(descriptor(), peer.raw(), peer.length()) == 0 ? 0 : errno;
+  int error = ::connect(descriptor_, peer.raw(), peer.length()) == 0 ? 0 : errno;
   if (error == EINPROGRESS || error == EALREADY) {
     if (!wait_for(descriptor_, POLLOUT, deadline)) return Io::timeout;
     socklen_t length = sizeof error;
@@ -125,14 +126,14 @@ Io Socket::connect(const Address& peer, Instant deadline) {
 }
 
 std::optional<Socket> Socket::accept(Instant deadline) {
-  if (!wait_for(descriptor(), POLLIN, deadline)) return std::nullopt;
+  if (!wait_for(descriptor_, POLLIN, deadline)) return std::nullopt;
   const int accepted = accept4(descriptor_, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
   if (accepted < 0 && (errno == EAGAIN || errno == ECONNABORTED)) return std::nullopt;
   return Socket(checked(accepted, "accept a connection"));
 }
 
 Io Socket::send_some(Bytes& bytes) {
-  const ssize_t sent = ::send(descriptor(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  const ssize_t sent = ::send(descriptor_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
   if (sent < 0) return errno == EAGAIN ? Io::done : io_of(errno, "send");
   bytes = bytes.subspan(static_cast<std::size_t>(sent));
   return Io::done;
@@ -149,7 +150,7 @@ Io Socket::receive(Buffer& into, std::size_t most, Instant deadline) {
   const std::size_t before = into.size();
   do {
     into.resize(before + most);
-    const ssize_t received = recv(descriptor(), into.data() + before, most, 0);
+    const ssize_t received = recv(descriptor_, into.data() + before, most, 0);
     const int error = errno;
     into.resize(before + static_cast<std::size_t>(std::max<ssize_t>(received, 0)));
     if (received >= 0) return received > 0 ? Io::done : Io::closed;
@@ -164,6 +165,8 @@ Io Socket::receive_until(Buffer& into, std::size_t total, Instant deadline) {
   }
   return Io::done;
 }
+
+// NOLINTEND(readability-make-member-function-const)
 
 Address Socket::local() const { return ask_address(descriptor_, getsockname); }
 Address Socket::remote() const { return ask_address(descriptor_, getpeername); }
