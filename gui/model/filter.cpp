@@ -13,7 +13,8 @@ bool same_text(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, folded, folded);
 }
 bool has_text(std::string_view text, std::string_view part) {
-  return !std::ranges::search(text, part, {}, folded, folded).empty();
+  const auto same = [](unsigned char a, unsigned char b) { return folded(a) == folded(b); };
+  return std::search(text.begin(), text.end(), part.begin(), part.end(), same) != text.end();
 }
 
 bool names_peer(const Lane& lane, std::string_view peer, bool (*match)(std::string_view, std::string_view)) {

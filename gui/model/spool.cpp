@@ -27,7 +27,7 @@ Spool::~Spool() {
 }
 
 bool Spool::write_tail() {
-  // Old bytes go a file at a time, since punching a hole waits for the disk. Files grow, to stay few.
+  // Old bytes go a file at a time, which any file system can do. Files grow, to stay few.
   if (files_.empty() || written_ - files_.rbegin()->first >= std::max(kLeastFileBytes, kept() / 8)) {
     std::string name = spool_folder() + "/fabview-XXXXXX";
     const int created = mkostemp(name.data(), O_CLOEXEC);

@@ -95,10 +95,10 @@ void SequencePlot::paint_axes(QPainter& painter, const Numbers& numbers, const L
   for (double number = std::ceil((numbers.low + phase) / step) * step - phase; number < numbers.high;
        number += step) {
     const int y = qRound(numbers.y(number));
-    const auto label = static_cast<qlonglong>(origin + static_cast<std::uint64_t>(std::llround(number)));
+    const std::uint64_t label = origin + static_cast<std::uint64_t>(std::llround(number));
     painter.fillRect(area.left(), y, area.width(), 1, faded(theme().line, 0.5));
-    paint_text(painter, QRect(0, y - line / 2, area.left() - 5, line), QString::number(label), theme().dim,
-               Qt::AlignRight);
+    paint_text(painter, QRect(0, y - line / 2, area.left() - 5, line),
+               QString::number(static_cast<std::int64_t>(label)), theme().dim, Qt::AlignRight);
   }
 }
 

@@ -45,19 +45,21 @@ std::shared_ptr<Document> opened(std::vector<std::string> files) {
   return load({.files = std::move(files)}, progress).value();
 }
 
-std::vector<std::string> lines_of(const Document& document) {
-  std::vector<std::string> lines(document.order().size());
+/// Of the `last` messages.
+std::vector<std::string> lines_of(const Document& document, std::uint64_t last = UINT64_MAX) {
+  std::vector<std::string> lines(std::min(document.order().size(), last));
   std::vector<std::size_t> places(lines.size());
   std::iota(places.begin(), places.end(), 0);
   std::shuffle(places.begin(), places.end(), std::minstd_rand());  // as someone who clicks about
   for (const std::size_t place : places) {
-    lines[place] = document.fetch(document.order()[document.order().first() + place]).value().line();
+    lines[place] =
+        document.fetch(document.order()[document.order().limit() - lines.size() + place]).value().line();
   }
   return lines;
 }
 
 class DocumentTest : public testing::Test {
- protected:
+ public:
   DocumentTest() { fs::create_directories(folder_); }
   ~DocumentTest() override { fs::remove_all(folder_); }
 
@@ -238,9 +240,9 @@ TEST_F(DocumentTest, AStreamKeepsOnlyItsNewestAndAllOfThatReads) {
   for (const Lane& lane : document.lanes()) EXPECT_LT(lane.rows.items().size(), 800U);
 
   const std::vector<std::string> kept = lines_of(document);
-  const std::vector<std::string> all = lines_of(*opened({input}));
+
   ASSERT_GT(kept.size(), 1500U);
-  EXPECT_TRUE(std::equal(kept.rbegin(), kept.rend(), all.rbegin()));
+  EXPECT_EQ(kept, lines_of(*opened({input}), kept.size()));
   EXPECT_EQ(acks->messages().size(),
             std::ranges::count_if(kept, [](const auto& line) { return line.starts_with("ACK"); }));
   EXPECT_EQ(export_packets(document, document.bounds(), path("out.pcap"), {}), kept.size());

@@ -341,4 +341,6 @@ class WindowTest : public QObject {
 }  // namespace fabscope::gui
 
 QTEST_MAIN(fabscope::gui::WindowTest)
+#if __has_include("window_test.moc")  // lint runs before moc does
 #include "window_test.moc"
+#endif
