@@ -16,6 +16,7 @@ fabscope_library(capture
     memory_dumps.cpp
     pcap_file.cpp
     privileges.cpp
+    read_ahead.cpp
     transmission.cpp
     wiretap.cpp
     wiretap_file.cpp

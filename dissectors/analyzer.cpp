@@ -5,6 +5,7 @@
 
 #include "dissectors/core/capture_protocol.h"
 #include "dissectors/core/summary_builder.h"
+#include "dissectors/net/peek.h"
 #include "dissectors/net/streams.h"
 #include "dissectors/net/unwrapper.h"
 #include "dissectors/registry.h"
@@ -43,6 +44,18 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
     }
     last_stamp_ = frame.time;
     unwrapper_.unwrap(frame, packet);
+  }
+
+  void expect(const Frame& frame) {
+    const auto ends = net::peek_udp(frame);
+    if (!ends) return;
+    for (const Route& route : routes_[static_cast<std::size_t>(Carrier::udp)])
+      route.tracker->expect(*ends, frame.time);
+  }
+
+  bool crowded() const {
+    constexpr std::size_t kFlowsInCache = 1024;
+    return out_.flows().size() > kFlowsInCache;
   }
 
   Result<> feed_dump(const Frame& dump) {
@@ -185,6 +198,8 @@ Analyzer::Analyzer(Sink& sink, AnalyzerOptions options)
 Analyzer::~Analyzer() = default;
 
 void Analyzer::feed(const Frame& frame) { engine_->feed(frame); }
+void Analyzer::expect(const Frame& frame) { engine_->expect(frame); }
+bool Analyzer::crowded() const { return engine_->crowded(); }
 Result<> Analyzer::feed_dump(const Frame& dump) { return engine_->feed_dump(dump); }
 void Analyzer::tick(Time clock) { engine_->tick(clock); }
 void Analyzer::note_drops(std::uint64_t packets) { engine_->note_drops(packets); }

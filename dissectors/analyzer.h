@@ -39,6 +39,10 @@ class Analyzer {
 
   /// Each frame once, in the order of capture. Its bytes are not needed afterwards.
   void feed(const Frame& frame);
+  /// Optional, and changes no result: this frame will be fed after kFramesAhead - 1 others.
+  void expect(const Frame& frame);
+  /// Whether there are so many flows that expect() saves more than it costs.
+  bool crowded() const;
   /// A memory dump in place of frames; several are the same memory at successive moments. The error says why
   /// no protocol can read it.
   Result<> feed_dump(const Frame& dump);

@@ -8,6 +8,7 @@
 #include "capture/files.h"
 #include "capture/memory_dumps.h"
 #include "capture/privileges.h"
+#include "capture/read_ahead.h"
 #include "cli/common/progress_bar.h"
 #include "cli/common/signals.h"
 #include "cli/fabdump/printer.h"
@@ -59,8 +60,8 @@ class Run {
     printer_.follow(analyzer_.timeline());
     if (options.writes()) writer_.emplace(options.write, source.format());
     // A pipe may go quiet at any packet, and there is no tick to flush on.
-    const bool from_pipe = !options.is_live() && !source.progress();
-    flush_each_frame_ = options.line_buffered || (from_pipe && output_.terminal());
+    from_pipe_ = !options.is_live() && !source.progress();
+    flush_each_frame_ = options.line_buffered || (from_pipe_ && output_.terminal());
   }
 
   Result<> start() {
@@ -88,7 +89,7 @@ class Run {
     constexpr std::uint64_t kFramesBetweenChores = 1 << 12;
     std::uint64_t frames = 0;
     for (Step step = Step::frame; step != Step::end;) {
-      step = source_.next(frame_);
+      step = input_.next(frame_);
       if (step == Step::frame && writer_ && !record()) break;
       if (step == Step::frame) watch_.add(frame_);
       capture::apply(step, frame_, source_, analyzer_);
@@ -135,6 +136,7 @@ class Run {
     if (requests_.stop || std::chrono::steady_clock::now() >= deadline_) source_.stop();
     if (requests_.report.exchange(false)) write_report(analyzer_.summary(), true);
     if (step == Step::tick) output_.flush();
+    if (!from_pipe_) input_.consider();
     // Lines on the terminal show progress well enough, and would tear the bar.
     if (options_.is_live() || (output_.terminal() && !options_.summary)) return;
     if (const auto share = source_.progress()) progress_.show(*share, counted(frames, "packet"));
@@ -188,9 +190,11 @@ class Run {
   Printer printer_;
   Watch watch_;
   Analyzer analyzer_;
+  capture::ReadAhead input_{source_, analyzer_};
   std::optional<capture::Writer> writer_;
   ProgressBar progress_;
   std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::time_point::max();
+  bool from_pipe_ = false;
   bool flush_each_frame_ = false;
   bool failed_ = false;
 };

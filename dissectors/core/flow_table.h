@@ -36,6 +36,9 @@ class FlowTable {
     return recent_ = found->second.state.get();
   }
 
+  /// Begins to fetch what find() will read.
+  void prefetch(const Key& key) const { entries_.prefetch(key); }
+
   /// The key must be new. Call evict() first if the table is full().
   template <typename... Args>
   State& emplace(const Key& key, Args&&... args) {

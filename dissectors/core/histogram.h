@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "dissectors/core/prefetch.h"
 #include "dissectors/core/time.h"
 
 namespace fabscope {
@@ -22,6 +23,12 @@ class Histogram {
     ++count_;
     min_ = std::min(min_, nanos);
     max_ = std::max(max_, nanos);
+  }
+
+  /// Begins to fetch the bucket that record() would count this sample in.
+  void expect(Duration sample) const {
+    const std::size_t index = bucket_of(static_cast<std::uint64_t>(sample.count())) - first_bucket_;
+    if (index < counts_.size()) prefetch(&counts_[index], 1);
   }
 
   std::uint64_t count() const { return count_; }

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <memory>
 
+#include "dissectors/core/prefetch.h"
+
 namespace fabscope {
 
 /// A queue that keeps its memory, unlike std::deque, so steady traffic allocates nothing.
@@ -20,6 +22,12 @@ class Ring {
   void pop_front() {
     head_ = (head_ + 1) & (capacity_ - 1);
     --size_;
+  }
+  /// Begins to fetch the ends, where the next pop and push will be.
+  void expect() const {
+    if (capacity_ == 0) return;
+    prefetch(&front());
+    prefetch(&(*this)[size_]);
   }
   void clear() { size_ = 0; }
 

@@ -1,5 +1,6 @@
 #include "dissectors/core/timers.h"
 
+#include <algorithm>
 #include <tuple>
 
 namespace fabscope {
@@ -8,10 +9,10 @@ void Timer::move_to(Time due) {
   if (timers_.firing_ == this && due <= timers_.firing_time_) return;
   if (due_ == Time::max()) {
     slot_ = timers_.heap_.size();
-    timers_.heap_.push_back(this);
+    timers_.heap_.emplace_back();
   }
   due_ = due;
-  serial_ = ++timers_.serial_;
+  timers_.heap_[slot_] = {due, ++timers_.serial_, this};
   timers_.settle(slot_);
 }
 
@@ -20,7 +21,7 @@ void Timer::cancel() {
 }
 
 void Timers::fire_next() {
-  Timer& timer = *heap_.front();
+  Timer& timer = *heap_.front().timer;
   firing_time_ = timer.due_;
   remove(timer);
   firing_ = &timer;
@@ -34,28 +35,30 @@ void Timers::remove(Timer& timer) {
   heap_.pop_back();
   timer.due_ = Time::max();
   if (slot < heap_.size()) settle(slot);
-  next_ = heap_.empty() ? Time::max() : heap_.front()->due_;
+  next_ = heap_.empty() ? Time::max() : heap_.front().due;
 }
 
 void Timers::settle(std::size_t slot) {
-  const auto earlier = [](const Timer* a, const Timer* b) {
-    return std::tie(a->due_, a->serial_) < std::tie(b->due_, b->serial_);
+  constexpr std::size_t kChildren = 4;
+  const auto earlier = [](const Entry& a, const Entry& b) {
+    return std::tie(a.due, a.serial) < std::tie(b.due, b.serial);
   };
-  Timer* const moving = heap_[slot];
+  const Entry moving = heap_[slot];
   const auto pull_from = [&](std::size_t other) {
     heap_[slot] = heap_[other];
-    heap_[slot]->slot_ = slot;
+    heap_[slot].timer->slot_ = slot;
     slot = other;
   };
-  while (slot > 0 && earlier(moving, heap_[(slot - 1) / 2])) pull_from((slot - 1) / 2);
-  for (std::size_t child = 2 * slot + 1; child < heap_.size(); child = 2 * slot + 1) {
-    if (child + 1 < heap_.size() && earlier(heap_[child + 1], heap_[child])) ++child;
-    if (!earlier(heap_[child], moving)) break;
-    pull_from(child);
+  while (slot > 0 && earlier(moving, heap_[(slot - 1) / kChildren])) pull_from((slot - 1) / kChildren);
+  for (std::size_t first = kChildren * slot + 1; first < heap_.size(); first = kChildren * slot + 1) {
+    const Entry* child =
+        std::min_element(&heap_[first], heap_.data() + std::min(first + kChildren, heap_.size()), earlier);
+    if (!earlier(*child, moving)) break;
+    pull_from(static_cast<std::size_t>(child - heap_.data()));
   }
   heap_[slot] = moving;
-  moving->slot_ = slot;
-  next_ = heap_.front()->due_;
+  moving.timer->slot_ = slot;
+  next_ = heap_.front().due;
 }
 
 }  // namespace fabscope

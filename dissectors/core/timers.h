@@ -32,7 +32,6 @@ class Timer {
 
   Time due_ = Time::max();
   std::size_t slot_ = 0;
-  std::uint64_t serial_ = 0;
   Timers& timers_;
   std::function<void(Time)> on_due_;
 };
@@ -46,11 +45,18 @@ class Timers {
 
  private:
   friend class Timer;
+  // With the key in the entry, sifting reads no timer: thousands of them are not in the cache.
+  struct Entry {
+    Time due;
+    std::uint64_t serial;
+    Timer* timer;
+  };
+
   void remove(Timer& timer);
   void settle(std::size_t slot);
 
   // A heap whose members know their slot, so that one can be moved or destroyed.
-  std::vector<Timer*> heap_;
+  std::vector<Entry> heap_;
   Time next_ = Time::max();
   std::uint64_t serial_ = 0;
   const Timer* firing_ = nullptr;

@@ -48,6 +48,9 @@ class Tracker {
   virtual void finish() {}
   /// May be called at any time, and changes nothing.
   virtual void report(Report& report) const = 0;
+
+  /// A UDP datagram of this conversation is probably kFramesAhead away. For prefetching only.
+  virtual void expect(const EndpointPair& /*ends*/, Time /*stamp*/) {}
 };
 
 struct TrackerSetup {

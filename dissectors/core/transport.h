@@ -7,6 +7,9 @@
 
 namespace fabscope {
 
+/// How many frames ahead a front end may announce what is coming; see Analyzer::expect().
+constexpr std::size_t kFramesAhead = 8;
+
 enum class Carrier : std::uint8_t {
   udp,
   tcp,

@@ -13,6 +13,14 @@ class Conversation {
 
   void on_datagram(const Datagram& datagram);
   void on_unreachable(const Unreachable& error) { from(error.src).on_unreachable(error); }
+  void expect_flows() const {
+    forward_.expect_flow();
+    backward_.expect_flow();
+  }
+  void expect_counts(Time stamp) const {
+    forward_.expect_counts(stamp);
+    backward_.expect_counts(stamp);
+  }
   void finish();
   void report(Report& report) const;
   void retire();

@@ -27,6 +27,19 @@ class Direction {
   void on_ack(const Packet& packet, PacketRef ref, Notes* notes);
   void on_unreachable(const Unreachable& error);
 
+  // Prefetching, a pointer deeper each.
+  void expect_flow() const {
+    prefetch(&site_.flow, offsetof(Flow, id));
+    sent_.expect();
+    transfers_.expect();
+  }
+  void expect_counts(Time stamp) const {
+    prefetch(site_.flow.types.data(), sizeof(std::uint64_t) * site_.flow.types.size());
+    if (sent_.newest() == nullptr || stamp < last_sent_.time) return;
+    site_.flow.round_trip.expect(stamp - last_sent_.time);
+    site_.flow.latency.expect(stamp - last_sent_.time);
+  }
+
   void finish();
   void end_waits();
   void report(Report& report) const;

@@ -56,6 +56,8 @@ class SendWindow {
   /// Everything below `ack` was taken. It must be above acked().
   Taken advance(std::uint64_t ack);
 
+  void expect() const { packets_.expect(); }
+
   /// Null once it is forgotten.
   Sent* find(std::uint64_t seq);
   /// Null if everything seen was taken. Above acked() if the capture lacks the packet that is due.

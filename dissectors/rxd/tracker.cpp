@@ -1,5 +1,7 @@
 #include "dissectors/rxd/tracker.h"
 
+#include <array>
+
 #include "dissectors/core/settings.h"
 #include "dissectors/rxd/conversation.h"
 #include "dissectors/rxd/decode.h"
@@ -42,10 +44,33 @@ class RxdTracker final : public Tracker {
     for (const Conversation* conversation : conversations_.in_order()) conversation->report(report);
   }
 
+  /// Each datagram passes four stages on its way here, and each stage reads what the one before asked for.
+  void expect(const EndpointPair& ends, Time stamp) override {
+    const auto at_stage = [this](std::size_t stage) -> Expected& {
+      return expected_[(announced_ - stage * kFramesAhead / 4) % kFramesAhead];
+    };
+    ++announced_;
+    at_stage(0) = {ends, stamp, nullptr};
+    conversations_.prefetch(ends);
+    if (Expected& next = at_stage(1); (next.conversation = conversations_.find(next.ends)) != nullptr) {
+      prefetch(next.conversation);
+    }
+    if (const Expected& next = at_stage(2); next.conversation != nullptr) next.conversation->expect_flows();
+    if (const Expected& next = at_stage(3); next.conversation != nullptr)
+      next.conversation->expect_counts(next.stamp);
+  }
+
  private:
+  struct Expected {
+    EndpointPair ends;
+    Time stamp;
+    const Conversation* conversation = nullptr;
+  };
+
   Conversation& open(const EndpointPair& key, const Datagram& first, bool legacy) {
     if (conversations_.full()) {
       out_.limit_reached(limit.conversations);
+      expected_ = {};
       conversations_.evict([](Conversation& conversation) { conversation.retire(); });
     }
     return conversations_.emplace(key, out_, tuning_, first, legacy);
@@ -71,6 +96,8 @@ class RxdTracker final : public Tracker {
   Tuning tuning_;
   Recogniser recogniser_;
   FlowTable<EndpointPair, Conversation> conversations_;
+  std::array<Expected, kFramesAhead> expected_;
+  std::size_t announced_ = 0;
 };
 
 }  // namespace

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+
+namespace fabscope {
+
+/// Asks for an object's memory ahead of its use. The pointer need not be valid.
+template <typename T>
+[[gnu::always_inline]] inline void prefetch(const T* object, std::size_t bytes = sizeof(T)) {
+  constexpr std::size_t kCacheLine = 64;
+  const auto* first = reinterpret_cast<const char*>(object);
+  for (std::size_t offset = 0; offset < bytes; offset += kCacheLine) __builtin_prefetch(first + offset);
+  __builtin_prefetch(first + bytes - 1);
+  asm volatile("");  // or GCC drops calls to a function that only prefetches, as having no effect
+}
+
+}  // namespace fabscope

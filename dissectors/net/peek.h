@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+
+#include "dissectors/core/cursor.h"
+#include "dissectors/core/endpoint.h"
+#include "dissectors/core/packet.h"
+
+namespace fabscope::net {
+
+/// A quick guess at a frame's conversation, good for plain UDP over IPv4. A wrong one costs only time.
+inline std::optional<EndpointPair> peek_udp(const Frame& frame) {
+  constexpr std::uint8_t kIpv4WithoutOptions = 0x45;
+  constexpr std::uint8_t kUdp = 17;
+  Cursor in(frame.data.from(frame.link == LinkType::linux_sll2 ? 20 : 14), ByteOrder::big);
+  if (!in.has(24) || in.u8() != kIpv4WithoutOptions) return std::nullopt;
+  in.skip(8);
+  if (in.u8() != kUdp) return std::nullopt;
+  in.skip(2);
+  const Endpoint src{.low = in.u32(), .family = Family::ipv4};
+  const Endpoint dst{.low = in.u32(), .family = Family::ipv4};
+  const std::uint16_t src_port = in.u16();
+  return EndpointPair::of(src.with_port(src_port), dst.with_port(in.u16()));
+}
+
+}  // namespace fabscope::net
