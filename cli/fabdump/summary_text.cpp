@@ -121,8 +121,10 @@ class SummaryText {
 
     constexpr std::size_t kIndent = 10;
     Lines lines{heading};
-    if (finding.evidence != summary_.verdict) append(lines, wrap(finding.evidence, screen_.columns, kIndent));
-    if (finding.advice != summary_.advice && (finding.severity > Severity::note || layout_.everything)) {
+    const bool said = summary_.verdict.find(finding.evidence) != std::string::npos;
+    if (!said) append(lines, wrap(finding.evidence, screen_.columns, kIndent));
+    if (summary_.advice.find(finding.advice) == std::string::npos &&
+        (finding.severity > Severity::note || layout_.everything)) {
       for (const std::string& line : wrap(finding.advice, screen_.columns, kIndent)) {
         lines.push_back(screen_.paint(Style::dim, line));
       }

@@ -55,7 +55,7 @@ Evidence locate(const Summary& summary, const Wait& wait) {
                     fmt::format("Look at the network from {} to {} first.", from.host, to.host));
   };
   const std::string not_the_network =
-      fmt::format("The network is not the cause: look at {}.", wait.holder.host);
+      fmt::format("This wait is not the network's doing: look at {}.", wait.holder.host);
   switch (alignment->fates.at(wait.id)) {
     case Alignment::Fate::lost_on_the_way: return never_reached(wait.waiter, wait.holder);
     case Alignment::Fate::lost_on_the_way_back: return never_reached(wait.holder, wait.waiter);
