@@ -50,7 +50,7 @@ Result<std::unique_ptr<Source>> open_aligned(AnalyzerOptions& options, const std
     surveys.push_back(std::move(surveyor).finish());
   }
 
-  const Sites sites(std::move(surveys));
+  const Sites sites(std::exchange(surveys, {}));
   Follower follower(sites, options);
   const auto followed = read_through(open_files(paths, filter, sites.skews()), progress, kSurveyShare,
                                      1 - kSurveyShare, [&](const Frame& frame) { follower.feed(frame); });

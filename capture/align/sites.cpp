@@ -42,7 +42,7 @@ struct Sites::Link {
   ClockFit fit;
 };
 
-Sites::Sites(std::vector<Survey> surveys) : files_(surveys.size()) {
+Sites::Sites(const std::vector<Survey>& surveys) : files_(surveys.size()) {
   const std::vector<Link> links = compare(surveys);
   chain_clocks(links, surveys);
   place_hosts(links, surveys);

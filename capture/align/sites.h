@@ -15,7 +15,7 @@ namespace fabscope::capture {
 /// Where and when each file was taken: its clock, its hosts, and the time that it covers.
 class Sites {
  public:
-  explicit Sites(std::vector<Survey> surveys);
+  explicit Sites(const std::vector<Survey>& surveys);
 
   const std::vector<Alignment::File>& files() const { return files_; }
   std::vector<Skew> skews() const;
