@@ -45,7 +45,10 @@ Plan trial_plan(const Generator& generator, const FaultKind* fault, const Selfte
     plan.sizes = {3000};
     plan.count = 60;
     plan.drop_one_in = 12;
-    if (fault->fatal) plan.timeout = 3s;
+    if (fault->fatal) {
+      plan.timeout = 3s;
+      plan.window = 1;  // whether a second request would still leave is a race
+    }
   }
   if (!options.keep.empty())
     plan.record = fmt::format("{}/{}-{}.pcap", options.keep, generator.name, fault_name(plan.fault));

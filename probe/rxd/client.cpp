@@ -39,6 +39,10 @@ class RxdClient final : public Client {
   }
 
   void post(const Request& request) override {
+    // With no poll between them, the request leaves before the refusal closes the window.
+    if (std::exchange(bad_write_due_, false)) {
+      channel_.submit({.operation = RxdOperation::write, .size = 1, .remote = base_, .key = key_ + 1});
+    }
     const MemoryMap& map = channel_.map();
     Work work{.operation = static_cast<RxdOperation>(request.operation),
               .size = request.size,
@@ -77,7 +81,7 @@ class RxdClient final : public Client {
       channel_.fabric().set_peer(server_name_);
       obstacle_ = "RXD never recovers from a restart on the same port";
     } else if (plan_.fault == Fault::bad_key) {
-      channel_.submit({.operation = RxdOperation::write, .size = 1, .remote = base_, .key = key_ + 1});
+      bad_write_due_ = true;
       obstacle_ = "the refused write blocks everything behind it";
     }
   }
@@ -108,6 +112,7 @@ class RxdClient final : public Client {
   Channel channel_;
   std::uint64_t seen_by_server_ = 0;  ///< it numbers payloads too, and a read passes it by
   std::deque<Work> unanswered_;
+  bool bad_write_due_ = false;
   std::string obstacle_;
 };
 
