@@ -3,9 +3,6 @@
 # A program's man page is its page of the manual.
 function(fabscope_install_help program component)
   set(page ${PROJECT_SOURCE_DIR}/docs/${program}.md)
-  if(NOT EXISTS ${page})
-    return()
-  endif()
   set(packed ${PROJECT_BINARY_DIR}/${program}.1.gz)
   add_custom_command(OUTPUT ${packed} DEPENDS ${page}
     COMMAND lowdown -sTman -Mtitle=${program} -Msection=1 -Msource=fabscope -o ${program}.1 ${page}

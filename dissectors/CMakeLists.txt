@@ -9,7 +9,6 @@ add_subdirectory(net)
 # The registry: each is a folder whose protocol.h declares NAME::protocol(). Traffic is offered in this order.
 set(protocols rxd mxoe mxlnd lnet mesh oob scif)
 
-fabscope_present(protocols ${protocols})
 foreach(protocol IN LISTS protocols)
   add_subdirectory(${protocol})
   string(APPEND PROTOCOL_INCLUDES "#include \"dissectors/${protocol}/protocol.h\"\n")

@@ -44,7 +44,7 @@ def passes(unit: dict[str, str], build: Path, tool: bytes) -> bool:
 def main() -> int:
     build, wanted = Path(sys.argv[1]), sys.argv[2:] or [""]
     units = [unit for unit in json.loads((build / "compile_commands.json").read_text())
-             if any(part in unit["file"] for part in wanted)
+             if any(part in unit["file"].removeprefix(str(ROOT)) for part in wanted)
              and not any(generated in unit["file"] for generated in ("_autogen/", "/.rcc/"))]
     tool = subprocess.check_output(["clang-tidy", "--version"]) + (ROOT / ".clang-tidy").read_bytes()
     PASSED.mkdir(parents=True, exist_ok=True)

@@ -21,10 +21,10 @@ class Cursor {
         tree_(tree),
         order_(order) {}
 
-  std::uint8_t u8() { return read<std::uint8_t>(); }
-  std::uint16_t u16() { return read<std::uint16_t>(); }
-  std::uint32_t u32() { return read<std::uint32_t>(); }
-  std::uint64_t u64() { return read<std::uint64_t>(); }
+  [[gnu::always_inline]] std::uint8_t u8() { return read<std::uint8_t>(); }
+  [[gnu::always_inline]] std::uint16_t u16() { return read<std::uint16_t>(); }
+  [[gnu::always_inline]] std::uint32_t u32() { return read<std::uint32_t>(); }
+  [[gnu::always_inline]] std::uint64_t u64() { return read<std::uint64_t>(); }
 
   std::uint8_t u8(const Field& field) { return show(field, u8()); }
   std::uint16_t u16(const Field& field) { return show(field, u16()); }
@@ -103,7 +103,7 @@ class Cursor {
 
  private:
   template <typename T>
-  T read() {
+  [[gnu::always_inline]] T read() {
     T value = 0;
     offset_ += sizeof(T);
     if (offset_ <= captured_) [[likely]] {

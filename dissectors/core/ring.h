@@ -13,11 +13,13 @@ namespace fabscope {
 template <typename T>
 class Ring {
  public:
-  T& push_back(T item) {
+  T& push_back(T item) { return append() = std::move(item); }
+  /// A new last item, with stale contents. Filling it in place spares the stall of copying a fresh struct.
+  T& append() {
     if (size_ == capacity_) [[unlikely]] {
       grow();
     }
-    return (*this)[size_++] = std::move(item);
+    return (*this)[size_++];
   }
   void pop_front() {
     head_ = (head_ + 1) & (capacity_ - 1);

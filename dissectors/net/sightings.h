@@ -20,7 +20,7 @@ inline std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
 [[gnu::always_inline]] inline std::uint64_t fingerprint(std::uint64_t seed, Payload transport,
                                                         std::size_t checksum_offset = 64) {
   Cursor in(transport, ByteOrder::little);
-  const auto word = [&] {
+  const auto word = [&]() __attribute__((always_inline)) {
     const std::size_t at = checksum_offset - in.offset();
     return in.u64() & ~(at < 8 ? std::uint64_t{0xffff} << (8 * at) : 0);
   };
@@ -45,7 +45,7 @@ class Sightings {
     Time time;
   };
 
-  bool seen_before(const Transmission& seen) {
+  [[gnu::always_inline]] bool seen_before(const Transmission& seen) {
     const Sighting sighting{(seen.fingerprint & ~kVantageBits) | (seen.vantage & kVantageBits), seen.time};
     if (buckets_.empty() && is_plainly_new(seen)) [[likely]] {
       log_[logged_++ % kRemembered] = sighting;
@@ -68,7 +68,7 @@ class Sightings {
 
   // Most captures have one vantage and no duplicate, and a hash table would cost each of their packets a
   // cache miss. So sightings are only logged until the first sign of either.
-  bool is_plainly_new(const Transmission& seen) {
+  [[gnu::always_inline]] bool is_plainly_new(const Transmission& seen) {
     const auto vantage = static_cast<std::uint32_t>(seen.vantage) | 1;
     const std::uint32_t usual =
         std::exchange(vantage_of_hosts_[seen.hosts % vantage_of_hosts_.size()], vantage);

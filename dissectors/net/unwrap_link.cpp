@@ -23,7 +23,7 @@ bool is_vlan_tag(std::uint16_t ethertype) {
   return ethertype == 0x8100 || ethertype == 0x88a8 || ethertype == 0x9100;
 }
 
-std::uint64_t read_mac(Cursor& in) {
+[[gnu::always_inline]] inline std::uint64_t read_mac(Cursor& in) {
   const std::uint64_t high = in.u16();
   return high << 32 | in.u32();
 }
@@ -50,7 +50,8 @@ void Unwrapper::unwrap(const Frame& frame, PacketRef packet) {
   vantage_ = mix(frame.id.file(), frame.interface);
   ip_id_ = 0;
   depth_ = 0;
-  const Payload data{frame.data.captured, std::max(frame.data.length, frame.data.captured.size())};
+  const std::size_t captured = frame.data.captured.size();
+  const Payload data{{base_, captured}, std::max(frame.data.length, captured)};
   if (frame.link == LinkType::ethernet) [[likely]] {
     return ethernet(data);
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <utility>
 
 #include "dissectors/core/ring.h"
 
@@ -25,19 +24,14 @@ std::size_t index_above(const Ring<T>& ring, std::uint64_t seq) {
   return low;
 }
 
-/// Rare, and the ring's cap bounds its cost.
+/// A new item for `seq`, for the caller to fill. Nearly always the last; the ring's cap bounds the rest.
 template <typename T>
-void sink_last(Ring<T>& ring) {
-  for (std::size_t index = ring.size() - 1; index > 0 && ring[index - 1].seq > ring[index].seq; --index) {
-    std::swap(ring[index - 1], ring[index]);
-  }
-}
-
-template <typename T>
-[[gnu::always_inline]] inline void insert_in_order(Ring<T>& ring, const T& item) {
-  const bool in_order = ring.empty() || ring.back().seq <= item.seq;
-  ring.push_back(item);
-  if (!in_order) sink_last(ring);
+T& insert_in_order(Ring<T>& ring, std::uint64_t seq) {
+  std::size_t index = ring.size();
+  ring.append();
+  for (; index > 0 && ring[index - 1].seq > seq; --index) ring[index] = ring[index - 1];
+  ring[index].seq = seq;
+  return ring[index];
 }
 
 }  // namespace fabscope::rxd

@@ -8,9 +8,6 @@
 
 namespace fabscope::rxd {
 
-/// Copying this takes a fifth of the time of the string instruction that GCC clears a Packet with.
-extern const Packet blank_packet;
-
 /// Never fails: a packet that breaks a rule has a `defect`, and keeps what was read. Only captured fields are
 /// judged. The same rules serve for recognition.
 Packet decode(const Payload& datagram, Layout layout = {}, FieldTree* tree = nullptr);

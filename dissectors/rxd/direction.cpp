@@ -101,18 +101,11 @@ void Direction::on_first_sighting(const Packet& packet, const Datagram& datagram
     infer_taken(sent_.oldest()->seq + 1, ref);
   }
 
-  Sent sent{packet.seq,
-            ref,
-            losses_.excuses_issued(),
-            0,
-            static_cast<std::uint16_t>(datagram.payload.length),
-            packet.type,
-            true,
-            late};
   // Straight behind a round of resends it may be one itself, whose first copy the capture missed.
-  if (const Sent* before = sent_.newest(); before != nullptr && before->resends > 0) {
-    sent.excuses_before = before->excuses_before;
-  }
+  const Sent* before = sent_.newest();
+  const std::uint32_t excuses_before =
+      before != nullptr && before->resends > 0 ? before->excuses_before : losses_.excuses_issued();
+  bool prompts_ack = true;
   if (is_operation(packet.type)) {
     if (packet.seq >= sent_.acked()) transfers_.on_operation(site_, packet, ref);
     losses_.on_operation(packet);
@@ -120,11 +113,20 @@ void Direction::on_first_sighting(const Packet& packet, const Datagram& datagram
   } else {
     if (packet.type == Type::data_read) transfers_.on_reply(site_, packet, reverse_.transfers_);
     if (const Transfer* transfer = transfers_.owner_of(packet.seq)) {
-      sent.prompts_ack = packet.seq + 1 == transfer->end();
+      prompts_ack = packet.seq + 1 == transfer->end();
       if (notes != nullptr) notes->readings.add(field.request, transfer->start.id);
     }
   }
-  sent_.add(sent);
+  if (packet.seq >= sent_.acked()) {
+    Sent& sent = sent_.add(packet.seq);
+    sent.first = ref;
+    sent.excuses_before = excuses_before;
+    sent.resends = 0;
+    sent.length = static_cast<std::uint16_t>(datagram.payload.length);
+    sent.type = packet.type;
+    sent.prompts_ack = prompts_ack;
+    sent.late = late;
+  }
   if (late && losses_.on_out_of_turn(site_, sent_, packet.seq, ref) && notes != nullptr) {
     notes->marks.resend = notes->marks.after_loss = true;
   }

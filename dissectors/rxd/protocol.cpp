@@ -12,7 +12,6 @@ const Fields field;
 const Findings finding;
 const Thresholds threshold;
 const Limits limit;
-const Packet blank_packet;
 
 const Protocol& protocol() {
   static const Protocol description{

@@ -40,7 +40,7 @@ class SendWindow {
   /// The sender turns out to be further back than the capture's first packet.
   void reach_back(std::uint64_t seq);
 
-  /// Notes the number as seen. Unless it is a repeat, add() must follow.
+  /// Notes the number as seen. Unless it is a repeat or was taken, add() must follow.
   Arrival see(std::uint64_t seq) {
     if (seq != next_) [[unlikely]] {
       return see_out_of_turn(seq);
@@ -48,10 +48,10 @@ class SendWindow {
     ++next_;
     return Arrival::next;
   }
-  [[gnu::always_inline]] void add(const Sent& sent) {
-    if (sent.seq < acked_) return;
-    insert_in_order(packets_, sent);
-    most_remembered_ = std::max(most_remembered_, remembered());
+  /// `seq` must not be below acked().
+  Sent& add(std::uint64_t seq) {
+    most_remembered_ = std::max(most_remembered_, remembered() + 1);
+    return insert_in_order(packets_, seq);
   }
   /// Everything below `ack` was taken. It must be above acked().
   Taken advance(std::uint64_t ack);

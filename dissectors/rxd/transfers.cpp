@@ -19,25 +19,30 @@ Operation operation_of(const Transfer& transfer, FlowId initiator) {
 
 }  // namespace
 
-[[gnu::always_inline]] inline void Transfers::open(const Site& site, const Transfer& transfer) {
+Transfer& Transfers::open(const Site& site, std::uint64_t seq) {
   if (open_.size() == limit.operations.cap) [[unlikely]] {
     site.out.limit_reached(limit.operations);
     open_.pop_front();
   }
-  insert_in_order(open_, transfer);
+  return insert_in_order(open_, seq);
 }
 
 void Transfers::on_operation(const Site& site, const Packet& packet, PacketRef ref) {
   if (packet.headers_cut && packet.has_sar() && packet.segments == 0) return;  // where it ends is unknown
   const std::uint64_t packets =
       is_atomic(packet.type) ? 1 : std::clamp<std::uint64_t>(packet.segments, 1, kMostPackets);
-  const Transfer transfer{packet.seq,         packets, ref, packet.size, packet.tag, packet.type,
-                          !packet.headers_cut};
-  if (!wants_reply(packet.type)) return open(site, transfer);
-  if (unanswered_.size() == limit.operations.cap && !unanswered_.contains(packet.tx_id)) {
+  const bool request = wants_reply(packet.type);
+  if (request && unanswered_.size() == limit.operations.cap && !unanswered_.contains(packet.tx_id)) {
     return site.out.limit_reached(limit.operations);
   }
-  unanswered_[packet.tx_id] = transfer;
+  Transfer& transfer = request ? unanswered_[packet.tx_id] : open(site, packet.seq);
+  transfer.seq = packet.seq;
+  transfer.packets = packets;
+  transfer.start = ref;
+  transfer.size = packet.size;
+  transfer.tag = packet.tag;
+  transfer.type = packet.type;
+  transfer.size_known = !packet.headers_cut;
 }
 
 void Transfers::on_reply(const Site& site, const Packet& packet, Transfers& requester) {
@@ -45,7 +50,7 @@ void Transfers::on_reply(const Site& site, const Packet& packet, Transfers& requ
   auto request = requester.unanswered_.extract(packet.tx_id);
   if (!request) return;
   request.mapped().seq = packet.seq - packet.segment;
-  open(site, request.mapped());
+  open(site, request.mapped().seq) = request.mapped();
 }
 
 PacketRef Transfers::complete_below(const Site& site, Flow& reverse, std::uint64_t ack, Time time) {

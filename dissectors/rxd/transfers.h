@@ -42,7 +42,7 @@ class Transfers {
   void report(const Flow& flow, Report& report) const;
 
  private:
-  void open(const Site& site, const Transfer& transfer);
+  Transfer& open(const Site& site, std::uint64_t seq);
 
   Ring<Transfer> open_;
   absl::flat_hash_map<std::uint32_t, Transfer> unanswered_;  // by slot, which is reused only once it is free
