@@ -72,7 +72,7 @@ Value add_clocks(Summary& summary) {
   for (const Alignment::File& file : capture.alignment->files) {
     const std::string& name = capture.files[list.size()];
     const std::string problem = unaligned_reason(capture, list.size());
-    const auto if_aligned = [&](Value value) { return problem.empty() ? value : Value(); };
+    const auto if_aligned = [&](const Value& value) { return problem.empty() ? value : Value(); };
     std::string remarks = fmt::format("{}", fmt::join(file.hosts, ", "));
     if (remarks.empty()) remarks = "no host that can be told";
     if (file.skew.drift != 0) remarks += fmt::format("; drifts {:+.1f} ppm", file.skew.drift * 1e6);

@@ -12,7 +12,7 @@ PROGRAMS = [path for name in ("fabdump", "fabprobe", "fabview") if (path := BUIL
 
 def flags_in_help(*command):
     text = run(*command, "--help", env={"QT_QPA_PLATFORM": "offscreen"}).stdout
-    return set(re.findall(r"^  (--?[\w#][\w-]*)", text, re.M))
+    return set(re.findall(r"^ +(--?[\w#][\w-]*)", text, re.M))
 
 
 class Installed(unittest.TestCase):
@@ -28,8 +28,9 @@ class Installed(unittest.TestCase):
     def test_man_pages_name_every_flag(self):
         for program in PROGRAMS:
             page = gzip.decompress((BUILD / f"{program.name}.1.gz").read_bytes()).decode().replace("\\-", "-").replace("\\fC", " ").replace("\\f[CR]", " ")
-            flags = flags_in_help(program) - {"-h", "--help", "--help-all", "-v", "--version"}
-            self.assertTrue(flags)
+            flags = flags_in_help(program)
+            flags.remove("-h")
+            flags -= {"--help-all", "-v", "--version"}
             self.assertEqual({flag for flag in flags if not re.search(rf"(?<![\w-]){flag}(?![a-z-])", page)}, set(), program.name)
 
     def test_completion(self):

@@ -27,7 +27,7 @@ class Floods(unittest.TestCase):
     def summary_of(self, name, count):
         with tempfile.TemporaryDirectory() as folder:
             capture = floods.write(name, count, Path(folder, "flood.pcap"))
-            return run(FABDUMP, "--summary", "--proto", "capture", "-v", "-r", capture, preexec_fn=in_one_gibibyte).stdout
+            return run(FABDUMP, "--summary", "--findings", "-v", "-r", capture, preexec_fn=in_one_gibibyte).stdout
 
     def test_a_full_table_is_named(self):
         for name, (count, table) in PAST_A_CAP.items():
