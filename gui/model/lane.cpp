@@ -70,14 +70,14 @@ void RowDigest::add(const Row& row) {
     own.highest_sequence = std::max(own.highest_sequence, row.sequence);
   }
   if (row.acked != Row::kNoNumber) sides[1 - row.side].acked = row.acked;
-  for (const Side side : {0, 1}) {
+  for (const Side side : {0U, 1U}) {
     take_gauge(sides[side], row.gauges[side], row.gauges[side].level, row.gauges[side].level);
   }
 }
 
 void RowDigest::add(const RowDigest& later) {
   extent = extent.joined(later.extent);
-  for (const Side side : {0, 1}) {
+  for (const Side side : {0U, 1U}) {
     Tally& sum = sides[side];
     const Tally& part = later.sides[side];
     sum.messages += part.messages;

@@ -42,7 +42,7 @@ void Recorder::on_flow(const Flow& flow) {
     Lane& lane = lanes.emplace_back();
     lane.protocol = flow.protocol;
     places_.resize(std::max<std::size_t>({places_.size(), flow.id + 1, flow.reverse + 1}));
-    for (const Side side : {0, 1}) {
+    for (const Side side : {0U, 1U}) {
       lane.sides[side].flow = side == 0 ? flow.id : flow.reverse;
       places_[lane.sides[side].flow] = {&lane, id, side};
       document_->lane_of_flow_[lane.sides[side].flow] = id;

@@ -112,7 +112,7 @@ void Ladder::paint_row(QPainter& painter, const QRect& area, std::uint64_t row) 
     if (wait.since.time >= time || wait.ended.value_or(now) < time) continue;
     waiting[lane()->side_of(wait)] = std::max(waiting[lane()->side_of(wait)], {wait.severity});
   }
-  for (const Side side : {0, 1}) {
+  for (const Side side : {0U, 1U}) {
     const double width = waiting[side] ? 5 : 1;
     painter.fillRect(
         QRectF(side == 0 ? inner.left() - width : inner.right(), inner.top(), width, inner.height()),

@@ -34,7 +34,7 @@ void LaneLayout::arrange(const Document& document, const Matches& matches, int l
     if (collapsed(groups_[group].host)) continue;
     for (const LaneId id : groups_[group].lanes) {
       const Lane& lane = document.lanes()[id];
-      for (const Side side : {0, 1}) {
+      for (const Side side : {0U, 1U}) {
         const Direction& direction = lane.sides[side];
         bands_.push_back(
             {Band::Kind::direction,

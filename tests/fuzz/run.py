@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("FABSCOPE_BUILD", ROOT / "build-sanitize"))
+BUILD = Path(os.environ.get("FABSCOPE_BUILD", ROOT / "build-fuzz"))
 sys.dont_write_bytecode = True
 sys.path.append(str(ROOT / "tests" / "support"))
 
@@ -20,7 +20,7 @@ def fuzz(target: str, folder: Path, *options: str) -> subprocess.CompletedProces
     seeds.write(target, folder / target)
     return subprocess.run(
         [BUILD / "tests/bin/fuzzer", folder / target, f"-max_len={seeds.LONGEST_INPUT}", "-timeout=20", "-print_funcs=0",
-         f"-artifact_prefix={folder}/{target}-", *options],
+         "-entropic=0", f"-artifact_prefix={folder}/{target}-", *options],  # entropy takes a third of the time
         env={**os.environ, "FABSCOPE_FUZZ_TARGET": target, "UBSAN_OPTIONS": "print_stacktrace=1"},
         stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace", check=False,
     )

@@ -48,7 +48,7 @@ TEST(Lane, DigestOfAnyRangeEqualsItsRowsWhileOldOnesAreDropped) {
         if (range.contains(rows[index].time)) expected.add(rows[index]);
       }
       const RowDigest digest = lane.digest(range);
-      for (const Side side : {0, 1}) {
+      for (const Side side : {0U, 1U}) {
         const auto facts = [side](const RowDigest& of) {
           const Tally& tally = of.sides[side];
           return std::tuple(std::uint64_t{tally.messages}, tally.resends, tally.lowest_level,

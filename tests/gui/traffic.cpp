@@ -25,7 +25,7 @@ void write_pingpong(const std::string& path, std::uint64_t packets, std::uint32_
   const Endpoint first_client = endpoint("10.0.0.1", 41000);
   const Endpoint server = endpoint("10.1.0.1", 20400);
   const Buffer body(16, 0x55);
-  for (std::uint64_t round = 0; written < packets; ++round) {
+  for (std::uint64_t round = 0; 4 * round * conversations < packets; ++round) {
     for (std::uint32_t number = 0; number < conversations; ++number) {
       Endpoint client = first_client.with_port(first_client.port + number % 8);
       client.low += number / 8;
