@@ -3,11 +3,10 @@
 #include <array>
 #include <cstdio>
 #include <filesystem>
-#include <vector>
-
-#include <stdio_ext.h>
+#include <optional>
 
 #include "capture/libpcap.h"
+#include "capture/plain_records.h"
 
 namespace fabscope::capture {
 namespace {
@@ -24,10 +23,6 @@ class PcapFile final : public Source {
     size_ = std::filesystem::file_size(path_, error);
     std::FILE* file = error ? nullptr : std::fopen(path_.c_str(), "rbe");
     if (file == nullptr) return false;
-    // A large buffer and no locking take a third off the time to read small packets.
-    std::setvbuf(file, buffer_.data(), _IOFBF, buffer_.size());
-    __fsetlocking(file, FSETLOCKING_BYCALLER);
-
     std::uint32_t magic = 0;
     const bool has_magic = std::fread(&magic, sizeof magic, 1, file) == 1;
     const auto is = [magic](std::uint32_t known) {
@@ -45,43 +40,61 @@ class PcapFile final : public Source {
     }
     format_ = {link_of_dlt(pcap_datalink(handle_.get())), false, is(kNanosecondMagic),
                static_cast<std::uint32_t>(pcap_snapshot(handle_.get()))};
+    // Earlier versions may have a record's two lengths the other way round.
+    if (std::endian::native == std::endian::little && pcap_is_swapped(handle_.get()) == 0 &&
+        pcap_major_version(handle_.get()) == 2 && pcap_minor_version(handle_.get()) == 4) {
+      plain_.emplace(fileno(file), offset(), format_.nanoseconds ? 1ns : 1us,
+                     std::min(format_.snap_length, kWholePacket));
+    }
     return true;
   }
 
   Step next(Frame& frame) override {
     if (!handle_) return Step::end;
-    pcap_pkthdr* header = nullptr;
-    const u_char* data = nullptr;
-    const int status = pcap_next_ex(handle_.get(), &header, &data);
     frame.id = {index_, ++records_};
-    if (status != 1) [[unlikely]] {
-      return last_step(status);
-    }
-    fill(frame, *header, data, 1ns);
     frame.link = format_.link;
     frame.interface = 0;
-    return Step::frame;
+    return plain_ && plain_->next(frame) ? Step::frame : next_through_libpcap(frame);
   }
 
   void stop() override { handle_.reset(); }
 
   std::optional<double> progress() const override {
-    return handle_ ? static_cast<double>(std::ftell(pcap_file(handle_.get()))) / static_cast<double>(size_)
-                   : 1;
+    return handle_ ? static_cast<double>(offset()) / static_cast<double>(size_) : 1;
   }
 
   std::optional<Bookmark> bookmark() const override {
     if (!handle_) return std::nullopt;
-    return Bookmark{records_, static_cast<std::uint64_t>(std::ftell(pcap_file(handle_.get())))};
+    return Bookmark{records_, offset()};
   }
 
   void seek(Bookmark place) override {
     if (!handle_) return;
-    std::fseek(pcap_file(handle_.get()), static_cast<long>(place.offset), SEEK_SET);
+    seek_libpcap(place.offset);
+    if (plain_) plain_->seek(place.offset);
     records_ = place.records;
   }
 
  private:
+  std::uint64_t libpcap_offset() const {
+    return static_cast<std::uint64_t>(std::ftell(pcap_file(handle_.get())));
+  }
+  void seek_libpcap(std::uint64_t offset) {
+    std::fseek(pcap_file(handle_.get()), static_cast<long>(offset), SEEK_SET);
+  }
+  std::uint64_t offset() const { return plain_ ? plain_->offset() : libpcap_offset(); }
+
+  Step next_through_libpcap(Frame& frame) {
+    if (plain_) seek_libpcap(plain_->offset());
+    pcap_pkthdr* header = nullptr;
+    const u_char* data = nullptr;
+    if (const int status = pcap_next_ex(handle_.get(), &header, &data); status != 1) return last_step(status);
+    fill(frame, *header, data, 1ns);
+    // A file with one odd record tends to have many, and changing over costs a buffer each time.
+    plain_.reset();
+    return Step::frame;
+  }
+
   Step last_step(int status) {
     const PcapHandle handle = std::move(handle_);
     if (status == PCAP_ERROR_BREAK) return Step::end;
@@ -94,8 +107,8 @@ class PcapFile final : public Source {
   std::size_t index_;
   std::uintmax_t size_ = 0;
   std::uint64_t records_ = 0;
-  std::vector<char> buffer_ = std::vector<char>(256 << 10);
   PcapHandle handle_;
+  std::optional<PlainRecords> plain_;
 };
 
 }  // namespace

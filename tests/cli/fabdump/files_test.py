@@ -1,5 +1,6 @@
 """Files as users bring them give what a clean one gives, for every protocol, or a line that names the cause."""
 
+import getpass
 import gzip
 import json
 import os
@@ -166,6 +167,22 @@ class Writing(InFolder):
             run(FABDUMP, "-r", LOSS, "-w", self.folder / name)
             copy = self.folder / name.replace("{host}", socket.gethostname())
             self.assertEqual(run("tcpdump", "-nn", "-xx", "-r", "-", input=copy.read_bytes(), text=False).stdout.decode(), expected)
+
+    def test_odd_records_deep_in_a_file_are_read_as_libpcap_reads_them(self):
+        def record(number, size):
+            return pcaps.Record(10**18 + 1001 * number, bytes([number % 251]) * size, size)
+
+        source, ours, theirs = (self.folder / name for name in ("source", "ours.pcap", "theirs.pcap"))
+        for snap_length, odd_size in ((262144, 262144), (2000, 2001)):
+            with self.subTest(odd_size):
+                pcaps.write(source, (record(n, odd_size if n == 1500 else n % 997) for n in range(2000)))
+                with source.open("r+b") as file:
+                    file.seek(16)
+                    file.write(struct.pack("<I", snap_length))
+                run(FABDUMP, "-r", source, "-w", ours)
+                run("tcpdump", "--nano", "-Z", getpass.getuser(), "-r", source, "-w", theirs)
+                self.assertEqual(len(pcaps.read(ours)[1]), 2000)
+                self.assertEqual(pcaps.read(ours), pcaps.read(theirs))
 
     def test_standard_output_holds_packets_alone(self):
         written = run(FABDUMP, "-r", LOSS, "-w", "-", "--print", text=False).stdout
