@@ -47,10 +47,10 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
   }
 
   void expect(const Frame& frame) {
-    const auto ends = net::peek_udp(frame);
-    if (!ends) return;
+    const auto glimpse = net::peek_udp(frame);
+    if (!glimpse) return;
     for (const Route& route : routes_[static_cast<std::size_t>(Carrier::udp)])
-      route.tracker->expect(*ends, frame.time);
+      route.tracker->expect(*glimpse);
   }
 
   bool crowded() const {

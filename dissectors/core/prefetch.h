@@ -14,4 +14,10 @@ template <typename T>
   asm volatile("");  // or GCC drops calls to a function that only prefetches, as having no effect
 }
 
+/// For the members of one object from `first` up to `end`.
+[[gnu::always_inline]] inline void prefetch_between(const void* first, const void* end) {
+  const auto* start = static_cast<const char*>(first);
+  prefetch(start, static_cast<std::size_t>(static_cast<const char*>(end) - start));
+}
+
 }  // namespace fabscope

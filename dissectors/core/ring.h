@@ -25,11 +25,9 @@ class Ring {
     head_ = (head_ + 1) & (capacity_ - 1);
     --size_;
   }
-  /// Begins to fetch the ends, where the next pop and push will be.
-  void expect() const {
-    if (capacity_ == 0) return;
-    prefetch(&front());
-    prefetch(&(*this)[size_]);
+  /// Begins to fetch an item, or with size() the place of the next.
+  void expect(std::size_t index) const {
+    if (capacity_ != 0) prefetch(&(*this)[index]);
   }
   void clear() { size_ = 0; }
 

@@ -49,8 +49,8 @@ class Tracker {
   /// May be called at any time, and changes nothing.
   virtual void report(Report& report) const = 0;
 
-  /// A UDP datagram of this conversation is probably kFramesAhead away. For prefetching only.
-  virtual void expect(const EndpointPair& /*ends*/, Time /*stamp*/) {}
+  /// This UDP datagram is probably kFramesAhead away. For prefetching only.
+  virtual void expect(const Glimpse& /*datagram*/) {}
 };
 
 struct TrackerSetup {

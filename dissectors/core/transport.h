@@ -8,7 +8,15 @@
 namespace fabscope {
 
 /// How many frames ahead a front end may announce what is coming; see Analyzer::expect().
-constexpr std::size_t kFramesAhead = 8;
+constexpr std::size_t kFramesAhead = 16;
+
+/// A quick guess at a datagram that is still to come. A wrong one costs only time.
+struct Glimpse {
+  Endpoint src;
+  Endpoint dst;
+  Time stamp;
+  Payload payload;
+};
 
 enum class Carrier : std::uint8_t {
   udp,

@@ -3,13 +3,12 @@
 #include <optional>
 
 #include "dissectors/core/cursor.h"
-#include "dissectors/core/endpoint.h"
-#include "dissectors/core/packet.h"
+#include "dissectors/core/transport.h"
 
 namespace fabscope::net {
 
-/// A quick guess at a frame's conversation, good for plain UDP over IPv4. A wrong one costs only time.
-inline std::optional<EndpointPair> peek_udp(const Frame& frame) {
+/// Good for plain UDP over IPv4.
+inline std::optional<Glimpse> peek_udp(const Frame& frame) {
   constexpr std::uint8_t kIpv4WithoutOptions = 0x45;
   constexpr std::uint8_t kUdp = 17;
   Cursor in(frame.data.from(frame.link == LinkType::linux_sll2 ? 20 : 14), ByteOrder::big);
@@ -20,7 +19,8 @@ inline std::optional<EndpointPair> peek_udp(const Frame& frame) {
   const Endpoint src{.low = in.u32(), .family = Family::ipv4};
   const Endpoint dst{.low = in.u32(), .family = Family::ipv4};
   const std::uint16_t src_port = in.u16();
-  return EndpointPair::of(src.with_port(src_port), dst.with_port(in.u16()));
+  const std::uint16_t dst_port = in.u16();
+  return Glimpse{src.with_port(src_port), dst.with_port(dst_port), frame.time, in.rest().from(4)};
 }
 
 }  // namespace fabscope::net

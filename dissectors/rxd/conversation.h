@@ -13,14 +13,15 @@ class Conversation {
 
   void on_datagram(const Datagram& datagram);
   void on_unreachable(const Unreachable& error) { from(error.src).on_unreachable(error); }
-  void expect_flows() const {
-    forward_.expect_flow();
-    backward_.expect_flow();
+  // Prefetching, a pointer deeper each; Direction goes on from here.
+  void expect() const { prefetch_between(this, &forward_); }
+  const Direction& expect_from(const Endpoint& sender) {
+    const Direction& own = from(sender);
+    own.expect_own();
+    (&own == &forward_ ? backward_ : forward_).expect_as_reverse();
+    return own;
   }
-  void expect_counts(Time stamp) const {
-    forward_.expect_counts(stamp);
-    backward_.expect_counts(stamp);
-  }
+
   void finish();
   void report(Report& report) const;
   void retire();

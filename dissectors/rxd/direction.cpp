@@ -17,7 +17,7 @@ Direction::Direction(const Site& site, Direction& reverse)
     : site_(site), reverse_(reverse), timer_(site.out.timers(), [this](Time now) { review(now); }) {}
 
 void Direction::review(Time now) {
-  if (const std::optional<Time> due = handshake_.stall_due(site_)) {
+  if (const std::optional<Time> due = shaking_hands_ ? handshake_.stall_due(site_) : std::nullopt) {
     if (now < *due) return timer_.arm(*due);
     handshake_.on_stall(site_);
   }
@@ -26,7 +26,7 @@ void Direction::review(Time now) {
 }
 
 void Direction::on_rts(const Packet& packet, const Datagram& datagram, Notes* notes) {
-  handshake_seen_ = reverse_.handshake_seen_ = true;
+  shaking_hands_ = handshake_seen_ = reverse_.handshake_seen_ = true;
   if (sees_acks() ? sent_.acked() > 0 : sent_.next() > 1) epoch_ = Epoch::own_rts;
   if (reverse_.sent_.acked() > 0 && reverse_.last_ack_) reverse_.epoch_ = Epoch::peer_rts;
   const std::uint32_t before = handshake_.on_rts(site_, packet, datagram);
@@ -166,7 +166,7 @@ void Direction::on_repeat(const Packet& packet, const Datagram& datagram, Notes*
 }
 
 void Direction::on_sequenced(const Packet& packet, const Datagram& datagram, Notes* notes) {
-  handshake_.complete(site_);
+  complete_handshake();
   if (epoch_ != Epoch::steady || !sent_.started()) [[unlikely]] {
     prepare_for(packet.seq);
   }
@@ -225,7 +225,7 @@ void Direction::on_advance(std::uint64_t ack, PacketRef ref, Notes* notes) {
 void Direction::on_ack(const Packet& packet, PacketRef ref, Notes* notes) {
   const std::uint64_t ack = packet.seq;
   const std::optional<std::uint64_t> previous = std::exchange(last_ack_, ack);
-  reverse_.handshake_.complete(reverse_.site_);
+  reverse_.complete_handshake();
   take_window(packet);
   if (!previous || epoch_ == Epoch::awaiting_first_ack) [[unlikely]] {
     if (!sent_.started()) sent_.start_at(ack);

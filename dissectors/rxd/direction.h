@@ -27,15 +27,21 @@ class Direction {
   void on_ack(const Packet& packet, PacketRef ref, Notes* notes);
   void on_unreachable(const Unreachable& error);
 
-  // Prefetching, a pointer deeper each.
-  void expect_flow() const {
-    prefetch(&site_.flow, offsetof(Flow, id));
-    sent_.expect();
-    transfers_.expect();
+  // Prefetching for a sequenced packet or its ACK, a pointer deeper each.
+  void expect_own() const {
+    prefetch_between(this, &stalls_);
+    prefetch(&stalls_, Stalls::kSteadyBytes);
   }
-  void expect_counts(Time stamp) const {
-    prefetch(site_.flow.types.data(), sizeof(std::uint64_t) * site_.flow.types.size());
-    if (sent_.newest() == nullptr || stamp < last_sent_.time) return;
+  void expect_as_reverse() const { prefetch_between(this, &sent_); }
+  void expect_flows(bool for_ack) const {
+    prefetch_between(&site_.flow, for_ack ? &site_.flow.latency + 1 : &site_.flow.round_trip);
+    prefetch_between(&reverse_.site_.flow, &reverse_.site_.flow.round_trip);
+    sent_.expect(for_ack);
+    transfers_.expect(for_ack);
+  }
+  void expect_counts(bool for_ack, Time stamp) const {
+    if (!for_ack) return prefetch(site_.flow.types.data(), 1);
+    prefetch(reverse_.site_.flow.types.data() + static_cast<std::size_t>(Type::ack), 1);
     site_.flow.round_trip.expect(stamp - last_sent_.time);
     site_.flow.latency.expect(stamp - last_sent_.time);
   }
@@ -54,6 +60,11 @@ class Direction {
   bool sees_acks() const { return reverse_.flow().bytes > 0; }
   std::uint32_t window() const { return version1_ && steady_windows_ < kSteadyWindows ? 0 : window_; }
 
+  void complete_handshake() {
+    if (std::exchange(shaking_hands_, false)) [[unlikely]] {
+      handshake_.complete(site_);
+    }
+  }
   void prepare_for(std::uint64_t seq);
   void begin_epoch();
   void on_first_sighting(const Packet& packet, const Datagram& datagram, bool late, Notes* notes);
@@ -67,13 +78,16 @@ class Direction {
   // 1.7.0 and 1.7.1 put a slot number where the window is; only a constant can be a window.
   static constexpr std::uint32_t kSteadyWindows = 4;
 
+  // Ordered for the cache: first what the other direction reads, last what steady traffic leaves alone.
   Site site_;
   Direction& reverse_;
+  Time last_heard_;
+  bool shaking_hands_ = false;
   SendWindow sent_;
   PacketRef last_sent_;
   std::uint64_t last_seq_ = 0;
   std::uint64_t resends_needed_below_ = 0;  // what was in flight at the last loss or stall
-  Time last_heard_;
+  std::uint64_t distinct_ = 0;
   std::optional<std::uint64_t> last_ack_;
   std::uint32_t window_ = 0;  // the last that was not 0
   std::uint32_t steady_windows_ = 0;
@@ -87,7 +101,6 @@ class Direction {
   Losses losses_;
   Stalls stalls_;
   Handshake handshake_;
-  std::uint64_t distinct_ = 0;
   std::uint64_t repeated_ = 0;
 };
 

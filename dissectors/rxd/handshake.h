@@ -17,10 +17,8 @@ class Handshake {
   void on_refusal() { refused_ = true; }
   /// Whoever sends more than RTS and CTS holds the other's id.
   void complete(const Site& site) {
-    if (attempts_ > 0) [[unlikely]] {
-      site.out.end_wait(wait_);
-      *this = {};
-    }
+    site.out.end_wait(wait_);
+    *this = {};
   }
 
   /// When silence since the CTS will mean that the initiator has stopped polling.

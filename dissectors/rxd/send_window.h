@@ -56,7 +56,7 @@ class SendWindow {
   /// Everything below `ack` was taken. It must be above acked().
   Taken advance(std::uint64_t ack);
 
-  void expect() const { packets_.expect(); }
+  void expect(bool for_ack) const { packets_.expect(for_ack ? taken_ : packets_.size()); }
 
   /// Null once it is forgotten.
   Sent* find(std::uint64_t seq);

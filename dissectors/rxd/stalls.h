@@ -20,6 +20,9 @@ class Stalls {
     Time last_heard;
   };
 
+  /// Steady traffic reads only the start of this object.
+  static constexpr std::size_t kSteadyBytes = 48;
+
   void on_atomic(const Packet& packet, PacketRef ref);
   void on_resend(const Packet& packet, std::size_t length, const SendWindow& sent, Time time);
   /// A resend of a packet that was already acknowledged. `explained` if nearly every packet has such.

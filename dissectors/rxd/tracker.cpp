@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "dissectors/core/cursor.h"
 #include "dissectors/core/settings.h"
 #include "dissectors/rxd/conversation.h"
 #include "dissectors/rxd/decode.h"
@@ -44,27 +45,40 @@ class RxdTracker final : public Tracker {
     for (const Conversation* conversation : conversations_.in_order()) conversation->report(report);
   }
 
-  /// Each datagram passes four stages on its way here, and each stage reads what the one before asked for.
-  void expect(const EndpointPair& ends, Time stamp) override {
+  /// Each datagram passes five stages on its way here, and each stage reads what the one before asked for.
+  void expect(const Glimpse& datagram) override {
     const auto at_stage = [this](std::size_t stage) -> Expected& {
-      return expected_[(announced_ - stage * kFramesAhead / 4) % kFramesAhead];
+      return expected_[(announced_ - stage * (kFramesAhead / 5)) % kFramesAhead];
     };
     ++announced_;
-    at_stage(0) = {ends, stamp, nullptr};
-    conversations_.prefetch(ends);
+    Expected& first = at_stage(0);
+    first.ends = EndpointPair::of(datagram.src, datagram.dst);
+    first.is_ack = Type{Cursor(datagram.payload.from(1), ByteOrder::little).u8()} == Type::ack;
+    first.sender = first.is_ack ? datagram.dst : datagram.src;
+    first.stamp = datagram.stamp;
+    first.conversation = nullptr;
+    first.direction = nullptr;
+    conversations_.prefetch(first.ends);
     if (Expected& next = at_stage(1); (next.conversation = conversations_.find(next.ends)) != nullptr) {
-      prefetch(next.conversation);
+      next.conversation->expect();
     }
-    if (const Expected& next = at_stage(2); next.conversation != nullptr) next.conversation->expect_flows();
-    if (const Expected& next = at_stage(3); next.conversation != nullptr)
-      next.conversation->expect_counts(next.stamp);
+    if (Expected& next = at_stage(2); next.conversation != nullptr) {
+      next.direction = &next.conversation->expect_from(next.sender);
+    }
+    if (const Expected& next = at_stage(3); next.direction != nullptr)
+      next.direction->expect_flows(next.is_ack);
+    if (const Expected& next = at_stage(4); next.direction != nullptr)
+      next.direction->expect_counts(next.is_ack, next.stamp);
   }
 
  private:
   struct Expected {
     EndpointPair ends;
+    Endpoint sender;  ///< of the sequence that the datagram is part of, or acknowledges
     Time stamp;
-    const Conversation* conversation = nullptr;
+    bool is_ack = false;
+    Conversation* conversation = nullptr;
+    const Direction* direction = nullptr;
   };
 
   Conversation& open(const EndpointPair& key, const Datagram& first, bool legacy) {

@@ -38,7 +38,7 @@ class Transfers {
     const std::size_t above = index_above(open_, seq);
     return above > 0 && seq < open_[above - 1].end() ? &open_[above - 1] : nullptr;
   }
-  void expect() const { open_.expect(); }
+  void expect(bool for_ack) const { open_.expect(for_ack ? 0 : open_.size()); }
   void report(const Flow& flow, Report& report) const;
 
  private:
