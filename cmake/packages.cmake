@@ -1,24 +1,23 @@
 # What is installed beside the programs, and the Debian packages of `./dev package`: one for each component.
 
 # A program's man page is its page of the manual.
-function(fabscope_install_help program component)
+function(fabscope_install_help program component purpose)
   set(page ${PROJECT_SOURCE_DIR}/docs/${program}.md)
   set(packed ${PROJECT_BINARY_DIR}/${program}.1.gz)
-  add_custom_command(OUTPUT ${packed} DEPENDS ${page}
-    COMMAND lowdown -sTman -Mtitle=${program} -Msection=1 -Msource=fabscope -o ${program}.1 ${page}
-    COMMAND gzip -9nf ${program}.1)
+  add_custom_command(OUTPUT ${packed} DEPENDS ${page} packaging/man-page VERBATIM
+    COMMAND ${PROJECT_SOURCE_DIR}/packaging/man-page ${page} ${purpose} ${packed})
   add_custom_target(${program}_man ALL DEPENDS ${packed})
   install(FILES ${packed} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT ${component})
   install(FILES packaging/completion.bash RENAME ${program}
     DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT ${component})
 endfunction()
 
-fabscope_install_help(fabdump tools)
+fabscope_install_help(fabdump tools "print and diagnose cluster interconnect traffic")
 if(FABSCOPE_PROBE)
-  fabscope_install_help(fabprobe tools)
+  fabscope_install_help(fabprobe tools "test a cluster path, or ask whether a peer is alive")
 endif()
 if(FABSCOPE_VIEWER)
-  fabscope_install_help(fabview viewer)
+  fabscope_install_help(fabview viewer "show cluster interconnect traffic on a timeline")
 endif()
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT tools)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT tools)
@@ -42,6 +41,7 @@ set(CPACK_DEBIAN_PLUGIN_DESCRIPTION "The Wireshark plugin and its profile.")
 set(CPACK_DEBIAN_PLUGIN_PACKAGE_RECOMMENDS "wireshark | tshark")
 set(CPACK_DEBIAN_DEV_DESCRIPTION "The decode core as the CMake library fabscope::dissectors.")
 set(CPACK_DEBIAN_DEV_PACKAGE_DEPENDS "libabsl-dev, libexpected-dev, libfmt-dev, zlib1g-dev")
+set(CPACK_DEBIAN_DEV_PACKAGE_RECOMMENDS libpcap-dev) # for the example
 set(CPACK_DEBIAN_DEV_PACKAGE_SECTION libdevel)
 
 foreach(package IN ITEMS tools:fabscope viewer:fabscope-viewer plugin:fabscope-wireshark dev:fabscope-dev)

@@ -18,4 +18,3 @@ target_compile_definitions(fabview PRIVATE FABSCOPE_VERSION="${PROJECT_VERSION}"
 install(TARGETS fabview COMPONENT viewer)
 install(FILES fabview.desktop DESTINATION ${CMAKE_INSTALL_DATADIR}/applications COMPONENT viewer)
 install(FILES fabview.svg DESTINATION ${CMAKE_INSTALL_DATADIR}/icons/hicolor/scalable/apps COMPONENT viewer)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/samples DESTINATION share/fabscope COMPONENT viewer)

@@ -4,6 +4,7 @@ import gzip
 import re
 import tempfile
 import unittest
+from pathlib import Path
 
 from programs import BUILD, ROOT, SAMPLES, main, run
 
@@ -25,6 +26,15 @@ class Installed(unittest.TestCase):
             printed = run(f"{folder}/waits/waits", SAMPLES / "rxd/peer-dead-2.6.pcap").stdout
         self.assertIn("10.77.0.1:46000 waits for 10.77.0.2:26000 to acknowledge seq 3\n", printed)
 
+    def test_no_file_is_in_two_packages(self):
+        owners = {}
+        for component in ("tools", "viewer", "plugin", "dev"):
+            with tempfile.TemporaryDirectory() as folder:
+                run("cmake", "--install", BUILD, "--component", component, env={"DESTDIR": folder})
+                for path in filter(Path.is_file, Path(folder).rglob("*")):
+                    self.assertEqual(owners.setdefault(path.relative_to(folder), component), component, path)
+        self.assertEqual(len(set(owners.values())), 4)
+
     def test_man_pages_name_every_flag(self):
         for program in PROGRAMS:
             page = gzip.decompress((BUILD / f"{program.name}.1.gz").read_bytes()).decode().replace("\\-", "-").replace("\\fC", " ").replace("\\f[CR]", " ")
@@ -32,6 +42,9 @@ class Installed(unittest.TestCase):
             flags.remove("-h")
             flags -= {"--help-all", "-v", "--version"}
             self.assertEqual({flag for flag in flags if not re.search(rf"(?<![\w-]){flag}(?![a-z-])", page)}, set(), program.name)
+
+    def test_man_pages_keep_names_with_underscores(self):
+        self.assertIn(b"CAP_NET_RAW", gzip.decompress((BUILD / "fabprobe.1.gz").read_bytes()))
 
     def test_completion(self):
         def offers(*words):
