@@ -30,7 +30,7 @@ class Installed(unittest.TestCase):
         owners = {}
         for component in ("tools", "viewer", "plugin", "dev"):
             with tempfile.TemporaryDirectory() as folder:
-                run("cmake", "--install", BUILD, "--component", component, env={"DESTDIR": folder})
+                run("env", f"DESTDIR={folder}", "cmake", "--install", BUILD, "--component", component)
                 for path in filter(Path.is_file, Path(folder).rglob("*")):
                     self.assertEqual(owners.setdefault(path.relative_to(folder), component), component, path)
         self.assertEqual(len(set(owners.values())), 4)
