@@ -26,8 +26,12 @@ void Link::pair(Side side, const Decoded& frame, PacketRef packet) {
     if (const auto early = std::ranges::find(unasked, exchange->key); early != unasked.end()) {
       *early = {};
     } else if (exchange->deadline || own.size() < limit.requests.cap / 2) {
+      // If it was held behind a hole, its reply may have passed meanwhile, or have fallen in a gap.
+      const Direction& replier = directions_[other(side)];
+      const bool overtaken = replier.in_doubt || replier.last_frame.time > packet.time;
       own.open(exchange->key, packet,
-               {exchange->key, exchange->deadline, std::string(exchange->about.substr(0, 256))});
+               {exchange->key, overtaken ? std::nullopt : exchange->deadline,
+                std::string(exchange->about.substr(0, 256))});
     }
   } else if (exchange && exchange->answers) {
     Direction& asker = directions_[other(side)];

@@ -341,5 +341,30 @@ TEST_F(MeshLinked, AReplyThatTheCaptureMayHaveMissedIsNotUnanswered) {
   EXPECT_EQ(scenario.alarms(), Ids());
 }
 
+TEST_F(MeshLinked, ARequestHeldBehindAHoleWhileItsReplyFallsInAGapIsNotUnanswered) {
+  rig.talk(0, 1).segment(0, encoded(Image{1}));
+  rig.talk(0, 1).ack(1);
+  scenario.wait(100ms);
+  rig.talk(0, 1).segment(1, encoded(ImageRequest{9, "missed"}));
+  rig.send(1, 0, ImageRequest{1, "answered"});
+  rig.send(1, 0, rig.beats[1]);
+  scenario.wait(1100ms);
+  rig.run(35s);
+  EXPECT_EQ(scenario.alarms(), Ids());
+}
+
+TEST_F(MeshLinked, RequestsHeldBehindAHoleWhileTheirRepliesPassAreNotUnanswered) {
+  rig.talk(0, 1).segment(1, encoded(ImageRequest{9, "missed"}));
+  for (std::uint32_t id = 1; id <= 3; ++id) {
+    rig.send(1, 0, ImageRequest{id, "answered"});
+    rig.send(0, 1, Image{id});
+  }
+  rig.run(35s);
+  EXPECT_EQ(scenario.alarms(), Ids());
+  rig.send(1, 0, ImageRequest{4, "ignored"});
+  rig.run(35s);
+  EXPECT_TRUE(says("mesh.request_unanswered", "ignored"));
+}
+
 }  // namespace
 }  // namespace fabscope::test
