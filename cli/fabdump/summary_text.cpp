@@ -156,13 +156,14 @@ class SummaryText {
   }
 
   void add_open_operations() {
+    const auto name_of = [](const Party& party) { return party.name.empty() ? Value() : Value(party.name); };
     Table table{"Open operations", {"From", "To", "Type", "Open for", "Packet", "Size", "Detail"}};
     for (const OpenOperation& open : summary_.open_operations) {
       if (table.rows.size() == most_items_) break;
       const Operation& operation = open.operation;
       std::string detail = operation.tag ? fmt::format("tag {:#x}", *operation.tag) : "";
       if (!operation.detail.empty()) detail += (detail.empty() ? "" : ", ") + operation.detail;
-      table.rows.push_back({open.src.name, open.dst.name, operation.kind,
+      table.rows.push_back({name_of(open.src), name_of(open.dst), operation.kind,
                             summary_.capture.last_time - operation.start.time, operation.start.id.record(),
                             operation.size, detail});
     }
