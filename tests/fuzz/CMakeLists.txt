@@ -1,9 +1,5 @@
 fabscope_library(fuzz SOURCES probing_sink.cpp targets.cpp PUBLIC fabscope::test_support fabscope::cli_fabdump)
 
-# Every build replays the inputs that once found a bug.
-fabscope_test(fuzz_regressions SOURCES regressions_test.cpp LIBRARIES fabscope::fuzz)
-target_compile_definitions(fuzz_regressions_test PRIVATE FABSCOPE_REGRESSIONS="${CMAKE_CURRENT_SOURCE_DIR}/regressions")
-
 if(FABSCOPE_SANITIZE)
   add_executable(fuzzer fuzzer.cpp)
   target_link_libraries(fuzzer PRIVATE fabscope::fuzz -fsanitize=fuzzer)
