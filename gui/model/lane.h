@@ -57,8 +57,8 @@ static_assert(sizeof(Row) == 32);
 
 /// One direction's part of a run of rows.
 struct Tally {
-  std::uint64_t messages : 40 = 0;
-  std::uint64_t looks : 8 = 0;
+  std::uint32_t messages = 0;  ///< enough for limit.messages
+  std::uint8_t looks = 0;
   std::uint32_t resends = 0;
   std::int32_t lowest_sequence = std::numeric_limits<std::int32_t>::max();
   std::int32_t highest_sequence = Row::kNoNumber;

@@ -49,7 +49,7 @@ class Pyramid {
   static constexpr std::uint64_t kFanOut = 4;
 
   template <typename Part>
-  static Digest digest_of_last(const Sliding<Part>& parts, std::uint64_t count) {
+  [[gnu::flatten]] static Digest digest_of_last(const Sliding<Part>& parts, std::uint64_t count) {
     Digest digest;
     for (auto index = std::max(parts.limit() - count, parts.first()); index < parts.limit(); ++index) {
       digest.add(parts[index]);

@@ -80,7 +80,7 @@ Track& Recorder::track_of(const Operation& operation) {
   return tracks.back().track;
 }
 
-void Recorder::on_message(const Flow& flow, const Message& message) {
+[[gnu::flatten]] void Recorder::on_message(const Flow& flow, const Message& message) {
   const Place place = place_of(flow.id);
   Lane& lane = *place.lane;
   const Sliding<Row>& rows = lane.rows.items();
@@ -123,7 +123,7 @@ void Recorder::on_wait(const Wait& wait) {
   stalls.push_back(wait);
 }
 
-void Recorder::on_operation(const Operation& operation) {
+[[gnu::flatten]] void Recorder::on_operation(const Operation& operation) {
   Track& track = track_of(operation);
   if (!track.ended) track.ended = std::make_unique<Pyramid<Span, SpanDigest>>();
   const Duration length = std::max(operation.end.value_or(Time()) - operation.start.time, 0ns);

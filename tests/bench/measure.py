@@ -68,7 +68,7 @@ def side_by_side(*commands: Command, rounds: int = 5) -> list[Cost]:
 
 
 def summary_against_tcpdump(what: str, capture: Path, at_most: float) -> Row:
-    ours, theirs = side_by_side([FABDUMP, "--summary", "-r", capture], ["tcpdump", "--count", "-r", capture])
+    ours, theirs = side_by_side([FABDUMP, "--summary", "-r", capture], ["tcpdump", "--count", "-r", capture], rounds=21)
     return Row(
         f"{what}: --summary over tcpdump --count",
         ours.cpu_seconds / theirs.cpu_seconds,
