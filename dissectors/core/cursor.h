@@ -81,7 +81,10 @@ class Cursor {
   }
 
   /// Any count is safe, such as a length straight from the wire.
-  void skip(std::size_t count) { offset_ += std::min(count, length_ + 1); }
+  [[gnu::always_inline]] void skip(std::size_t count) {
+    // A short one cannot overflow. Taken as it is, it keeps the offsets of a fixed layout constant.
+    offset_ += count <= kShortSkip ? count : std::min(count, length_ + 1);
+  }
   void seek(std::size_t offset) { offset_ = std::min(offset, length_ + 1); }
   void set_order(ByteOrder order) { order_ = order; }
 
@@ -102,6 +105,8 @@ class Cursor {
   bool overran() const { return offset_ > length_; }
 
  private:
+  static constexpr std::size_t kShortSkip = 255;
+
   template <typename T>
   [[gnu::always_inline]] T read() {
     T value = 0;

@@ -28,12 +28,8 @@ class FlowTable {
  public:
   explicit FlowTable(std::size_t cap) : cap_(cap) {}
 
-  State* find(const Key& key) {
-    if (recent_ != nullptr && recent_key_ == key) return recent_;
-    const auto found = entries_.find(key);
-    if (found == entries_.end()) return nullptr;
-    recent_key_ = key;
-    return recent_ = found->second.state.get();
+  [[gnu::always_inline]] State* find(const Key& key) {
+    return recent_ != nullptr && recent_key_ == key ? recent_ : look_up(key);
   }
 
   /// Begins to fetch what find() will read.
@@ -89,6 +85,13 @@ class FlowTable {
     std::unique_ptr<State> state;
     std::uint64_t serial = 0;
   };
+
+  State* look_up(const Key& key) {
+    const auto found = entries_.find(key);
+    if (found == entries_.end()) return nullptr;
+    recent_key_ = key;
+    return recent_ = found->second.state.get();
+  }
 
   // Packets come in trains, so the last answer is usually the next one.
   State* recent_ = nullptr;

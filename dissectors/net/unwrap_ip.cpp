@@ -7,7 +7,6 @@ namespace {
 
 constexpr std::uint8_t kHopByHop = 0, kIcmp = 1, kIpInIp = 4, kTcp = 6, kUdp = 17, kIpv6InIp = 41,
                        kRouting = 43, kFragment = 44, kGre = 47, kIcmpv6 = 58, kDestinationOptions = 60;
-constexpr std::uint32_t kRocePort = 4791;
 constexpr std::size_t kUdpChecksumOffset = 6;
 constexpr std::size_t kTcpChecksumOffset = 16;
 
@@ -33,32 +32,9 @@ std::optional<Unreachable::Reason> icmp_reason(Family family, std::uint8_t type,
 
 }  // namespace
 
-[[gnu::always_inline]] inline std::optional<Unwrapper::IpPacket> Unwrapper::read_ip(const Payload& data,
-                                                                                    Endpoint& src,
-                                                                                    Endpoint& dst) {
-  Cursor in(data, ByteOrder::big);
-  if (!in.has(20)) return std::nullopt;
-  const std::uint8_t first = in.u8();
-  if (first >> 4 == 6) return read_ipv6(data, src, dst);
-  const std::size_t header = 4 * (first & 15U);
-  in.skip(1);
-  const std::uint16_t length = in.u16();
-  if (first >> 4 != 4 || header < 20 || (length != 0 && length < header)) return std::nullopt;
-  IpPacket packet;
-  packet.id = in.u16();
-  const std::uint16_t fragment = in.u16();
-  packet.fragment_offset = 8 * (fragment & 0x1fffU);
-  packet.more_fragments = (fragment & 0x2000) != 0;
-  in.skip(1);
-  packet.protocol = in.u8();
-  in.skip(2);
-  src = {.low = in.u32(), .family = Family::ipv4};
-  dst = {.low = in.u32(), .family = Family::ipv4};
-  packet.payload = with_length(data.from(header), length - header, length != 0);
-  return packet;
-}
-
-std::optional<Unwrapper::IpPacket> Unwrapper::read_ipv6(const Payload& data, Endpoint& src, Endpoint& dst) {
+[[gnu::always_inline]] inline std::optional<Unwrapper::IpPacket> Unwrapper::read_ipv6(const Payload& data,
+                                                                                      Endpoint& src,
+                                                                                      Endpoint& dst) {
   Cursor header(data, ByteOrder::big);
   IpPacket packet;
   header.skip(4);
@@ -88,29 +64,81 @@ std::optional<Unwrapper::IpPacket> Unwrapper::read_ipv6(const Payload& data, End
   return packet;
 }
 
+[[gnu::always_inline]] inline std::optional<Unwrapper::IpPacket> Unwrapper::read_ip(const Payload& data,
+                                                                                    Endpoint& src,
+                                                                                    Endpoint& dst) {
+  Cursor in(data, ByteOrder::big);
+  if (!in.has(20)) return std::nullopt;
+  const std::uint8_t first = in.u8();
+  if (first >> 4 == 6) return read_ipv6(data, src, dst);
+  const std::size_t header = 4 * (first & 15U);
+  in.skip(1);
+  const std::uint16_t length = in.u16();
+  if (first >> 4 != 4 || header < 20 || (length != 0 && length < header)) return std::nullopt;
+  IpPacket packet;
+  packet.id = in.u16();
+  const std::uint16_t fragment = in.u16();
+  packet.fragment_offset = 8 * (fragment & 0x1fffU);
+  packet.more_fragments = (fragment & 0x2000) != 0;
+  in.skip(1);
+  packet.protocol = in.u8();
+  in.skip(2);
+  src = {.low = in.u32(), .family = Family::ipv4};
+  dst = {.low = in.u32(), .family = Family::ipv4};
+  packet.payload = with_length(data.from(header), length - header, length != 0);
+  return packet;
+}
+
+[[gnu::always_inline]] inline void Unwrapper::udp(const Payload& data) {
+  Cursor in(data, ByteOrder::big);
+  if (!in.has(8)) return;
+  datagram_.src.port = in.u16();
+  datagram_.dst.port = in.u16();
+  const std::size_t length = in.u16();
+  in.skip(2);
+  if (length != 0 && (length < 8 || length > data.length)) return;
+  const Payload payload = with_length(in.rest(), length - 8, length != 0);
+  const std::uint32_t port = datagram_.dst.port;
+  if ((port == kVxlanPort || port == kLinuxVxlanPort || port == kGenevePort) && udp_tunnel(payload)) return;
+  if (second_sighting(data, kUdpChecksumOffset)) return;
+  if (port == kRocePort && base_transport(payload)) return;
+  deliver(Carrier::udp, payload);
+}
+
+[[gnu::always_inline]] inline void Unwrapper::transport(std::uint8_t protocol, const Payload& data) {
+  if (protocol == kUdp) [[likely]] {
+    return udp(data);
+  }
+  const Payload copy = data;  // so that `data` has no address, and stays in registers on the way to udp()
+  switch (protocol) {
+    case kTcp: return tcp(copy);
+    case kGre: return gre(copy);
+    case kIpInIp:
+    case kIpv6InIp:
+      if (enter(datagram_.src.fold())) ip(copy);
+      return;
+    default:
+      if (second_sighting(copy)) return;
+      if (protocol == kIcmp || protocol == kIcmpv6) icmp(copy);
+  }
+}
+
 void Unwrapper::ip(const Payload& data) {
   std::optional<IpPacket> packet = read_ip(data, datagram_.src, datagram_.dst);
   if (!packet) return;
   ip_id_ = packet->id;
-  if ((packet->more_fragments || packet->fragment_offset != 0) && !reassemble(*packet)) return;
-  switch (packet->protocol) {
-    case kUdp: return udp(packet->payload);
-    case kTcp: return tcp(packet->payload);
-    case kGre: return gre(packet->payload);
-    case kIpInIp:
-    case kIpv6InIp:
-      if (enter(datagram_.src.fold())) ip(packet->payload);
-      return;
-    default:
-      if (second_sighting(packet->payload)) return;
-      if (packet->protocol == kIcmp || packet->protocol == kIcmpv6) icmp(packet->payload);
+  if (packet->more_fragments || packet->fragment_offset != 0) [[unlikely]] {
+    const std::optional<Payload> whole = reassemble(*packet);
+    if (!whole) return;
+    packet->payload = *whole;
   }
+  transport(packet->protocol, packet->payload);
 }
 
-bool Unwrapper::reassemble(IpPacket& packet) {
+std::optional<Payload> Unwrapper::reassemble(IpPacket packet) {
   locate(packet.payload);
   ip_id_ += static_cast<std::uint32_t>(packet.fragment_offset) << 16;  // equal filler must not look repeated
-  if (second_sighting(packet.payload)) return false;
+  if (second_sighting(packet.payload)) return std::nullopt;
   // A fragment inside a reassembled tunnel packet lies in the buffer that add() is about to reuse.
   Buffer copy;
   if (reassembled_) {
@@ -120,25 +148,10 @@ bool Unwrapper::reassemble(IpPacket& packet) {
   const auto whole =
       fragments_.add({datagram_.src, datagram_.dst, packet.id, packet.protocol, packet.fragment_offset,
                       packet.more_fragments, packet.payload, datagram_.extents, datagram_.packet});
-  if (!whole) return false;
-  packet.payload = whole->data;
+  if (!whole) return std::nullopt;
   base_ = whole->data.captured.data();
   reassembled_ = whole->extents;
-  return true;
-}
-
-void Unwrapper::udp(const Payload& data) {
-  Cursor in(data, ByteOrder::big);
-  if (!in.has(8)) return;
-  datagram_.src.port = in.u16();
-  datagram_.dst.port = in.u16();
-  const std::size_t length = in.u16();
-  in.skip(2);
-  if (length != 0 && (length < 8 || length > data.length)) return;
-  const Payload payload = with_length(in.rest(), length - 8, length != 0);
-  if (udp_tunnel(payload) || second_sighting(data, kUdpChecksumOffset)) return;
-  if (datagram_.dst.port == kRocePort && base_transport(payload)) return;
-  deliver(Carrier::udp, payload);
+  return whole->data;
 }
 
 void Unwrapper::tcp(const Payload& data) {

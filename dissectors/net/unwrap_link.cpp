@@ -15,10 +15,6 @@ constexpr std::uint16_t kEtherBridged = 0x6558;
 constexpr std::uint16_t kEtherErspan2 = 0x88be;
 constexpr std::uint16_t kEtherErspan3 = 0x22eb;
 
-constexpr std::uint32_t kVxlanPort = 4789;
-constexpr std::uint32_t kLinuxVxlanPort = 8472;
-constexpr std::uint32_t kGenevePort = 6081;
-
 bool is_vlan_tag(std::uint16_t ethertype) {
   return ethertype == 0x8100 || ethertype == 0x88a8 || ethertype == 0x9100;
 }
@@ -154,9 +150,8 @@ void Unwrapper::by_ethertype(std::uint16_t ethertype, const Payload& data) {
   deliver(Carrier::ether, in.rest());
 }
 
-bool Unwrapper::udp_tunnel(const Payload& data) {
+bool Unwrapper::udp_tunnel(Payload data) {
   const std::uint32_t port = datagram_.dst.port;
-  if (port != kVxlanPort && port != kLinuxVxlanPort && port != kGenevePort) return false;
   Cursor in(data, ByteOrder::big);
   const std::uint8_t first = in.u8();
   in.skip(1);

@@ -59,14 +59,15 @@ class Unwrapper {
   void cooked(LinkType type, Payload data);
   void erf(Payload data);
   void by_ethertype(std::uint16_t ethertype, const Payload& data);
-  bool udp_tunnel(const Payload& data);
+  bool udp_tunnel(Payload data);
   void gre(Payload data);
 
   // unwrap_ip.cpp
   static std::optional<IpPacket> read_ip(const Payload& data, Endpoint& src, Endpoint& dst);
   static std::optional<IpPacket> read_ipv6(const Payload& data, Endpoint& src, Endpoint& dst);
   void ip(const Payload& data);
-  bool reassemble(IpPacket& packet);
+  std::optional<Payload> reassemble(IpPacket packet);
+  void transport(std::uint8_t protocol, const Payload& data);
   void udp(const Payload& data);
   void tcp(const Payload& data);
   void icmp(Payload data);
@@ -113,6 +114,8 @@ class Unwrapper {
   }
 
   static constexpr int kDeepest = 16;
+  static constexpr std::uint32_t kVxlanPort = 4789, kLinuxVxlanPort = 8472, kGenevePort = 6081,
+                                 kRocePort = 4791;
 
   Publisher& out_;
   Receiver& receiver_;

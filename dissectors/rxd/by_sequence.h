@@ -26,7 +26,7 @@ std::size_t index_above(const Ring<T>& ring, std::uint64_t seq) {
 
 /// A new item for `seq`, for the caller to fill. Nearly always the last; the ring's cap bounds the rest.
 template <typename T>
-T& insert_in_order(Ring<T>& ring, std::uint64_t seq) {
+[[gnu::always_inline]] inline T& insert_in_order(Ring<T>& ring, std::uint64_t seq) {
   std::size_t index = ring.size();
   ring.append();
   for (; index > 0 && ring[index - 1].seq > seq; --index) ring[index] = ring[index - 1];

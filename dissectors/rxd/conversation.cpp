@@ -20,7 +20,8 @@ Conversation::Conversation(Publisher& out, const Tuning& tuning, const Datagram&
       forward_({out, tuning, flows.forward}, backward_),
       backward_({out, tuning, flows.backward}, forward_) {}
 
-void Conversation::track(const Packet& packet, const Datagram& datagram, Direction& own, Notes* notes) {
+[[gnu::always_inline]] inline void Conversation::track(const Packet& packet, const Datagram& datagram,
+                                                       Direction& own, Notes* notes) {
   if (packet.defect != nullptr) [[unlikely]] {
     out_.raise(finding.malformed, own.flow(), datagram.packet, [&] {
       return fmt::format("packet {} from {} is not RXD: {}", datagram.packet.id.record(), own.flow().src.name,

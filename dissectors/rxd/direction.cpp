@@ -88,7 +88,9 @@ void Direction::infer_taken(std::uint64_t below, PacketRef ref) {
   stalls_.on_progress(site_, ref.time);
 }
 
-void Direction::on_first_sighting(const Packet& packet, const Datagram& datagram, bool late, Notes* notes) {
+[[gnu::always_inline]] inline void Direction::on_first_sighting(const Packet& packet,
+                                                                const Datagram& datagram, bool late,
+                                                                Notes* notes) {
   const PacketRef ref = datagram.packet;
   ++distinct_;
   stalls_.on_new_packet(site_);
@@ -191,7 +193,7 @@ void Direction::on_sequenced(const Packet& packet, const Datagram& datagram, Not
   if (window() != 0) notes->readings.add(field.window, refused_ ? 0 : window());
 }
 
-void Direction::take_window(const Packet& ack) {
+[[gnu::always_inline]] inline void Direction::take_window(const Packet& ack) {
   version1_ = ack.version == 1;
   if (ack.headers_cut) return;
   if (ack.window != 0) {
@@ -203,7 +205,7 @@ void Direction::take_window(const Packet& ack) {
   refused_ = ack.window == 0 && (!version1_ || steady_windows_ == kSteadyWindows);
 }
 
-void Direction::on_advance(std::uint64_t ack, PacketRef ref, Notes* notes) {
+[[gnu::always_inline]] inline void Direction::on_advance(std::uint64_t ack, PacketRef ref, Notes* notes) {
   const std::uint64_t from = sent_.acked();
   const SendWindow::Taken taken = sent_.advance(ack);
   weigh_resends(from, taken.resends);

@@ -49,7 +49,7 @@ class SendWindow {
     return Arrival::next;
   }
   /// `seq` must not be below acked().
-  Sent& add(std::uint64_t seq) {
+  [[gnu::always_inline]] Sent& add(std::uint64_t seq) {
     most_remembered_ = std::max(most_remembered_, remembered() + 1);
     return insert_in_order(packets_, seq);
   }

@@ -19,7 +19,7 @@ Operation operation_of(const Transfer& transfer, FlowId initiator) {
 
 }  // namespace
 
-Transfer& Transfers::open(const Site& site, std::uint64_t seq) {
+[[gnu::always_inline]] inline Transfer& Transfers::open(const Site& site, std::uint64_t seq) {
   if (open_.size() == limit.operations.cap) [[unlikely]] {
     site.out.limit_reached(limit.operations);
     open_.pop_front();
