@@ -4,6 +4,8 @@
 #include <QSettings>
 #include <cstdio>
 
+#include <malloc.h>
+
 #include "gui/views/main_window.h"
 #include "gui/views/picture.h"
 #include "gui/views/theme.h"
@@ -127,4 +129,7 @@ int run(int argc, char** argv) {
 }  // namespace
 }  // namespace fabscope::gui
 
-int main(int argc, char** argv) { return fabscope::gui::run(argc, argv); }
+int main(int argc, char** argv) {
+  mallopt(M_TOP_PAD, 64 << 20);  // or the loader's heap grows by a system call for each chunk of rows
+  return fabscope::gui::run(argc, argv);
+}

@@ -4,6 +4,9 @@
 #include <cstdint>
 #include <vector>
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 namespace fabscope::gui {
 
 /// A sequence whose items keep their numbers when older ones are dropped. It grows in chunks: a vector
@@ -24,9 +27,8 @@ class Sliding {
   const T& back() const { return chunks_.back().back(); }
 
   void push(const T& item) {
-    // The first chunk starts small, as most lanes stay so.
     if (limit_ % kChunk == 0) [[unlikely]] {
-      chunks_.emplace_back().reserve(limit_ == 0 ? 4 : kChunk);
+      add_chunk();
     }
     chunks_.back().push_back(item);
     ++limit_;
@@ -55,6 +57,17 @@ class Sliding {
 
  private:
   static constexpr std::uint64_t kChunk = 1024;
+
+  [[gnu::noinline]] void add_chunk() {
+    std::vector<T>& chunk = chunks_.emplace_back();
+    if (limit_ == 0) return chunk.reserve(4);  // most lanes stay small
+    chunk.reserve(kChunk);
+    // One call is cheaper than a fault for each page.
+    const std::size_t into_page =
+        reinterpret_cast<std::uintptr_t>(chunk.data()) % static_cast<std::size_t>(getpagesize());
+    madvise(reinterpret_cast<char*>(chunk.data()) - into_page, into_page + kChunk * sizeof(T),
+            MADV_POPULATE_WRITE);
+  }
 
   std::vector<std::vector<T>> chunks_;
   std::uint64_t first_ = 0;

@@ -27,7 +27,7 @@ def first_packets(count: int) -> Path:
 def rows() -> Iterator[Row]:
     capture = recorded()
     yield summary_against_tcpdump("RXD", capture, at_most=2)
-    ours, theirs = side_by_side([FABDUMP, "-r", capture], ["tcpdump", "-nn", "-r", capture], rounds=3)
+    ours, theirs = side_by_side([FABDUMP, "-r", capture], ["tcpdump", "-nn", "-r", capture])
     yield Row("RXD: lines, times faster than tcpdump -nn", theirs.cpu_seconds / ours.cpu_seconds, "x", at_least=2,
               detail=f"{ours.cpu_seconds:.3f} s, {theirs.cpu_seconds:.3f} s")
     tenth = cost_once([FABDUMP, "-r", first_packets(120_000)])

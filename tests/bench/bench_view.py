@@ -30,7 +30,7 @@ def rows() -> Iterator[Row]:
     large = pingpong(MANY, 4)
     # The whole program, from its start to the first picture.
     ours, theirs = side_by_side([FABVIEW, large, "--screenshot", data_file("view.png")],
-                                [FABDUMP, "--summary", "-r", large], rounds=9)
+                                [FABDUMP, "--summary", "-r", large])
     yield Row("fabview, 10 million messages: loading over --summary", ours.cpu_seconds / theirs.cpu_seconds, "x",
               at_most=3, detail=f"{ours.cpu_seconds:.2f} s, {theirs.cpu_seconds:.2f} s")
 

@@ -61,10 +61,10 @@ def cost_once(command: Command) -> Cost:
         return Cost(usage.ru_utime + usage.ru_stime, int(peak.read()) / 1024)
 
 
-def side_by_side(*commands: Command, rounds: int = 5) -> list[Cost]:
-    """The cheapest of each command's runs. They take turns, so that a busy machine slows all alike."""
-    runs = [[cost_once(command) for command in commands] for _ in range(rounds)]
-    return [min(costs, key=lambda cost: cost.cpu_seconds) for costs in zip(*runs)]
+def side_by_side(first: Command, second: Command, rounds: int = 9) -> tuple[Cost, Cost]:
+    """The round with the median ratio. A shared machine's speed drifts, so only neighbouring runs compare."""
+    runs = [(cost_once(first), cost_once(second)) for _ in range(rounds)]
+    return sorted(runs, key=lambda run: run[0].cpu_seconds / run[1].cpu_seconds)[rounds // 2]
 
 
 def summary_against_tcpdump(what: str, capture: Path, at_most: float) -> Row:
