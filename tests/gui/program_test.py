@@ -77,7 +77,8 @@ class ProgramTest(unittest.TestCase):
         self.assertIn("--screenshot", self.fabview("--help").stdout)
 
     def test_installed_program_finds_its_samples(self):
-        run("cmake", "--install", BUILD, "--component", "viewer", "--prefix", self.folder / "usr")
+        for component in ("tools", "viewer"):  # the viewer's package depends on the other, which holds them
+            run("cmake", "--install", BUILD, "--component", component, "--prefix", self.folder / "usr")
         run(self.folder / "usr/bin/fabview", "--screenshot", self.folder / "a.svg", env=NO_DISPLAY)
         self.assertIn("clean-2.6.pcap", words_of(self.folder / "a.svg"))
 
