@@ -35,6 +35,8 @@ RawLink::RawLink(const Interface& interface, std::uint64_t local_mac, std::uint6
   if (handle == nullptr) fail("cannot open {}: {}", interface_, reason.data());
   pcap_set_snaplen(handle, kLongestFrame);
   pcap_set_immediate_mode(handle, 1);
+  // Taps get a frame before the sockets of its ethertype do, so no capture shows our answer ahead of it.
+  pcap_set_protocol_linux(handle, mxoe::kEthertype);
   pcap_set_buffer_size(handle, kRingBytes);
   const int status = pcap_activate(handle);
   if (status == PCAP_ERROR_PERM_DENIED) {
