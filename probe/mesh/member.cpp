@@ -206,7 +206,7 @@ void Member::submit(const Change& change) {
     changes_.push_back(change);
   } else if (leader_ != kNone) {
     outbox_.send(bit(leader_), mesh::Ctl{change.id, change.line});
-    ++requests_sent_;
+    if ((outbox_.linked() & bit(leader_)) != 0) ++requests_sent_;  // nothing leaves on a link that was reset
   }
 }
 
