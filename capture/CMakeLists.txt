@@ -22,7 +22,7 @@ fabscope_library(capture
     wiretap_file.cpp
     writer.cpp
   PUBLIC fabscope::dissectors
-  PRIVATE PkgConfig::pcap PkgConfig::cap PkgConfig::glib ${WIRETAP_LIBRARY} ${WSUTIL_LIBRARY})
+  PRIVATE fabscope::net PkgConfig::pcap PkgConfig::cap PkgConfig::glib ${WIRETAP_LIBRARY} ${WSUTIL_LIBRARY})
 target_include_directories(fabscope_capture SYSTEM PRIVATE ${WIRETAP_INCLUDE_DIR})
 
 add_subdirectory(align)

@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "dissectors/core/packet.h"
-#include "dissectors/core/result.h"
+#include "dissectors/core/base/result.h"
+#include "dissectors/core/model/frame.h"
 
 struct bpf_program;
 struct pcap;

@@ -4,7 +4,7 @@
 
 #include <pcap/pcap.h>
 
-#include "dissectors/core/packet.h"
+#include "dissectors/core/model/frame.h"
 
 namespace fabscope::capture {
 

@@ -6,7 +6,7 @@
 
 #include <sys/stat.h>
 
-#include "dissectors/core/capture_protocol.h"
+#include "dissectors/core/model/capture_protocol.h"
 
 namespace fabscope::capture {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <unistd.h>
 
-#include "dissectors/core/cursor.h"
-#include "dissectors/core/packet.h"
+#include "dissectors/core/model/cursor.h"
+#include "dissectors/core/model/frame.h"
 
 namespace fabscope::capture {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "dissectors/core/result.h"
+#include "dissectors/core/base/result.h"
 
 namespace fabscope::capture {
 

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "capture/source.h"
-#include "dissectors/core/byte_writer.h"
+#include "dissectors/core/base/byte_writer.h"
 
 namespace fabscope::capture {
 

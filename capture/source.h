@@ -5,7 +5,7 @@
 #include <string>
 
 #include "dissectors/analyzer.h"
-#include "dissectors/core/packet.h"
+#include "dissectors/core/model/frame.h"
 
 namespace fabscope::capture {
 

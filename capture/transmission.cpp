@@ -3,7 +3,7 @@
 #include <array>
 #include <cstring>
 
-#include "dissectors/core/timeline.h"
+#include "dissectors/core/model/timeline.h"
 #include "dissectors/net/unwrapper.h"
 
 namespace fabscope::capture {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "dissectors/core/transport.h"
+#include "dissectors/core/model/transport.h"
 
 namespace fabscope::capture {
 

@@ -7,7 +7,7 @@
 // This one needs the one above.
 #include <wiretap/pcap-encap.h>
 
-#include "dissectors/core/packet.h"
+#include "dissectors/core/model/frame.h"
 
 namespace fabscope::capture {
 

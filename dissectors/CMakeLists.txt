@@ -20,7 +20,9 @@ list(TRANSFORM protocols PREPEND fabscope_)
 # The protocols are private, so a front end that includes one fails to build.
 fabscope_library(dissectors
   SOURCES analyzer.cpp analyzer_options.cpp registry.cpp ${CMAKE_CURRENT_BINARY_DIR}/registered.cpp
-  PUBLIC fabscope::core fabscope::net
-  PRIVATE ${protocols})
+  PUBLIC fabscope::model
+  PRIVATE fabscope::report fabscope::net ${protocols})
 
-fabscope_export(WITH_HEADERS fabscope_core fabscope_dissectors WITHOUT_HEADERS fabscope_net ${protocols})
+fabscope_export(
+  WITH_HEADERS fabscope_base fabscope_model fabscope_dissectors
+  WITHOUT_HEADERS fabscope_track fabscope_report fabscope_net ${protocols})

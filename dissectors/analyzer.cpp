@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "dissectors/core/capture_protocol.h"
-#include "dissectors/core/summary_builder.h"
+#include "dissectors/core/model/capture_protocol.h"
+#include "dissectors/core/report/summary_builder.h"
 #include "dissectors/net/peek.h"
 #include "dissectors/net/streams.h"
 #include "dissectors/net/unwrapper.h"

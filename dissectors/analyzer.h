@@ -5,10 +5,10 @@
 #include <string_view>
 #include <vector>
 
-#include "dissectors/core/protocol.h"
-#include "dissectors/core/settings.h"
-#include "dissectors/core/sink.h"
-#include "dissectors/core/summary.h"
+#include "dissectors/core/model/protocol.h"
+#include "dissectors/core/model/settings.h"
+#include "dissectors/core/model/sink.h"
+#include "dissectors/core/model/summary.h"
 
 namespace fabscope {
 

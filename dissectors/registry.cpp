@@ -1,6 +1,6 @@
 #include "dissectors/registry.h"
 
-#include "dissectors/core/finding.h"
+#include "dissectors/core/model/finding.h"
 
 namespace fabscope {
 

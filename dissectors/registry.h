@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-#include "dissectors/core/protocol.h"
+#include "dissectors/core/model/protocol.h"
 
 namespace fabscope {
 

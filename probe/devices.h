@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "dissectors/core/result.h"
-#include "dissectors/core/value.h"
+#include "dissectors/core/base/result.h"
+#include "dissectors/core/model/value.h"
 
 namespace fabscope::probe {
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "dissectors/core/text.h"
+#include "dissectors/core/base/text.h"
 #include "probe/base/error.h"
 #include "probe/mesh/generator.h"
 #include "probe/mxlnd/generator.h"

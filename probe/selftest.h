@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "dissectors/core/result.h"
+#include "dissectors/core/base/result.h"
 #include "probe/base/clock.h"
 #include "probe/base/plan.h"
 

@@ -1,6 +1,6 @@
 #include "probe/serve.h"
 
-#include "dissectors/core/text.h"
+#include "dissectors/core/base/text.h"
 #include "probe/base/error.h"
 #include "probe/generators.h"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <thread>
 
-#include "dissectors/core/result.h"
+#include "dissectors/core/base/result.h"
 #include "probe/base/socket.h"
 
 namespace fabscope::probe {

@@ -1,6 +1,6 @@
 #include "probe/session.h"
 
-#include "dissectors/core/text.h"
+#include "dissectors/core/base/text.h"
 #include "probe/base/error.h"
 
 namespace fabscope::probe {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "dissectors/analyzer.h"
-#include "dissectors/core/histogram.h"
+#include "dissectors/core/base/histogram.h"
 #include "probe/base/generator.h"
 
 namespace fabscope::probe {

@@ -1,3 +1,4 @@
 fabscope_library(align
   SOURCES align.cpp clock_fit.cpp follower.cpp in_transit.cpp ledger.cpp sites.cpp survey.cpp
-  PUBLIC fabscope::capture)
+  PUBLIC fabscope::capture
+  PRIVATE fabscope::net)

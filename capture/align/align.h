@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "capture/source.h"
-#include "dissectors/core/alignment.h"
+#include "dissectors/core/model/alignment.h"
 
 namespace fabscope::capture {
 

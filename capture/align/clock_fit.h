@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "dissectors/core/alignment.h"
+#include "dissectors/core/model/alignment.h"
 
 namespace fabscope::capture {
 

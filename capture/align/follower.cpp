@@ -1,8 +1,8 @@
 #include "capture/align/follower.h"
 
-#include "dissectors/core/capture_protocol.h"
-#include "dissectors/core/sequence.h"
-#include "dissectors/net/sightings.h"
+#include "dissectors/core/base/sequence.h"
+#include "dissectors/core/model/capture_protocol.h"
+#include "dissectors/net/duplicate_filter.h"
 
 namespace fabscope::capture {
 namespace {

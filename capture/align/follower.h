@@ -10,7 +10,7 @@
 #include "capture/align/ledger.h"
 #include "capture/align/sites.h"
 #include "dissectors/analyzer.h"
-#include "dissectors/core/ring.h"
+#include "dissectors/core/base/ring.h"
 
 namespace fabscope::capture {
 

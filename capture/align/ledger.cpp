@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dissectors/core/capture_protocol.h"
+#include "dissectors/core/model/capture_protocol.h"
 
 namespace fabscope::capture {
 namespace {

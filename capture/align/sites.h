@@ -8,7 +8,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "capture/align/survey.h"
-#include "dissectors/core/alignment.h"
+#include "dissectors/core/model/alignment.h"
 
 namespace fabscope::capture {
 

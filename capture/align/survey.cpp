@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "dissectors/core/capture_protocol.h"
-#include "dissectors/core/cursor.h"
+#include "dissectors/core/model/capture_protocol.h"
+#include "dissectors/core/model/cursor.h"
 
 namespace fabscope::capture {
 namespace {

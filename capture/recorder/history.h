@@ -7,9 +7,9 @@
 #include <absl/functional/function_ref.h>
 
 #include "capture/transmission.h"
-#include "dissectors/core/byte_writer.h"
-#include "dissectors/core/message.h"
-#include "dissectors/core/ring.h"
+#include "dissectors/core/base/byte_writer.h"
+#include "dissectors/core/base/ring.h"
+#include "dissectors/core/model/message.h"
 
 namespace fabscope::capture {
 

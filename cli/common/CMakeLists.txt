@@ -5,5 +5,5 @@ fabscope_library(cli_common
     output.cpp
     progress_bar.cpp
     signals.cpp
-  PUBLIC fabscope::core
+  PUBLIC fabscope::model
   PRIVATE nlohmann_json::nlohmann_json)

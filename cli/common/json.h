@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "dissectors/core/value.h"
+#include "dissectors/core/model/value.h"
 
 namespace fabscope::cli {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "dissectors/core/value.h"
+#include "dissectors/core/model/value.h"
 
 namespace fabscope::cli {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "dissectors/core/result.h"
-#include "dissectors/core/text.h"
+#include "dissectors/core/base/result.h"
+#include "dissectors/core/base/text.h"
 
 namespace fabscope::cli {
 

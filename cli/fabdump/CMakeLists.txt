@@ -19,7 +19,7 @@ fabscope_library(cli_fabdump
     top_table.cpp
     watch.cpp
   PUBLIC fabscope::align fabscope::capture fabscope::cli_common fabscope::recorder
-  PRIVATE CLI11::CLI11 PkgConfig::ncurses PkgConfig::prometheus)
+  PRIVATE fabscope::report CLI11::CLI11 PkgConfig::ncurses PkgConfig::prometheus)
 target_compile_definitions(fabscope_cli_fabdump PRIVATE FABSCOPE_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0) # CLI11 is slow to optimise, and runs once
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "dissectors/core/catalog.h"
-#include "dissectors/core/finding.h"
+#include "dissectors/core/base/catalog.h"
+#include "dissectors/core/model/finding.h"
 
 namespace fabscope::cli {
 

@@ -7,7 +7,7 @@
 #include <prometheus/metric_family.h>
 
 #include "capture/recorder/recorder.h"
-#include "dissectors/core/summary.h"
+#include "dissectors/core/model/summary.h"
 
 namespace fabscope::cli {
 

@@ -5,7 +5,7 @@
 
 #include "capture/recorder/recorder.h"
 #include "cli/fabdump/limits.h"
-#include "dissectors/core/summary.h"
+#include "dissectors/core/model/summary.h"
 
 namespace fabscope::cli {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/fabdump/view.h"
-#include "dissectors/core/sink.h"
+#include "dissectors/core/model/sink.h"
 
 namespace fabscope::cli {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "dissectors/core/capture_protocol.h"
-#include "dissectors/core/verdict.h"
+#include "dissectors/core/model/capture_protocol.h"
+#include "dissectors/core/report/verdict.h"
 #include "dissectors/registry.h"
 
 namespace fabscope::cli {

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "dissectors/core/message.h"
-#include "dissectors/core/result.h"
-#include "dissectors/core/summary.h"
+#include "dissectors/core/base/result.h"
+#include "dissectors/core/model/message.h"
+#include "dissectors/core/model/summary.h"
 
 namespace fabscope::cli {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "dissectors/core/text.h"
+#include "dissectors/core/base/text.h"
 
 namespace fabscope::cli {
 

@@ -1,7 +1,7 @@
 #include "cli/fabdump/summary_json.h"
 
 #include "cli/common/json.h"
-#include "dissectors/core/protocol.h"
+#include "dissectors/core/model/protocol.h"
 
 namespace fabscope::cli {
 namespace {

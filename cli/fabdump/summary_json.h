@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "dissectors/core/summary.h"
+#include "dissectors/core/model/summary.h"
 
 namespace fabscope::cli {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/common/output.h"
-#include "dissectors/core/summary.h"
+#include "dissectors/core/model/summary.h"
 
 namespace fabscope::cli {
 

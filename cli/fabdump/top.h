@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "dissectors/core/result.h"
-#include "dissectors/core/summary.h"
+#include "dissectors/core/base/result.h"
+#include "dissectors/core/model/summary.h"
 
 namespace fabscope::cli {
 

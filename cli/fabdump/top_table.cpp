@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "dissectors/core/protocol.h"
+#include "dissectors/core/model/protocol.h"
 
 namespace fabscope::cli {
 namespace {

@@ -1,25 +1,5 @@
-fabscope_library(core
-  SOURCES
-    capture_protocol.cpp
-    credit_ledger.cpp
-    endpoint.cpp
-    field.cpp
-    field_tree.cpp
-    finding.cpp
-    finding_log.cpp
-    histogram.cpp
-    message.cpp
-    outliers.cpp
-    overview.cpp
-    packet.cpp
-    publisher.cpp
-    roots.cpp
-    settings.cpp
-    summary_builder.cpp
-    text.cpp
-    timeline.cpp
-    timers.cpp
-    value.cpp
-    verdict.cpp
-    wait.cpp
-  PUBLIC absl::flat_hash_map absl::function_ref fmt::fmt tl::expected)
+# Each uses only those above it. The headers of the first two are installed.
+add_subdirectory(base)
+add_subdirectory(model)
+add_subdirectory(track)
+add_subdirectory(report)

@@ -6,4 +6,4 @@ fabscope_library(lnet
     nid.cpp
     protocol.cpp
     summarize.cpp
-  PUBLIC fabscope::core)
+  PUBLIC fabscope::track)

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "dissectors/core/cursor.h"
+#include "dissectors/core/model/cursor.h"
 #include "dissectors/lnet/wire.h"
 
 namespace fabscope::lnet {

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "dissectors/core/request_table.h"
-#include "dissectors/core/tracker.h"
+#include "dissectors/core/track/request_table.h"
+#include "dissectors/core/track/tracker.h"
 #include "dissectors/lnet/wire.h"
 
 namespace fabscope::lnet {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dissectors/core/catalog.h"
+#include "dissectors/core/base/catalog.h"
 #include "dissectors/lnet/wire.h"
 
 namespace fabscope::lnet {

@@ -6,8 +6,8 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 
-#include "dissectors/core/endpoint.h"
-#include "dissectors/core/field.h"
+#include "dissectors/core/model/endpoint.h"
+#include "dissectors/core/model/field.h"
 
 namespace fabscope::lnet {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dissectors/core/text.h"
+#include "dissectors/core/base/text.h"
 #include "dissectors/lnet/wire.h"
 
 namespace fabscope::lnet {

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "dissectors/core/bytes.h"
-#include "dissectors/core/field.h"
+#include "dissectors/core/base/bytes.h"
+#include "dissectors/core/model/field.h"
 #include "dissectors/lnet/nid.h"
 
 namespace fabscope::lnet {

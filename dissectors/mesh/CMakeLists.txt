@@ -23,4 +23,4 @@ fabscope_library(mesh
     summarize.cpp
     texts.cpp
     tracker.cpp
-  PUBLIC fabscope::core fabscope::net)
+  PUBLIC fabscope::track fabscope::net)

@@ -5,7 +5,7 @@
 #include <optional>
 #include <tuple>
 
-#include "dissectors/core/time.h"
+#include "dissectors/core/base/time.h"
 #include "dissectors/mesh/wire.h"
 
 namespace fabscope::mesh {

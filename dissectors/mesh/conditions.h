@@ -3,7 +3,7 @@
 #include <map>
 #include <tuple>
 
-#include "dissectors/core/publisher.h"
+#include "dissectors/core/track/publisher.h"
 
 namespace fabscope::mesh {
 

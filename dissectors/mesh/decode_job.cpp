@@ -1,5 +1,5 @@
 // The bodies of the job and blob frames. Missing or left-over bytes make one invalid.
-#include "dissectors/core/utf8.h"
+#include "dissectors/core/base/utf8.h"
 #include "dissectors/mesh/fields.h"
 #include "dissectors/mesh/parser.h"
 #include "dissectors/mesh/texts.h"

@@ -18,7 +18,7 @@ Dials::Run& Dials::run_for(const EndpointPair& key) {
   return runs_.emplace(key, out_);
 }
 
-void Dials::on_dial(const Dial& dial) {
+void Dials::on_connect_event(const ConnectEvent& dial) {
   std::uint32_t listener = kNone;
   std::uint32_t dialer = kNone;
   const Fleet* const target = roster_.fleet_at(dial.listener, listener);
@@ -26,24 +26,24 @@ void Dials::on_dial(const Dial& dial) {
   if (target == nullptr && source == nullptr && dial.listener.port != kDefaultPort && !dial.forced) return;
 
   const EndpointPair key{dial.dialer.with_port(0), dial.listener};
-  if (dial.step == Dial::Step::accepted) {
+  if (dial.step == ConnectEvent::Step::accepted) {
     if (Run* run = runs_.find(key)) run->end(out_);
     return;
   }
   Run& run = run_for(key);
-  if (dial.step == Dial::Step::sent && run.syns++ == 0) {
+  if (dial.step == ConnectEvent::Step::sent && run.syns++ == 0) {
     run.first = dial.packet;
     run.refusal.clear();
   }
-  if (dial.step == Dial::Step::reset) run.refusal = "refused with RST";
-  if (dial.step == Dial::Step::unreachable)
+  if (dial.step == ConnectEvent::Step::reset) run.refusal = "refused with RST";
+  if (dial.step == ConnectEvent::Step::unreachable)
     run.refusal = "ICMP unreachable from " + dial.error->reporter.host_text();
   run.lapse.cancel();
   run.lapse.arm(dial.packet.time + patience_.dead + 2 * kLongestBackOff);
 
   // Members are refused while others start. A first SYN may yet be answered, and a second often is.
   const Duration patience = target != nullptr ? patience_.suspect : patience_.start;
-  const std::uint64_t failed = run.syns - (dial.step == Dial::Step::sent && run.syns > 0 ? 1 : 0);
+  const std::uint64_t failed = run.syns - (dial.step == ConnectEvent::Step::sent && run.syns > 0 ? 1 : 0);
   if (failed < 2 || dial.packet.time - run.first.time < patience) return;
   const Party from = dialer != kNone ? source->members().party(dialer)
                                      : Party{dial.dialer.host_text(), dial.dialer.host_text()};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dissectors/core/flow_table.h"
+#include "dissectors/core/track/flow_table.h"
 #include "dissectors/mesh/roster.h"
 
 namespace fabscope::mesh {
@@ -11,7 +11,7 @@ class Dials {
   Dials(Publisher& out, const Patience& patience, const Roster& roster)
       : out_(out), patience_(patience), roster_(roster), runs_(limit.dials.cap) {}
 
-  void on_dial(const Dial& dial);
+  void on_connect_event(const ConnectEvent& dial);
 
  private:
   /// Attempts with no success between them.
@@ -22,7 +22,9 @@ class Dials {
       syns = 0;
       lapse.cancel();
     }
-    Worth worth() const { return {wait != 0 ? Worth::Tier::waiting : Worth::Tier::live, first.time}; }
+    EvictionRank eviction_rank() const {
+      return {wait != 0 ? EvictionRank::Tier::waiting : EvictionRank::Tier::live, first.time};
+    }
 
     PacketRef first;
     std::uint64_t syns = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dissectors/core/byte_writer.h"
+#include "dissectors/core/base/byte_writer.h"
 #include "dissectors/mesh/wire.h"
 
 namespace fabscope::mesh {

@@ -1,6 +1,6 @@
 #include "dissectors/mesh/exchange.h"
 
-#include "dissectors/core/cursor.h"
+#include "dissectors/core/model/cursor.h"
 
 namespace fabscope::mesh {
 namespace {

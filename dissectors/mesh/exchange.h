@@ -3,7 +3,7 @@
 #include <optional>
 #include <tuple>
 
-#include "dissectors/core/time.h"
+#include "dissectors/core/base/time.h"
 #include "dissectors/mesh/decode.h"
 
 namespace fabscope::mesh {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "dissectors/core/tracker.h"
+#include "dissectors/core/track/tracker.h"
 #include "dissectors/mesh/decode.h"
 #include "dissectors/mesh/documents.h"
 #include "dissectors/mesh/election.h"

@@ -1,6 +1,6 @@
 #include "dissectors/mesh/framing.h"
 
-#include "dissectors/core/cursor.h"
+#include "dissectors/core/model/cursor.h"
 #include "dissectors/mesh/decode.h"
 
 namespace fabscope::mesh {

@@ -193,12 +193,12 @@ void Link::retire() {
   for (Direction& direction : directions_) out_.retire(direction.flow);
 }
 
-Worth Link::worth() const {
+EvictionRank Link::eviction_rank() const {
   const Time last = std::max(connection().ends[0].last_segment.time, connection().ends[1].last_segment.time);
-  if (ended_) return {Worth::Tier::closed, last};
+  if (ended_) return {EvictionRank::Tier::closed, last};
   WaitId waits = join_wait_;
   for (const Direction& direction : directions_) waits |= direction.silence | direction.no_beats;
-  return {waits != 0 ? Worth::Tier::waiting : Worth::Tier::live, last};
+  return {waits != 0 ? EvictionRank::Tier::waiting : EvictionRank::Tier::live, last};
 }
 
 void Link::report(Report& report) const {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "dissectors/core/flow_table.h"
-#include "dissectors/core/request_table.h"
+#include "dissectors/core/track/flow_table.h"
+#include "dissectors/core/track/request_table.h"
 #include "dissectors/mesh/cadence.h"
 #include "dissectors/mesh/exchange.h"
 #include "dissectors/mesh/roster.h"
@@ -34,7 +34,7 @@ class Link final : public StreamReader {
   /// Before it is destroyed while the analysis goes on.
   void retire();
   void report(Report& report) const;
-  Worth worth() const;
+  EvictionRank eviction_rank() const;
 
  private:
   class Frames final : public net::Framer {

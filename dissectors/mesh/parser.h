@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "dissectors/core/cursor.h"
+#include "dissectors/core/model/cursor.h"
 #include "dissectors/mesh/decode.h"
 
 namespace fabscope::mesh {

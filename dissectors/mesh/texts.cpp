@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "dissectors/core/text.h"
+#include "dissectors/core/base/text.h"
 #include "dissectors/mesh/fields.h"
 #include "dissectors/mesh/parser.h"
 #include "dissectors/mesh/words.h"

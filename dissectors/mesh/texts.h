@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "dissectors/core/cursor.h"
+#include "dissectors/core/model/cursor.h"
 #include "dissectors/mesh/wire.h"
 
 namespace fabscope::mesh {

@@ -35,7 +35,7 @@ class MeshTracker final : public Tracker {
  public:
   explicit MeshTracker(const TrackerSetup& setup) : out_(setup.out), patience_(setup.settings) {}
 
-  void on_dial(const Dial& dial) override { dials_.on_dial(dial); }
+  void on_connect_event(const ConnectEvent& dial) override { dials_.on_connect_event(dial); }
   Recognition recognise(const Opening& opening) override { return recognise_link(opening); }
 
   void follow(Connection& connection) override {

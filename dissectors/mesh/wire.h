@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <variant>
 
-#include "dissectors/core/bytes.h"
-#include "dissectors/core/field.h"
+#include "dissectors/core/base/bytes.h"
+#include "dissectors/core/model/field.h"
 
 namespace fabscope::mesh {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <optional>
 
-#include "dissectors/core/credit_ledger.h"
+#include "dissectors/core/track/credit_ledger.h"
 #include "dissectors/mxlnd/transfers.h"
 
 namespace fabscope::mxlnd {

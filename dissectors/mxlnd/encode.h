@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dissectors/core/byte_writer.h"
+#include "dissectors/core/base/byte_writer.h"
 #include "dissectors/mxlnd/wire.h"
 
 namespace fabscope::mxlnd {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "dissectors/core/catalog.h"
-#include "dissectors/core/finding.h"
-#include "dissectors/core/settings.h"
+#include "dissectors/core/base/catalog.h"
+#include "dissectors/core/model/finding.h"
+#include "dissectors/core/model/settings.h"
 
 namespace fabscope::mxlnd {
 

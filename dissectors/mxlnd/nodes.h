@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "dissectors/core/publisher.h"
-#include "dissectors/core/tracker.h"
+#include "dissectors/core/track/publisher.h"
+#include "dissectors/core/track/tracker.h"
 #include "dissectors/mxlnd/wire.h"
 
 namespace fabscope::mxlnd {

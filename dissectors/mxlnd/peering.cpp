@@ -176,10 +176,10 @@ bool Peering::waiting() const {
   return handshake_.waiting() || credits_.waiting() || transfers_[0].waiting() || transfers_[1].waiting();
 }
 
-Worth Peering::worth() const {
-  return {riders_ > 0 ? Worth::Tier::waiting
-          : waiting() ? Worth::Tier::live
-                      : Worth::Tier::closed,
+EvictionRank Peering::eviction_rank() const {
+  return {riders_ > 0 ? EvictionRank::Tier::waiting
+          : waiting() ? EvictionRank::Tier::live
+                      : EvictionRank::Tier::closed,
           std::max(site_.flow(0).last_time, site_.flow(1).last_time)};
 }
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "dissectors/core/flow_table.h"
+#include "dissectors/core/track/flow_table.h"
 #include "dissectors/lnet/exchanges.h"
 #include "dissectors/mxlnd/credits.h"
 #include "dissectors/mxlnd/handshake.h"
@@ -40,7 +40,7 @@ class Peering {
   /// Who is out of credits at present, as a clause; empty if nobody is.
   std::string status() const { return credits_.status(); }
   bool waiting() const;
-  Worth worth() const;
+  EvictionRank eviction_rank() const;
   void retire();
   void report(Report& report) const;
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dissectors/core/message.h"
+#include "dissectors/core/model/message.h"
 
 namespace fabscope::mxlnd {
 

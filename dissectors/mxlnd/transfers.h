@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "dissectors/core/request_table.h"
+#include "dissectors/core/track/request_table.h"
 #include "dissectors/mxlnd/site.h"
 
 namespace fabscope::mxlnd {

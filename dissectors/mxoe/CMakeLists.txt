@@ -14,4 +14,4 @@ fabscope_library(mxoe
     site.cpp
     summarize.cpp
     tracker.cpp
-  PUBLIC fabscope::core)
+  PUBLIC fabscope::track)

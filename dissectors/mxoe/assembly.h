@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "dissectors/core/byte_writer.h"
-#include "dissectors/core/publisher.h"
-#include "dissectors/core/transport.h"
+#include "dissectors/core/base/byte_writer.h"
+#include "dissectors/core/model/transport.h"
+#include "dissectors/core/track/publisher.h"
 
 namespace fabscope::mxoe {
 

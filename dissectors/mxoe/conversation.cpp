@@ -211,14 +211,14 @@ void Conversation::publish(Side sender, const Input& input, Marks marks) {
                                      Context::of(input.layout), shared_.readings.view()});
 }
 
-Worth Conversation::worth() const {
+EvictionRank Conversation::eviction_rank() const {
   bool waiting = rider_ && rider_->waiting();
   Time last_seen;
   for (const Side side : kSides) {
     waiting = waiting || directions_[side].waiting() || callers_[side].waiting();
     last_seen = std::max(last_seen, directions_[side].site().flow.last_time);
   }
-  return {waiting ? Worth::Tier::waiting : Worth::Tier::live, last_seen};
+  return {waiting ? EvictionRank::Tier::waiting : EvictionRank::Tier::live, last_seen};
 }
 
 void Conversation::finish() {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "dissectors/core/flow_table.h"
+#include "dissectors/core/track/flow_table.h"
 #include "dissectors/mxoe/caller.h"
 #include "dissectors/mxoe/direction.h"
 
@@ -33,7 +33,7 @@ class Conversation final : public Link {
 
   const Endpoint& endpoint(Side side) const override { return directions_[side].site().src; }
   Standing standing(Side sender) const override { return directions_[sender].standing(); }
-  Worth worth() const;
+  EvictionRank eviction_rank() const;
   void finish();
   void retire();
   void report(Report& report) const;

@@ -1,6 +1,6 @@
 #include "dissectors/mxoe/decode.h"
 
-#include "dissectors/core/cursor.h"
+#include "dissectors/core/model/cursor.h"
 #include "dissectors/mxoe/fields.h"
 
 namespace fabscope::mxoe {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dissectors/core/field_tree.h"
+#include "dissectors/core/model/field_tree.h"
 #include "dissectors/mxoe/wire.h"
 
 namespace fabscope::mxoe {

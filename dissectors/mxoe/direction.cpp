@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "dissectors/core/capture_protocol.h"
+#include "dissectors/core/model/capture_protocol.h"
 #include "dissectors/mxoe/fields.h"
 
 namespace fabscope::mxoe {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "dissectors/core/ring.h"
+#include "dissectors/core/base/ring.h"
 #include "dissectors/mxoe/inbox.h"
 #include "dissectors/mxoe/rendezvous.h"
 #include "dissectors/mxoe/resends.h"

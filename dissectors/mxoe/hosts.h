@@ -6,8 +6,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "dissectors/core/publisher.h"
-#include "dissectors/core/tracker.h"
+#include "dissectors/core/track/publisher.h"
+#include "dissectors/core/track/tracker.h"
 #include "dissectors/mxoe/wire.h"
 
 namespace fabscope::mxoe {

@@ -5,9 +5,9 @@
 #include <memory>
 #include <optional>
 
-#include "dissectors/core/endpoint.h"
-#include "dissectors/core/packet.h"
-#include "dissectors/core/stream.h"
+#include "dissectors/core/model/endpoint.h"
+#include "dissectors/core/model/frame.h"
+#include "dissectors/core/track/stream.h"
 #include "dissectors/mxoe/wire.h"
 
 namespace fabscope::mxoe {

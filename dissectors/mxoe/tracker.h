@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "dissectors/core/tracker.h"
+#include "dissectors/core/track/tracker.h"
 #include "dissectors/mxoe/rider.h"
 
 namespace fabscope::mxoe {

@@ -5,9 +5,9 @@
 #include <array>
 #include <cstdint>
 
-#include "dissectors/core/bytes.h"
-#include "dissectors/core/field.h"
-#include "dissectors/core/sequence.h"
+#include "dissectors/core/base/bytes.h"
+#include "dissectors/core/base/sequence.h"
+#include "dissectors/core/model/field.h"
 
 namespace fabscope::mxoe {
 

@@ -2,7 +2,7 @@ fabscope_library(net
   SOURCES
     fragments.cpp
     framer.cpp
-    sightings.cpp
+    duplicate_filter.cpp
     stream.cpp
     stream_order.cpp
     stream_recognition.cpp
@@ -10,4 +10,4 @@ fabscope_library(net
     unwrap_infiniband.cpp
     unwrap_ip.cpp
     unwrap_link.cpp
-  PUBLIC fabscope::core)
+  PUBLIC fabscope::track)

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <utility>
 
-#include "dissectors/core/finding.h"
+#include "dissectors/core/model/finding.h"
 
 namespace fabscope::net {
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "dissectors/core/byte_writer.h"
-#include "dissectors/core/stream.h"
+#include "dissectors/core/base/byte_writer.h"
+#include "dissectors/core/track/stream.h"
 
 namespace fabscope::net {
 

@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "dissectors/core/capture_protocol.h"
+#include "dissectors/core/model/capture_protocol.h"
 
 namespace fabscope::net {
 namespace {
 
 // Fragments travel back to back; waiting longer only risks joining two datagrams that share an id.
-constexpr Duration kPatience = 1s;
+constexpr Duration kTimeout = 1s;
 constexpr std::size_t kLongestDatagram = 65535;
 
 }  // namespace
@@ -29,7 +29,7 @@ Fragments::Partial& Fragments::partial_for(const Key& key, PacketRef packet) {
   partial.first = packet;
   partial.length.reset();
   partial.pieces.clear();
-  expiry_.arm(packet.time + kPatience);
+  expiry_.arm(packet.time + kTimeout);
   return partial;
 }
 
@@ -85,9 +85,9 @@ void Fragments::give_up(const Partial& partial) {
 
 void Fragments::expire(Time now) {
   for (const Partial* partial : partials_.in_order()) {
-    if (now - partial->first.time >= kPatience) give_up(*partials_.take(partial->key));
+    if (now - partial->first.time >= kTimeout) give_up(*partials_.take(partial->key));
   }
-  if (partials_.size() > 0) expiry_.arm(now + kPatience);
+  if (partials_.size() > 0) expiry_.arm(now + kTimeout);
 }
 
 void Fragments::finish() {

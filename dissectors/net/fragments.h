@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "dissectors/core/byte_writer.h"
-#include "dissectors/core/flow_table.h"
-#include "dissectors/core/publisher.h"
+#include "dissectors/core/base/byte_writer.h"
+#include "dissectors/core/track/flow_table.h"
+#include "dissectors/core/track/publisher.h"
 
 namespace fabscope::net {
 
@@ -61,7 +61,7 @@ class Fragments {
     std::vector<Piece> pieces;  // by offset
     Buffer bytes;
 
-    Worth worth() const { return {Worth::Tier::live, first.time}; }
+    EvictionRank eviction_rank() const { return {EvictionRank::Tier::live, first.time}; }
   };
 
   Partial& partial_for(const Key& key, PacketRef packet);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dissectors/core/publisher.h"
+#include "dissectors/core/track/publisher.h"
 #include "dissectors/net/budget.h"
 #include "dissectors/net/byte_run.h"
 

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "dissectors/core/cursor.h"
-#include "dissectors/core/transport.h"
+#include "dissectors/core/model/cursor.h"
+#include "dissectors/core/model/transport.h"
 
 namespace fabscope::net {
 

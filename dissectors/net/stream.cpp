@@ -11,9 +11,9 @@ constexpr std::int64_t kWidestWindow = 1 << 26;
 
 }  // namespace
 
-Stream::Stream(StreamCommons& commons, std::uint64_t id, const Endpoint& a, const Endpoint& b,
-               PacketRef first, Tracker* forced)
-    : commons_(commons), forced_(forced) {
+Stream::Stream(TrackerState& state, std::uint64_t id, const Endpoint& a, const Endpoint& b, PacketRef first,
+               Tracker* forced)
+    : state_(state), forced_(forced) {
   connection_.id = id;
   connection_.ends[0].endpoint = a;
   connection_.ends[1].endpoint = b;
@@ -24,9 +24,9 @@ Stream::~Stream() {
   if (connection_.reader != nullptr) connection_.reader->detach();
 }
 
-Worth Stream::worth() const {
-  if (connection_.reader == nullptr) return {Worth::Tier::unconfirmed, last_seen_};
-  return {over_ ? Worth::Tier::closed : Worth::Tier::live, last_seen_};
+EvictionRank Stream::eviction_rank() const {
+  if (connection_.reader == nullptr) return {EvictionRank::Tier::unconfirmed, last_seen_};
+  return {over_ ? EvictionRank::Tier::closed : EvictionRank::Tier::live, last_seen_};
 }
 
 bool Stream::owns(const Segment& segment) const {
@@ -42,13 +42,13 @@ bool Stream::owns(const Segment& segment) const {
 void Stream::on_segment(const Segment& segment) {
   const PacketRef packet = segment.data.packet;
   last_seen_ = packet.time;
-  const bool resting = packet.time < resting_until_;
-  if (resting && (segment.flags & (Segment::kFin | Segment::kRst)) == 0) return;
-  if (resting || (followed_ && connection_.reader == nullptr)) {
+  const bool paused = packet.time < paused_until_;
+  if (paused && (segment.flags & (Segment::kFin | Segment::kRst)) == 0) return;
+  if (paused || (followed_ && connection_.reader == nullptr)) {
     over_ = over_ || (segment.flags & (Segment::kFin | Segment::kRst)) != 0;
     return;
   }
-  if (resting_until_ != Time::min()) wake();
+  if (paused_until_ != Time::min()) resume_detection();
 
   const Side side = side_of(segment.data.src);
   Connection::End& end = connection_.ends[side];
@@ -82,34 +82,35 @@ void Stream::on_syn(Side side, const Segment& segment) {
   connection_.dialer = side;
   if (!dialing_) return;
   ++syns_;
-  announce(Dial::Step::sent, segment.data.packet);
+  announce(ConnectEvent::Step::sent, segment.data.packet);
 }
 
-void Stream::announce(Dial::Step step, PacketRef packet, const Unreachable* error) {
+void Stream::announce(ConnectEvent::Step step, PacketRef packet, const Unreachable* error) {
   const Side dialer = connection_.dialer.value_or(0);
-  Dial dial{step,
-            connection_.ends[dialer].endpoint,
-            connection_.ends[other(dialer)].endpoint,
-            connection_.first,
-            packet,
-            syns_,
-            error};
-  for (Tracker* tracker : commons_.trackers) {
+  ConnectEvent dial{step,
+                    connection_.ends[dialer].endpoint,
+                    connection_.ends[other(dialer)].endpoint,
+                    connection_.first,
+                    packet,
+                    syns_,
+                    error};
+  for (Tracker* tracker : state_.trackers) {
     dial.forced = tracker == forced_;
-    tracker->on_dial(dial);
+    tracker->on_connect_event(dial);
   }
 }
 
 void Stream::tell(Kind kind, Side side, PacketRef packet) {
   if (connection_.reader != nullptr) {
     connection_.reader->on_event({kind, side, packet});
-  } else if (audition_ && kind == Kind::fin) {
-    audition_->add({kind, side, packet});
+  } else if (undetected_ && kind == Kind::fin) {
+    undetected_->add({kind, side, packet});
   }
 }
 
 void Stream::on_reset(Side side, PacketRef packet) {
-  if (std::exchange(dialing_, false) && side != connection_.dialer) announce(Dial::Step::reset, packet);
+  if (std::exchange(dialing_, false) && side != connection_.dialer)
+    announce(ConnectEvent::Step::reset, packet);
   flush();
   const bool news = !over_;
   over_ = connection_.ends[side].closed = true;
@@ -118,7 +119,7 @@ void Stream::on_reset(Side side, PacketRef packet) {
 
 void Stream::on_unreachable(const Unreachable& error) {
   if (error.reason == Unreachable::Reason::too_big) return;
-  if (dialing_) return announce(Dial::Step::unreachable, error.packet, &error);
+  if (dialing_) return announce(ConnectEvent::Step::unreachable, error.packet, &error);
   tell(Kind::unreachable, side_of(error.src), error.packet);
 }
 
@@ -127,7 +128,7 @@ void Stream::on_ack(Side sender, std::uint32_t ack, PacketRef packet) {
   Connection::End& end = connection_.ends[sender];
   const std::int64_t offset = direction.offset_of(ack);
   if (direction.started && std::abs(offset - direction.sent) > kWidestWindow) return;
-  if (std::exchange(dialing_, false)) announce(Dial::Step::accepted, packet);
+  if (std::exchange(dialing_, false)) announce(ConnectEvent::Step::accepted, packet);
   if (!direction.started) return;
 
   bool answered = std::exchange(end.keepalives, 0) > 0 && end.resends == 0;
@@ -187,7 +188,7 @@ void Stream::on_repeat(Side side, const Piece& piece) {
 void Stream::forget() {
   flush();
   if (connection_.reader == nullptr) return;
-  tell(Kind::forgotten, 0, commons_.out.packet());
+  tell(Kind::forgotten, 0, state_.out.packet());
   connection_.reader->detach();
 }
 

@@ -3,27 +3,27 @@
 #include <map>
 #include <memory>
 
-#include "dissectors/core/flow_table.h"
-#include "dissectors/core/tracker.h"
-#include "dissectors/net/audition.h"
+#include "dissectors/core/track/flow_table.h"
+#include "dissectors/core/track/tracker.h"
+#include "dissectors/net/detection_buffer.h"
 #include "dissectors/net/unwrapper.h"
 
 namespace fabscope::net {
 
 /// What all connections share.
-struct StreamCommons {
+struct TrackerState {
   Publisher& out;
   std::vector<Tracker*> trackers;
   Budget reordered;
-  Budget auditions;
-  std::size_t patience;  ///< bytes that may still be searched beyond each connection's own allowance
+  Budget undetected;
+  std::size_t search_budget;  ///< bytes that may still be searched beyond each connection's own allowance
 };
 
 /// One TCP connection: puts each direction in order, finds the protocol, and feeds its reader.
 class Stream {
  public:
   /// Side 0 is `a`. A `forced` tracker is not asked whether it knows the bytes.
-  Stream(StreamCommons& commons, std::uint64_t id, const Endpoint& a, const Endpoint& b, PacketRef first,
+  Stream(TrackerState& state, std::uint64_t id, const Endpoint& a, const Endpoint& b, PacketRef first,
          Tracker* forced);
   ~Stream();
 
@@ -35,11 +35,11 @@ class Stream {
   void flush();
   /// Flushes, and takes leave of the reader.
   void forget();
-  void end_audition();
+  void drop_undetected();
 
   /// Nobody reads it and it has ended, so a stray late segment can do no harm.
   bool disposable() const { return over_ && connection_.reader == nullptr; }
-  Worth worth() const;
+  EvictionRank eviction_rank() const;
 
  private:
   /// A segment's place in its direction, counted from the first byte seen.
@@ -96,7 +96,7 @@ class Stream {
   void on_ack(Side sender, std::uint32_t ack, PacketRef packet);
   void on_data(Side side, const Segment& segment);
   void on_repeat(Side side, const Piece& piece);
-  void announce(Dial::Step step, PacketRef packet, const Unreachable* error = nullptr);
+  void announce(ConnectEvent::Step step, PacketRef packet, const Unreachable* error = nullptr);
   void tell(StreamEvent::Kind kind, Side side, PacketRef packet);
 
   // stream_order.cpp: holes.
@@ -111,23 +111,23 @@ class Stream {
   // stream_recognition.cpp: whose it is.
   void pass(Side side, const StreamBytes& bytes);
   void pass(Side side, const StreamGap& gap);
-  void audition(Side side, const StreamBytes& bytes);
+  void detect(Side side, const StreamBytes& bytes);
   void hand_to(Tracker& tracker);
-  void limit_audition();
-  void rest(Time until);
-  void wake();
+  void limit_undetected();
+  void pause_detection(Time until);
+  void resume_detection();
 
-  StreamCommons& commons_;
-  Time resting_until_ = Time::min();  // until then, only SYN, FIN and RST are looked at
+  TrackerState& state_;
+  Time paused_until_ = Time::min();  // until then, only SYN, FIN and RST are looked at
   Time last_seen_;
   bool dialing_ = false;
   bool followed_ = false;
   bool over_ = false;
-  std::uint8_t rests_ = 0;
+  std::uint8_t pauses_ = 0;
   std::uint32_t syns_ = 0;
   Connection connection_;
   std::array<Direction, 2> directions_;
-  std::unique_ptr<Audition> audition_;
+  std::unique_ptr<DetectionBuffer> undetected_;
   Tracker* forced_;
 };
 

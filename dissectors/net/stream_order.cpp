@@ -2,7 +2,7 @@
 // delivered first stand.
 #include <fmt/core.h>
 
-#include "dissectors/core/capture_protocol.h"
+#include "dissectors/core/model/capture_protocol.h"
 #include "dissectors/net/stream.h"
 
 namespace fabscope::net {
@@ -14,13 +14,13 @@ constexpr Duration kShortestGrace = 10ms;
 constexpr int kGraceSegments = 6;
 constexpr Duration kLongestGrace = 1s;
 /// With no ACKs in view: three doublings of Linux's shortest retransmission timer.
-constexpr Duration kOneWayPatience = 3s;
+constexpr Duration kOneWayTimeout = 3s;
 
 }  // namespace
 
 Stream::Backlog::Backlog(Stream& stream, Side side)
-    : share(stream.commons_.reordered),
-      timer(stream.commons_.out.timers(), [&stream, side](Time) { stream.review_hole(side, true); }) {}
+    : share(stream.state_.reordered),
+      timer(stream.state_.out.timers(), [&stream, side](Time) { stream.review_hole(side, true); }) {}
 
 Stream::Backlog& Stream::backlog(Side side) {
   std::unique_ptr<Backlog>& made = directions_[side].backlog;
@@ -47,9 +47,9 @@ void Stream::place(Side side, const Piece& piece) {
   watch_hole(side);
 
   const Limit& own = followed_ ? capture::limit.reordered_bytes : capture::limit.unrecognised_bytes;
-  while (!waiting.early.empty() && (waiting.share.bytes() > own.cap || commons_.reordered.exceeded())) {
+  while (!waiting.early.empty() && (waiting.share.bytes() > own.cap || state_.reordered.exceeded())) {
     if (followed_ && !waiting.acknowledged_at) {
-      commons_.out.limit_reached(commons_.reordered.exceeded() ? commons_.reordered.limit : own);
+      state_.out.limit_reached(state_.reordered.exceeded() ? state_.reordered.limit : own);
     }
     skip_hole(side);
   }
@@ -99,14 +99,14 @@ void Stream::watch_hole(Side side) {
   Backlog& waiting = backlog(side);
   connection_.ends[side].behind_hole = true;
   if (direction.acknowledged > direction.delivered && !waiting.acknowledged_at) {
-    waiting.acknowledged_at = commons_.out.now();
+    waiting.acknowledged_at = state_.out.now();
     waiting.segments_since = 0;
   }
 }
 
 void Stream::review_hole(Side side, bool from_timer) {
   Backlog& waiting = *directions_[side].backlog;
-  const Time now = commons_.out.now();
+  const Time now = state_.out.now();
   if (!from_timer && waiting.acknowledged_at) ++waiting.segments_since;
   while (connection_.ends[side].behind_hole) {
     Time due = Time::max();
@@ -114,7 +114,7 @@ void Stream::review_hole(Side side, bool from_timer) {
       due = *waiting.acknowledged_at +
             (waiting.segments_since > kGraceSegments ? kShortestGrace : kLongestGrace);
     } else if (!connection_.ends[other(side)].seen()) {
-      due = waiting.early.begin()->second.packet.time + kOneWayPatience;
+      due = waiting.early.begin()->second.packet.time + kOneWayTimeout;
     }
     if (due > now) return waiting.timer.arm(due);
     skip_hole(side);
@@ -134,7 +134,7 @@ void Stream::skip_hole(Side side) {
   if (missed && connection_.reader != nullptr) {
     const Subject subject(Party::of(connection_.ends[side].endpoint),
                           Party::of(connection_.ends[other(side)].endpoint));
-    commons_.out.raise(capture::finding.gap, subject, packet, [&] {
+    state_.out.raise(capture::finding.gap, subject, packet, [&] {
       return fmt::format("{} of TCP from {} to {} before packet {} {}", counted(length, "byte"),
                          subject.src().name, subject.dst().name, packet.id.record(),
                          acknowledged ? "were acknowledged but not captured" : "never appeared");

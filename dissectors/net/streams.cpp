@@ -1,15 +1,15 @@
 #include "dissectors/net/streams.h"
 
-#include "dissectors/core/capture_protocol.h"
+#include "dissectors/core/model/capture_protocol.h"
 
 namespace fabscope::net {
 
 Streams::Streams(Publisher& out, std::function<Tracker*(const Datagram&)> forced)
-    : commons_{out,
-               {},
-               {capture::limit.all_reordered_bytes},
-               {capture::limit.all_unrecognised_bytes},
-               capture::limit.searched_bytes.cap},
+    : state_{out,
+             {},
+             {capture::limit.all_reordered_bytes},
+             {capture::limit.all_unrecognised_bytes},
+             capture::limit.searched_bytes.cap},
       forced_(std::move(forced)),
       streams_(capture::limit.connections.cap) {}
 
@@ -27,21 +27,21 @@ void Streams::on_segment(const Segment& segment) {
   }
   stream->on_segment(segment);
   if (stream->disposable()) streams_.take(key);
-  if (commons_.auditions.exceeded()) [[unlikely]] {
-    for (Stream* each : streams_.in_order()) each->end_audition();
+  if (state_.undetected.exceeded()) [[unlikely]] {
+    for (Stream* each : streams_.in_order()) each->drop_undetected();
   }
 }
 
 Stream& Streams::open(const EndpointPair& key, const Segment& segment) {
   if (streams_.full()) {
-    commons_.out.limit_reached(capture::limit.connections);
+    state_.out.limit_reached(capture::limit.connections);
     streams_.evict([](Stream& stream) { stream.forget(); });
   }
   const Datagram& data = segment.data;
   constexpr std::uint8_t kSynAck = Segment::kSyn | Segment::kAck;
   const bool answer = (segment.flags & kSynAck) == kSynAck;
-  return streams_.emplace(key, commons_, ++last_id_, answer ? data.dst : data.src,
-                          answer ? data.src : data.dst, data.packet, forced_(data));
+  return streams_.emplace(key, state_, ++last_id_, answer ? data.dst : data.src, answer ? data.src : data.dst,
+                          data.packet, forced_(data));
 }
 
 void Streams::on_unreachable(const Unreachable& error) {

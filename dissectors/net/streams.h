@@ -6,14 +6,14 @@
 
 namespace fabscope::net {
 
-/// All TCP connections, for any protocol. core/stream.h says what a tracker gets.
+/// All TCP connections, for any protocol. core/track/stream.h says what a tracker gets.
 class Streams {
  public:
   /// `forced` gives the tracker that --decode-as names for a segment, or null.
   Streams(Publisher& out, std::function<Tracker*(const Datagram&)> forced);
 
   /// Connections are offered to trackers in this order.
-  void add(Tracker& tracker) { commons_.trackers.push_back(&tracker); }
+  void add(Tracker& tracker) { state_.trackers.push_back(&tracker); }
 
   void on_segment(const Segment& segment);
   void on_unreachable(const Unreachable& error);
@@ -22,7 +22,7 @@ class Streams {
  private:
   Stream& open(const EndpointPair& key, const Segment& segment);
 
-  StreamCommons commons_;
+  TrackerState state_;
   std::function<Tracker*(const Datagram&)> forced_;
   FlowTable<EndpointPair, Stream> streams_;
   std::uint64_t last_id_ = 0;

@@ -28,7 +28,7 @@ void Unwrapper::infiniband(Payload data) {
   if (!in.ok()) return;
   const Payload inner = first_on_wire(data, length).from(in.offset());
   if (next_header == kGlobal) global_route(inner);
-  if (next_header == kLocal && !second_sighting(inner)) base_transport(inner);
+  if (next_header == kLocal && !is_duplicate(inner)) base_transport(inner);
 }
 
 void Unwrapper::global_route(Payload data) {
@@ -39,7 +39,7 @@ void Unwrapper::global_route(Payload data) {
   datagram_.src = {in.u64(), in.u64(), 0, Family::gid_qp};
   datagram_.dst = {in.u64(), in.u64(), 0, Family::gid_qp};
   const Payload inner = first_on_wire(in.rest(), length);
-  if (in.ok() && !second_sighting(inner)) base_transport(inner);
+  if (in.ok() && !is_duplicate(inner)) base_transport(inner);
 }
 
 bool Unwrapper::base_transport(Payload data) {

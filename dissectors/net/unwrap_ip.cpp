@@ -100,7 +100,7 @@ std::optional<Unreachable::Reason> icmp_reason(Family family, std::uint8_t type,
   const Payload payload = with_length(in.rest(), length - 8, length != 0);
   const std::uint32_t port = datagram_.dst.port;
   if ((port == kVxlanPort || port == kLinuxVxlanPort || port == kGenevePort) && udp_tunnel(payload)) return;
-  if (second_sighting(data, kUdpChecksumOffset)) return;
+  if (is_duplicate(data, kUdpChecksumOffset)) return;
   if (port == kRocePort && base_transport(payload)) return;
   deliver(Carrier::udp, payload);
 }
@@ -118,7 +118,7 @@ std::optional<Unreachable::Reason> icmp_reason(Family family, std::uint8_t type,
       if (enter(datagram_.src.fold())) ip(copy);
       return;
     default:
-      if (second_sighting(copy)) return;
+      if (is_duplicate(copy)) return;
       if (protocol == kIcmp || protocol == kIcmpv6) icmp(copy);
   }
 }
@@ -138,7 +138,7 @@ void Unwrapper::ip(const Payload& data) {
 std::optional<Payload> Unwrapper::reassemble(IpPacket packet) {
   locate(packet.payload);
   ip_id_ += static_cast<std::uint32_t>(packet.fragment_offset) << 16;  // equal filler must not look repeated
-  if (second_sighting(packet.payload)) return std::nullopt;
+  if (is_duplicate(packet.payload)) return std::nullopt;
   // A fragment inside a reassembled tunnel packet lies in the buffer that add() is about to reuse.
   Buffer copy;
   if (reassembled_) {
@@ -164,7 +164,7 @@ void Unwrapper::tcp(const Payload& data) {
   const std::size_t header = 4 * static_cast<std::size_t>(in.u8() >> 4);
   const std::uint8_t flags = in.u8();
   const std::uint16_t window = in.u16();
-  if (header < 20 || header > data.length || second_sighting(data, kTcpChecksumOffset)) return;
+  if (header < 20 || header > data.length || is_duplicate(data, kTcpChecksumOffset)) return;
   datagram_.carrier = Carrier::tcp;
   locate(data.from(header));
   receiver_.on_segment({datagram_, seq, ack, window, flags});

@@ -2,7 +2,7 @@
 // Geneve (RFC 8926), GRE (RFC 2784, 2890) and ERSPAN (draft-foschiano-erspan).
 #include <fmt/core.h>
 
-#include "dissectors/core/capture_protocol.h"
+#include "dissectors/core/model/capture_protocol.h"
 #include "dissectors/net/unwrapper.h"
 
 namespace fabscope::net {
@@ -145,7 +145,7 @@ void Unwrapper::by_ethertype(std::uint16_t ethertype, const Payload& data) {
   // One tap may keep the FCS and another not, so the length is no part of the fingerprint.
   constexpr std::size_t kShortestPayload = 46;
   ip_id_ = 0;
-  if (second_sighting(in.rest().first(kShortestPayload))) return;
+  if (is_duplicate(in.rest().first(kShortestPayload))) return;
   datagram_.ethertype = ethertype;
   deliver(Carrier::ether, in.rest());
 }

@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <optional>
 
-#include "dissectors/core/publisher.h"
-#include "dissectors/core/transport.h"
+#include "dissectors/core/model/transport.h"
+#include "dissectors/core/track/publisher.h"
+#include "dissectors/net/duplicate_filter.h"
 #include "dissectors/net/fragments.h"
-#include "dissectors/net/sightings.h"
 
 namespace fabscope::net {
 
@@ -83,11 +83,11 @@ class Unwrapper {
     return ++depth_ <= kDeepest;
   }
   /// Asked once a record, at the innermost layer that it holds whole.
-  [[gnu::always_inline]] bool second_sighting(Payload transport, std::size_t checksum_offset = 64) {
+  [[gnu::always_inline]] bool is_duplicate(Payload transport, std::size_t checksum_offset = 64) {
     if (reassembled_) return false;
     const std::uint64_t seed = mix(datagram_.src.fold() + (std::uint64_t{ip_id_} << 32),
                                    datagram_.dst.fold() + (std::uint64_t{transport.length} << 48));
-    const bool seen = sightings_.seen_before(
+    const bool seen = duplicate_filter_.seen_before(
         {fingerprint(seed, transport, checksum_offset), mix(datagram_.src.low, datagram_.dst.low), vantage_,
          datagram_.src.family == Family::ipv4 ? ip_id_ : 0, datagram_.packet.time});
     duplicates_ += seen ? 1 : 0;
@@ -119,7 +119,7 @@ class Unwrapper {
 
   Publisher& out_;
   Receiver& receiver_;
-  Sightings sightings_;
+  DuplicateFilter duplicate_filter_;
   Fragments fragments_;
   std::uint64_t duplicates_ = 0;
 

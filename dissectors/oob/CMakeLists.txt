@@ -24,5 +24,5 @@ fabscope_library(oob
     summarize.cpp
     tracker.cpp
     unpacker.cpp
-  PUBLIC fabscope::core
+  PUBLIC fabscope::track
   PRIVATE fabscope::net absl::flat_hash_set absl::strings ZLIB::ZLIB)

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "dissectors/core/text.h"
+#include "dissectors/core/base/text.h"
 
 namespace fabscope::oob {
 namespace {

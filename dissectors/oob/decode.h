@@ -1,7 +1,7 @@
 #pragma once
 
-#include "dissectors/core/bytes.h"
-#include "dissectors/core/field_tree.h"
+#include "dissectors/core/base/bytes.h"
+#include "dissectors/core/model/field_tree.h"
 #include "dissectors/oob/wire.h"
 
 namespace fabscope::oob {

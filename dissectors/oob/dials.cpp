@@ -29,9 +29,9 @@ void Dials::on_listener(const Endpoint& listener, std::uint32_t vpid) {
   if (!port_owners_.emplace(listener.port, vpid).second) return;
   const Ring<KeptDial>& earlier = job_.commons.troubled_dials;
   for (std::size_t index = 0; index < earlier.size(); ++index) {
-    const Dial& dial = earlier[index].dial;
+    const ConnectEvent& dial = earlier[index].dial;
     if (dial.listener.port == listener.port && job_.commons.out.now() - dial.packet.time < kLongestDial) {
-      on_dial(earlier[index]);
+      on_connect_event(earlier[index]);
     }
   }
 }
@@ -52,13 +52,13 @@ bool Dials::is_other_address(const Attempt& attempt) const {
   return !job_.find(attempt.listener.with_port(0));
 }
 
-void Dials::on_dial(const KeptDial& kept) {
-  const Dial& dial = kept.dial;
+void Dials::on_connect_event(const KeptDial& kept) {
+  const ConnectEvent& dial = kept.dial;
   const auto target = target_of(dial.listener);
   if (!target) return;
   const Key key{dial.dialer.host_text(), dial.listener};
   auto found = attempts_.find(key);
-  if (dial.step == Dial::Step::accepted) {
+  if (dial.step == ConnectEvent::Step::accepted) {
     if (found != attempts_.end()) drop(found);
     return;
   }
@@ -68,7 +68,7 @@ void Dials::on_dial(const KeptDial& kept) {
   }
   Attempt& attempt = found->second;
   attempt.syns = std::max(attempt.syns, dial.syns);
-  if (dial.step == Dial::Step::sent) {
+  if (dial.step == ConnectEvent::Step::sent) {
     // A dial from the backlog may have been accepted since, so it is judged by its own time.
     if (dial.packet.time - attempt.first.time >= job_.commons.silence_patience) report_if_overdue(attempt);
   } else if (!attempt.reported) {

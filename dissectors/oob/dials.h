@@ -11,7 +11,7 @@ class Dials {
   explicit Dials(Job& job) : job_(job), share_(job.commons.daemons) {}
 
   void on_listener(const Endpoint& listener, std::uint32_t vpid);
-  void on_dial(const KeptDial& kept);
+  void on_connect_event(const KeptDial& kept);
   /// The daemon is in, so whatever failed from this address of its node was a detour at most.
   void on_arrival(std::string_view address, std::uint32_t vpid);
 

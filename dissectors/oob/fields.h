@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dissectors/core/catalog.h"
+#include "dissectors/core/base/catalog.h"
 #include "dissectors/oob/wire.h"
 
 namespace fabscope::oob {

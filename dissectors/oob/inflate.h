@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "dissectors/core/byte_writer.h"
+#include "dissectors/core/base/byte_writer.h"
 
 namespace fabscope::oob {
 

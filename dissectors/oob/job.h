@@ -4,18 +4,18 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "dissectors/core/publisher.h"
-#include "dissectors/core/ring.h"
-#include "dissectors/core/stream.h"
+#include "dissectors/core/base/ring.h"
+#include "dissectors/core/track/publisher.h"
+#include "dissectors/core/track/stream.h"
 #include "dissectors/net/budget.h"
 #include "dissectors/oob/codes.h"
 #include "dissectors/oob/findings.h"
 
 namespace fabscope::oob {
 
-/// A Dial that outlives its call.
+/// A ConnectEvent that outlives its call.
 struct KeptDial {
-  Dial dial;
+  ConnectEvent dial;
   std::optional<Unreachable> error;
 };
 

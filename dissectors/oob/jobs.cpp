@@ -61,21 +61,21 @@ void Jobs::listen(const Handle& watched, const Endpoint& listener, std::uint32_t
   if (watched->launch.on_listener(listener, vpid)) by_listener_[listener] = watched;
 }
 
-void Jobs::on_dial(const Dial& dial) {
+void Jobs::on_connect_event(const ConnectEvent& dial) {
   const bool went_well =
-      dial.syns <= 1 && (dial.step == Dial::Step::sent || dial.step == Dial::Step::accepted);
-  if (went_well && (dial.step == Dial::Step::sent || by_listener_.empty())) return;
+      dial.syns <= 1 && (dial.step == ConnectEvent::Step::sent || dial.step == ConnectEvent::Step::accepted);
+  if (went_well && (dial.step == ConnectEvent::Step::sent || by_listener_.empty())) return;
   KeptDial kept{dial, dial.error != nullptr ? std::optional(*dial.error) : std::nullopt};
   kept.dial.error = nullptr;
   if (went_well) {
-    if (const Handle watched = listening_at(dial.listener)) watched->launch.on_dial(kept);
+    if (const Handle watched = listening_at(dial.listener)) watched->launch.on_connect_event(kept);
     return;
   }
   if (dial.forced && !by_listener_.contains(dial.listener) &&
       std::ranges::none_of(jobs_, [](const Handle& watched) { return watched->launch.under_way(); })) {
     listen(add(), dial.listener, kMpirun);
   }
-  for (const Handle& watched : jobs_) watched->launch.on_dial(kept);
+  for (const Handle& watched : jobs_) watched->launch.on_connect_event(kept);
   if (commons_.troubled_dials.size() == limit.troubled_dials.cap) commons_.troubled_dials.pop_front();
   commons_.troubled_dials.push_back(kept);
 }

@@ -28,7 +28,7 @@ class Jobs {
   /// Null unless a job that has not ended listens there.
   Handle listening_at(const Endpoint& listener) const;
   void listen(const Handle& watched, const Endpoint& listener, std::uint32_t vpid);
-  void on_dial(const Dial& dial);
+  void on_connect_event(const ConnectEvent& dial);
 
   /// Oldest first.
   const std::vector<Handle>& all() const { return jobs_; }

@@ -10,15 +10,15 @@ constexpr int kPatiencesUntilError = 10;
 constexpr std::uint32_t kSshPort = 22;
 
 /// A failed ssh from one of the job's hosts, since shortly before the launch.
-const Dial* failed_ssh(const Job& job) {
+const ConnectEvent* failed_ssh(const Job& job) {
   const Ring<KeptDial>& dials = job.commons.troubled_dials;
   for (std::size_t index = dials.size();
        index-- > 0 && dials[index].dial.packet.time > job.first.time - 10s;) {
-    const Dial& dial = dials[index].dial;
+    const ConnectEvent& dial = dials[index].dial;
     if (dial.listener.port != kSshPort || !job.find(dial.dialer.with_port(0)) ||
         job.find(dial.listener.with_port(0)))
       continue;
-    return dial.step == Dial::Step::accepted ? nullptr : &dial;
+    return dial.step == ConnectEvent::Step::accepted ? nullptr : &dial;
   }
   return nullptr;
 }
@@ -47,9 +47,9 @@ bool Launch::on_listener(const Endpoint& listener, std::uint32_t vpid) {
   return true;
 }
 
-void Launch::on_dial(const KeptDial& kept) {
+void Launch::on_connect_event(const KeptDial& kept) {
   if (stopped_) return;
-  dials_.on_dial(kept);
+  dials_.on_connect_event(kept);
   if (job_.name.empty() && !last_progress_.id) progress(kept.dial.packet);
   if (stalled()) timer_.arm(job_.commons.out.now() + job_.commons.silence_patience);
 }
@@ -138,10 +138,10 @@ std::string Launch::callbacks_text() const {
   std::string text = counted(job_.called_back, "daemon") + " called back in this capture";
   if (job_.arrived > job_.called_back)
     text += fmt::format(" and {} more connected", job_.arrived - job_.called_back);
-  const Dial* ssh = failed_ssh(job_);
+  const ConnectEvent* ssh = failed_ssh(job_);
   if (ssh == nullptr) return text + "; see ssh and plm_base_verbose";
   return fmt::format("{}; ssh to {} {}", text, ssh->listener.host_text(),
-                     ssh->step == Dial::Step::sent ? "is not answered" : "was refused");
+                     ssh->step == ConnectEvent::Step::sent ? "is not answered" : "was refused");
 }
 
 bool Launch::explain_stall(Severity severity) {

@@ -12,7 +12,7 @@ class Launch {
 
   /// Whether the listener is new.
   bool on_listener(const Endpoint& listener, std::uint32_t vpid);
-  void on_dial(const KeptDial& kept);
+  void on_connect_event(const KeptDial& kept);
   void on_greeting(std::uint64_t link, Greeting greeting);
   void on_warm_up(std::uint32_t vpid, PacketRef packet);
   void on_callbacks(const Callbacks& callbacks, PacketRef packet);

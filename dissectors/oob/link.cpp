@@ -63,8 +63,8 @@ Link::Link(Connection& connection, Commons& commons, Jobs& jobs, std::optional<L
   flows_ = {&flows.forward, &flows.backward};
 }
 
-Worth Link::worth() const {
-  using enum Worth::Tier;
+EvictionRank Link::eviction_rank() const {
+  using enum EvictionRank::Tier;
   return {wait_ != 0      ? waiting
           : !any_message_ ? unconfirmed
           : closed_       ? closed

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "dissectors/core/flow_table.h"
-#include "dissectors/core/tracker.h"
+#include "dissectors/core/track/flow_table.h"
+#include "dissectors/core/track/tracker.h"
 #include "dissectors/net/framer.h"
 #include "dissectors/oob/jobs.h"
 
@@ -13,7 +13,7 @@ class Link final : public StreamReader {
   /// Without a layout (--decode-as), the first message decides.
   Link(Connection& connection, Commons& commons, Jobs& jobs, std::optional<Layout> layout);
 
-  Worth worth() const;
+  EvictionRank eviction_rank() const;
   void report(Report& report) const;
   /// The input has ended.
   void finish();

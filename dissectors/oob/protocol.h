@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dissectors/core/protocol.h"
+#include "dissectors/core/model/protocol.h"
 
 namespace fabscope::oob {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dissectors/core/bytes.h"
+#include "dissectors/core/base/bytes.h"
 #include "dissectors/oob/wire.h"
 
 /// Tells OOB from other TCP traffic by its bytes alone: there is no magic number and no fixed port.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dissectors/core/tracker.h"
+#include "dissectors/core/track/tracker.h"
 #include "dissectors/oob/jobs.h"
 
 namespace fabscope::oob {

@@ -19,7 +19,7 @@ class JobTracker final : public Tracker {
         jobs_(commons_),
         links_(limit.links.cap) {}
 
-  void on_dial(const Dial& dial) override { jobs_.on_dial(dial); }
+  void on_connect_event(const ConnectEvent& dial) override { jobs_.on_connect_event(dial); }
 
   Recognition recognise(const Opening& opening) override {
     const Sighting sighting = opening.from_start ? sight_opening(opening) : sight_middle(opening);

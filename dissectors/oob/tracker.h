@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "dissectors/core/tracker.h"
+#include "dissectors/core/track/tracker.h"
 
 namespace fabscope::oob {
 

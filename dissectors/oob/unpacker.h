@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dissectors/core/cursor.h"
+#include "dissectors/core/model/cursor.h"
 #include "dissectors/oob/wire.h"
 
 namespace fabscope::oob {

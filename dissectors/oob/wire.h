@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "dissectors/core/field.h"
+#include "dissectors/core/model/field.h"
 
 /// Open MPI's out-of-band channel (oob/tcp in ORTE and PRRTE), between mpirun and its daemons. The headers
 /// are C structs sent with their padding, from oob_tcp_hdr.h.

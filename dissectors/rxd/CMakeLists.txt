@@ -14,4 +14,4 @@ fabscope_library(rxd
     summarize.cpp
     tracker.cpp
     transfers.cpp
-  PUBLIC fabscope::core)
+  PUBLIC fabscope::track)

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "dissectors/core/ring.h"
+#include "dissectors/core/base/ring.h"
 
 /// For rings whose items are sorted by a member `seq`.
 namespace fabscope::rxd {

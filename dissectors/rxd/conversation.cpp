@@ -8,17 +8,17 @@
 
 namespace fabscope::rxd {
 
-Conversation::Conversation(Publisher& out, const Tuning& tuning, const Datagram& first, bool legacy)
-    : Conversation(out, tuning, first, legacy,
+Conversation::Conversation(Publisher& out, const Config& config, const Datagram& first, bool legacy)
+    : Conversation(out, config, first, legacy,
                    out.open_conversation(protocol(), Party::of(first.src), Party::of(first.dst))) {}
 
-Conversation::Conversation(Publisher& out, const Tuning& tuning, const Datagram& first, bool legacy,
+Conversation::Conversation(Publisher& out, const Config& config, const Datagram& first, bool legacy,
                            Publisher::Conversation flows)
     : out_(out),
       initiator_(first.src),
       layout_{.legacy = legacy, .verbs = first.carrier == Carrier::infiniband},
-      forward_({out, tuning, flows.forward}, backward_),
-      backward_({out, tuning, flows.backward}, forward_) {}
+      forward_({out, config, flows.forward}, backward_),
+      backward_({out, config, flows.backward}, forward_) {}
 
 [[gnu::always_inline]] inline void Conversation::track(const Packet& packet, const Datagram& datagram,
                                                        Direction& own, Notes* notes) {
@@ -74,8 +74,8 @@ void Conversation::retire() {
   for (Direction* direction : {&forward_, &backward_}) out_.retire(direction->flow());
 }
 
-Worth Conversation::worth() const {
-  return {forward_.waiting() || backward_.waiting() ? Worth::Tier::waiting : Worth::Tier::live,
+EvictionRank Conversation::eviction_rank() const {
+  return {forward_.waiting() || backward_.waiting() ? EvictionRank::Tier::waiting : EvictionRank::Tier::live,
           std::max(forward_.flow().last_time, backward_.flow().last_time)};
 }
 

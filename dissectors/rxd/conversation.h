@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dissectors/core/flow_table.h"
+#include "dissectors/core/track/flow_table.h"
 #include "dissectors/rxd/direction.h"
 
 namespace fabscope::rxd {
@@ -9,7 +9,7 @@ namespace fabscope::rxd {
 class Conversation {
  public:
   /// `first` is the earliest datagram between them; it is not tracked here.
-  Conversation(Publisher& out, const Tuning& tuning, const Datagram& first, bool legacy);
+  Conversation(Publisher& out, const Config& config, const Datagram& first, bool legacy);
 
   void on_datagram(const Datagram& datagram);
   void on_unreachable(const Unreachable& error) { from(error.src).on_unreachable(error); }
@@ -25,10 +25,10 @@ class Conversation {
   void finish();
   void report(Report& report) const;
   void retire();
-  Worth worth() const;
+  EvictionRank eviction_rank() const;
 
  private:
-  Conversation(Publisher& out, const Tuning& tuning, const Datagram& first, bool legacy,
+  Conversation(Publisher& out, const Config& config, const Datagram& first, bool legacy,
                Publisher::Conversation flows);
 
   Direction& from(const Endpoint& sender) { return sender == initiator_ ? forward_ : backward_; }

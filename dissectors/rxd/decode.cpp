@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dissectors/core/cursor.h"
+#include "dissectors/core/model/cursor.h"
 #include "dissectors/rxd/fields.h"
 
 namespace fabscope::rxd {

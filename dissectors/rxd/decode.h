@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "dissectors/core/endpoint.h"
-#include "dissectors/core/field_tree.h"
+#include "dissectors/core/model/endpoint.h"
+#include "dissectors/core/model/field_tree.h"
 #include "dissectors/rxd/wire.h"
 
 namespace fabscope::rxd {

@@ -13,23 +13,23 @@ constexpr std::size_t kBlindMemory = std::size_t{2} * kDefaultWindow;
 
 }  // namespace
 
-Direction::Direction(const Site& site, Direction& reverse)
-    : site_(site), reverse_(reverse), timer_(site.out.timers(), [this](Time now) { review(now); }) {}
+Direction::Direction(const DirectionContext& context, Direction& reverse)
+    : context_(context), reverse_(reverse), timer_(context.out.timers(), [this](Time now) { review(now); }) {}
 
 void Direction::review(Time now) {
-  if (const std::optional<Time> due = shaking_hands_ ? handshake_.stall_due(site_) : std::nullopt) {
+  if (const std::optional<Time> due = in_handshake_ ? handshake_.stall_due(context_) : std::nullopt) {
     if (now < *due) return timer_.arm(*due);
-    handshake_.on_stall(site_);
+    handshake_.on_stall(context_);
   }
   const Stalls::View view{sent_, transfers_, losses_, sees_acks(), refused_, last_sent_, last_heard_};
-  if (const std::optional<Time> due = stalls_.review(site_, view, now)) timer_.arm(*due);
+  if (const std::optional<Time> due = stalls_.review(context_, view, now)) timer_.arm(*due);
 }
 
 void Direction::on_rts(const Packet& packet, const Datagram& datagram, Notes* notes) {
-  shaking_hands_ = handshake_seen_ = reverse_.handshake_seen_ = true;
+  in_handshake_ = handshake_seen_ = reverse_.handshake_seen_ = true;
   if (sees_acks() ? sent_.acked() > 0 : sent_.next() > 1) epoch_ = Epoch::own_rts;
   if (reverse_.sent_.acked() > 0 && reverse_.last_ack_) reverse_.epoch_ = Epoch::peer_rts;
-  const std::uint32_t before = handshake_.on_rts(site_, packet, datagram);
+  const std::uint32_t before = handshake_.on_rts(context_, packet, datagram);
   if (notes == nullptr || before == 0) return;
   notes->marks.resend = true;
   notes->readings.add(field.resend, before);
@@ -37,8 +37,8 @@ void Direction::on_rts(const Packet& packet, const Datagram& datagram, Notes* no
 }
 
 void Direction::on_cts(const Packet& packet, PacketRef ref, Notes* notes) {
-  handshake_.on_cts(site_, packet, ref);
-  if (const std::optional<Time> due = handshake_.stall_due(site_)) timer_.arm(*due);
+  handshake_.on_cts(context_, packet, ref);
+  if (const std::optional<Time> due = handshake_.stall_due(context_)) timer_.arm(*due);
   if (notes != nullptr) notes->readings.add(field.request, handshake_.first_rts());
 }
 
@@ -50,8 +50,8 @@ void Direction::on_unreachable(const Unreachable& error) {
 }
 
 void Direction::begin_epoch() {
-  losses_.settle_gap(site_, sent_);
-  stalls_.end_waits(site_);
+  losses_.settle_gap(context_, sent_);
+  stalls_.end_waits(context_);
   sent_ = {};
   resends_needed_below_ = 0;
   transfers_ = {};
@@ -81,39 +81,38 @@ void Direction::infer_taken(std::uint64_t below, PacketRef ref) {
   const std::uint64_t from = sent_.acked();
   if (below <= from) return;
   const SendWindow::Taken taken = sent_.advance(below);
-  if (taken.unseen > 0) losses_.suspect_gap(site_, sent_, from, ref);
+  if (taken.unseen > 0) losses_.suspect_gap(context_, sent_, from, ref);
   weigh_resends(from, taken.resends);
   transfers_.forget_below(below);
-  storm_.on_progress(site_, ref);
-  stalls_.on_progress(site_, ref.time);
+  storm_.on_progress(context_, ref);
+  stalls_.on_progress(context_, ref.time);
 }
 
-[[gnu::always_inline]] inline void Direction::on_first_sighting(const Packet& packet,
-                                                                const Datagram& datagram, bool late,
-                                                                Notes* notes) {
+[[gnu::always_inline]] inline void Direction::on_first_copy(const Packet& packet, const Datagram& datagram,
+                                                            bool late, Notes* notes) {
   const PacketRef ref = datagram.packet;
   ++distinct_;
-  stalls_.on_new_packet(site_);
+  stalls_.on_new_packet(context_);
   if (!sees_acks()) [[unlikely]] {
     if (packet.seq < sent_.acked() && sent_.acked() - packet.seq < kBlindMemory) sent_.reach_back(packet.seq);
     if (stalls_.retries_ceased(ref.time)) infer_taken(packet.seq, ref);
     if (sent_.remembered() >= kBlindMemory) infer_taken(sent_.oldest()->seq + 1, ref);
   } else if (sent_.remembered() >= limit.in_flight.cap) [[unlikely]] {
-    site_.out.limit_reached(limit.in_flight);
+    context_.out.limit_reached(limit.in_flight);
     infer_taken(sent_.oldest()->seq + 1, ref);
   }
 
   // Straight behind a round of resends it may be one itself, whose first copy the capture missed.
   const Sent* before = sent_.newest();
-  const std::uint32_t excuses_before =
-      before != nullptr && before->resends > 0 ? before->excuses_before : losses_.excuses_issued();
+  const std::uint32_t explained_before =
+      before != nullptr && before->resends > 0 ? before->explained_before : losses_.explained_so_far();
   bool prompts_ack = true;
   if (is_operation(packet.type)) {
-    if (packet.seq >= sent_.acked()) transfers_.on_operation(site_, packet, ref);
+    if (packet.seq >= sent_.acked()) transfers_.on_operation(context_, packet, ref);
     losses_.on_operation(packet);
     if (is_atomic(packet.type)) stalls_.on_atomic(packet, ref);
   } else {
-    if (packet.type == Type::data_read) transfers_.on_reply(site_, packet, reverse_.transfers_);
+    if (packet.type == Type::data_read) transfers_.on_reply(context_, packet, reverse_.transfers_);
     if (const Transfer* transfer = transfers_.owner_of(packet.seq)) {
       prompts_ack = packet.seq + 1 == transfer->end();
       if (notes != nullptr) notes->readings.add(field.request, transfer->start.id);
@@ -122,14 +121,14 @@ void Direction::infer_taken(std::uint64_t below, PacketRef ref) {
   if (packet.seq >= sent_.acked()) {
     Sent& sent = sent_.add(packet.seq);
     sent.first = ref;
-    sent.excuses_before = excuses_before;
+    sent.explained_before = explained_before;
     sent.resends = 0;
     sent.length = static_cast<std::uint16_t>(datagram.payload.length);
     sent.type = packet.type;
     sent.prompts_ack = prompts_ack;
     sent.late = late;
   }
-  if (late && losses_.on_out_of_turn(site_, sent_, packet.seq, ref) && notes != nullptr) {
+  if (late && losses_.on_out_of_turn(context_, sent_, packet.seq, ref) && notes != nullptr) {
     notes->marks.resend = notes->marks.after_loss = true;
   }
 }
@@ -142,23 +141,23 @@ void Direction::on_repeat(const Packet& packet, const Datagram& datagram, Notes*
     if (packet.seq <= last_seq_) infer_taken(packet.seq, ref);
     const Sent* before = packet.seq == last_seq_ + 1 ? sent_.find(last_seq_) : nullptr;
     if (before != nullptr && before->late && before->resends == 0 && sent_.in_capture(before->seq)) {
-      Losses::on_hole_resent(site_, *before);
+      Losses::on_hole_resent(context_, *before);
     }
   }
   Sent* const original = sent_.find(packet.seq);
   if (original != nullptr) ++original->resends;
-  site_.out.raise(finding.retransmission, site_.flow, ref, [&] {
-    return fmt::format("{} sent seq {} to {} again (packet {})", site_.flow.src.name, packet.seq,
-                       site_.flow.dst.name, ref.id.record());
+  context_.out.raise(finding.retransmission, context_.flow, ref, [&] {
+    return fmt::format("{} sent seq {} to {} again (packet {})", context_.flow.src.name, packet.seq,
+                       context_.flow.dst.name, ref.id.record());
   });
-  const bool proves_loss = !refused_ && losses_.on_out_of_turn(site_, sent_, packet.seq, ref);
+  const bool proves_loss = !refused_ && losses_.on_out_of_turn(context_, sent_, packet.seq, ref);
 
   if (packet.seq >= sent_.acked()) {
     stalls_.on_resend(packet, datagram.payload.length, sent_, ref.time);
     review(ref.time);
   } else if (sees_acks()) {
     if (!stalls_.waiting() && !stalls_.restarted()) storm_.count_needless(1);
-    if (original != nullptr) stalls_.on_covered_resend(site_, *original, repeated_ >= 2 * distinct_, ref);
+    if (original != nullptr) stalls_.on_covered_resend(context_, *original, repeated_ >= 2 * distinct_, ref);
   }
   if (notes == nullptr) return;
   notes->marks.resend = true;
@@ -180,10 +179,10 @@ void Direction::on_sequenced(const Packet& packet, const Datagram& datagram, Not
   if (arrival == SendWindow::Arrival::repeat) {
     on_repeat(packet, datagram, notes);
   } else {
-    on_first_sighting(packet, datagram, arrival == SendWindow::Arrival::late, notes);
+    on_first_copy(packet, datagram, arrival == SendWindow::Arrival::late, notes);
   }
   last_seq_ = packet.seq;
-  timer_.arm(last_sent_.time + site_.tuning.stall);
+  timer_.arm(last_sent_.time + context_.config.stall);
 
   if (notes == nullptr) return;
   notes->readings.add(field.position, packet.seq);
@@ -209,15 +208,15 @@ void Direction::on_sequenced(const Packet& packet, const Datagram& datagram, Not
   const std::uint64_t from = sent_.acked();
   const SendWindow::Taken taken = sent_.advance(ack);
   weigh_resends(from, taken.resends);
-  if (!stalls_.restarted()) losses_.on_advance(site_, sent_, taken, from, version1_ ? 0 : window_, ref);
-  storm_.on_progress(site_, ref);
-  stalls_.on_progress(site_, ref.time);
+  if (!stalls_.restarted()) losses_.on_advance(context_, sent_, taken, from, version1_ ? 0 : window_, ref);
+  storm_.on_progress(context_, ref);
+  stalls_.on_progress(context_, ref.time);
 
   const Sent* newest = taken.newest;
   const bool timed = newest != nullptr && taken.resends == 0 && !newest->late &&
                      (newest->prompts_ack || (window() != 0 && ack % window() == 0));
-  if (timed) site_.flow.round_trip.record(ref.time - newest->first.time);
-  const PacketRef begun = transfers_.complete_below(site_, reverse_.flow(), ack, ref.time);
+  if (timed) context_.flow.round_trip.record(ref.time - newest->first.time);
+  const PacketRef begun = transfers_.complete_below(context_, reverse_.flow(), ack, ref.time);
   if (notes == nullptr) return;
   if (newest != nullptr) notes->readings.add(field.ack_of, newest->first.id);
   if (timed) notes->readings.add_reverse(field.round_trip, ref.time - newest->first.time);
@@ -232,7 +231,7 @@ void Direction::on_ack(const Packet& packet, PacketRef ref, Notes* notes) {
   if (!previous || epoch_ == Epoch::awaiting_first_ack) [[unlikely]] {
     if (!sent_.started()) sent_.start_at(ack);
     if (ack < sent_.acked()) sent_.reach_back(ack);
-    if (previous && ack >= *previous && ack > 1) stalls_.on_restart(site_, ack, ref);
+    if (previous && ack >= *previous && ack > 1) stalls_.on_restart(context_, ack, ref);
     epoch_ = Epoch::steady;
   }
 
@@ -244,8 +243,8 @@ void Direction::on_ack(const Packet& packet, PacketRef ref, Notes* notes) {
     on_advance(covered, ref, notes);
   } else if (covered == sent_.acked()) {
     stalls_.on_repeated_ack();
-    const bool complains = !refused_ && losses_.on_repeated_ack(site_, sent_, ref);
-    if (notes != nullptr) notes->marks.after_loss = complains;
+    const bool unexplained = !refused_ && losses_.on_repeated_ack(context_, sent_, ref);
+    if (notes != nullptr) notes->marks.after_loss = unexplained;
   }
 
   if (notes == nullptr) return;
@@ -257,26 +256,26 @@ void Direction::on_ack(const Packet& packet, PacketRef ref, Notes* notes) {
 }
 
 void Direction::finish() {
-  storm_.finish(site_);
-  if (sees_acks() && !stalls_.blocked()) return losses_.finish(site_, sent_, last_sent_.time);
-  losses_.settle_gap(site_, sent_);
+  storm_.finish(context_);
+  if (sees_acks() && !stalls_.blocked()) return losses_.finish(context_, sent_, last_sent_.time);
+  losses_.settle_gap(context_, sent_);
 }
 
 void Direction::end_waits() {
-  stalls_.end_waits(site_);
-  handshake_.end_wait(site_);
+  stalls_.end_waits(context_);
+  handshake_.end_wait(context_);
 }
 
 void Direction::report(Report& report) const {
   const auto known = [](bool condition, std::uint64_t number) { return condition ? Value(number) : Value(); };
   report.figures(
-      site_.flow,
+      context_.flow,
       {{"sequence", known(distinct_ > 0, sent_.next()), "next seq", Role::sequence},
        {"acked", last_ack_, "acked", Role::acknowledged},
        {"in_flight", known(distinct_ > 0 && sees_acks(), sent_.in_flight()), "in flight", Role::in_flight},
        {"window", known(window() != 0 || refused_, refused_ ? 0 : window()), "window", Role::window},
        {"repeated", repeated_, "resends", Role::resends}});
-  if (sees_acks() || stalls_.blocked()) transfers_.report(site_.flow, report);
+  if (sees_acks() || stalls_.blocked()) transfers_.report(context_.flow, report);
 }
 
 }  // namespace fabscope::rxd

@@ -17,7 +17,7 @@ struct Notes {
 /// One sender's sequence space: its packets, and the ACKs and CTS that answer them.
 class Direction {
  public:
-  Direction(const Site& site, Direction& reverse);
+  Direction(const DirectionContext& context, Direction& reverse);
 
   // What this side sent.
   void on_rts(const Packet& packet, const Datagram& datagram, Notes* notes);
@@ -34,23 +34,23 @@ class Direction {
   }
   void expect_as_reverse() const { prefetch_between(this, &sent_); }
   void expect_flows(bool for_ack) const {
-    prefetch_between(&site_.flow, for_ack ? &site_.flow.latency + 1 : &site_.flow.round_trip);
-    prefetch_between(&reverse_.site_.flow, &reverse_.site_.flow.round_trip);
+    prefetch_between(&context_.flow, for_ack ? &context_.flow.latency + 1 : &context_.flow.round_trip);
+    prefetch_between(&reverse_.context_.flow, &reverse_.context_.flow.round_trip);
     sent_.expect(for_ack);
     transfers_.expect(for_ack);
   }
   void expect_counts(bool for_ack, Time stamp) const {
-    if (!for_ack) return prefetch(site_.flow.types.data(), 1);
-    prefetch(reverse_.site_.flow.types.data() + static_cast<std::size_t>(Type::ack), 1);
-    site_.flow.round_trip.expect(stamp - last_sent_.time);
-    site_.flow.latency.expect(stamp - last_sent_.time);
+    if (!for_ack) return prefetch(context_.flow.types.data(), 1);
+    prefetch(reverse_.context_.flow.types.data() + static_cast<std::size_t>(Type::ack), 1);
+    context_.flow.round_trip.expect(stamp - last_sent_.time);
+    context_.flow.latency.expect(stamp - last_sent_.time);
   }
 
   void finish();
   void end_waits();
   void report(Report& report) const;
   bool waiting() const { return stalls_.waiting() || handshake_.waiting(); }
-  Flow& flow() const { return site_.flow; }
+  Flow& flow() const { return context_.flow; }
 
  private:
   /// A restart is suspected at an RTS on a used conversation, and proved by the packets that follow.
@@ -61,13 +61,13 @@ class Direction {
   std::uint32_t window() const { return version1_ && steady_windows_ < kSteadyWindows ? 0 : window_; }
 
   void complete_handshake() {
-    if (std::exchange(shaking_hands_, false)) [[unlikely]] {
-      handshake_.complete(site_);
+    if (std::exchange(in_handshake_, false)) [[unlikely]] {
+      handshake_.complete(context_);
     }
   }
   void prepare_for(std::uint64_t seq);
   void begin_epoch();
-  void on_first_sighting(const Packet& packet, const Datagram& datagram, bool late, Notes* notes);
+  void on_first_copy(const Packet& packet, const Datagram& datagram, bool late, Notes* notes);
   void on_repeat(const Packet& packet, const Datagram& datagram, Notes* notes);
   void weigh_resends(std::uint64_t from, std::uint64_t resends);
   void infer_taken(std::uint64_t below, PacketRef ref);
@@ -79,10 +79,10 @@ class Direction {
   static constexpr std::uint32_t kSteadyWindows = 4;
 
   // Ordered for the cache: first what the other direction reads, last what steady traffic leaves alone.
-  Site site_;
+  DirectionContext context_;
   Direction& reverse_;
   Time last_heard_;
-  bool shaking_hands_ = false;
+  bool in_handshake_ = false;
   SendWindow sent_;
   PacketRef last_sent_;
   std::uint64_t last_seq_ = 0;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "dissectors/core/byte_writer.h"
-#include "dissectors/core/endpoint.h"
+#include "dissectors/core/base/byte_writer.h"
+#include "dissectors/core/model/endpoint.h"
 #include "dissectors/rxd/wire.h"
 
 namespace fabscope::rxd {

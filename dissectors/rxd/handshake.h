@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "dissectors/core/transport.h"
-#include "dissectors/rxd/site.h"
+#include "dissectors/core/model/transport.h"
+#include "dissectors/rxd/direction_context.h"
 #include "dissectors/rxd/wire.h"
 
 namespace fabscope::rxd {
@@ -12,25 +12,25 @@ namespace fabscope::rxd {
 class Handshake {
  public:
   /// Returns how many were sent before this one.
-  std::uint32_t on_rts(const Site& site, const Packet& packet, const Datagram& datagram);
-  void on_cts(const Site& site, const Packet& packet, PacketRef ref);
+  std::uint32_t on_rts(const DirectionContext& context, const Packet& packet, const Datagram& datagram);
+  void on_cts(const DirectionContext& context, const Packet& packet, PacketRef ref);
   void on_refusal() { refused_ = true; }
   /// Whoever sends more than RTS and CTS holds the other's id.
-  void complete(const Site& site) {
-    site.out.end_wait(wait_);
+  void complete(const DirectionContext& context) {
+    context.out.end_wait(wait_);
     *this = {};
   }
 
   /// When silence since the CTS will mean that the initiator has stopped polling.
-  std::optional<Time> stall_due(const Site& site) const;
-  void on_stall(const Site& site);
+  std::optional<Time> stall_due(const DirectionContext& context) const;
+  void on_stall(const DirectionContext& context);
 
   PacketId first_rts() const { return first_.id; }
   bool waiting() const { return wait_ != 0; }
-  void end_wait(const Site& site) { site.out.end_wait(wait_); }
+  void end_wait(const DirectionContext& context) { context.out.end_wait(wait_); }
 
  private:
-  void review(const Site& site);
+  void review(const DirectionContext& context);
 
   std::uint32_t attempts_ = 0;
   std::uint32_t attempts_after_cts_ = 0;
@@ -44,7 +44,7 @@ class Handshake {
   std::uint8_t version_ = 0;
   std::uint8_t cts_version_ = 0;
   bool refused_ = false;
-  bool knock_ = false;
+  bool is_ping_ = false;
 };
 
 }  // namespace fabscope::rxd

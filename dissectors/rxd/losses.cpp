@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "dissectors/core/capture_protocol.h"
+#include "dissectors/core/model/capture_protocol.h"
 #include "dissectors/rxd/findings.h"
 
 namespace fabscope::rxd {
@@ -10,7 +10,7 @@ namespace {
 
 // A receiver's socket buffer holds about this many full packets by default.
 constexpr std::uint64_t kSocketBufferPackets = 90;
-constexpr std::uint32_t kTellingComplaints = 3;
+constexpr std::uint32_t kMinDupAcks = 3;
 constexpr std::uint64_t kProven = UINT64_MAX;  // no sequence number
 
 std::string lost(const Flow& flow, std::uint64_t seq) {
@@ -24,20 +24,22 @@ bool Losses::corroborated(std::uint64_t seq) {
   return first_hint_ != seq && !capture_drops_;
 }
 
-bool Losses::conclude(const Site& site, const SendWindow& sent, PacketRef ref) {
+bool Losses::conclude(const DirectionContext& context, const SendWindow& sent, PacketRef ref) {
   if (reported_ || !due_resent_ || !calibrated_) return false;
   const Sent* due = sent.oldest();
   const bool hole = due == nullptr || due->late || due->seq != sent.acked();
-  const std::uint32_t needed = capture_drops_ ? kTellingComplaints + 1 : late_receives_ && !hole ? 2 : 1;
-  if (complaints_ < needed) return false;
-  if (complaints_ < kTellingComplaints && !hole && !corroborated(sent.acked())) return false;
+  const std::uint32_t needed = capture_drops_ ? kMinDupAcks + 1 : late_receives_ && !hole ? 2 : 1;
+  if (unexplained_dup_acks_ < needed) return false;
+  if (unexplained_dup_acks_ < kMinDupAcks && !hole && !corroborated(sent.acked())) return false;
   reported_ = true;
   first_hint_ = kProven;
   if (sent.acked() < refused_below_) return false;
-  site.out.raise(finding.loss, site.flow, ref, [&] {
+  context.out.raise(finding.loss, context.flow, ref, [&] {
     Evidence evidence(fmt::format("{}, which asked for it {} as later packets arrived (packet {})",
-                                  lost(site.flow, sent.acked()), times(complaints_), ref.id.record()));
-    if (!hole && sent.longest_taken() > 1024 && complaints_ + sent.in_flight() >= kSocketBufferPackets) {
+                                  lost(context.flow, sent.acked()), times(unexplained_dup_acks_),
+                                  ref.id.record()));
+    if (!hole && sent.longest_taken() > 1024 &&
+        unexplained_dup_acks_ + sent.in_flight() >= kSocketBufferPackets) {
       evidence.advice =
           "A burst this long overflows a default socket buffer: on the receiver, raise net.core.rmem_default "
           "or lower FI_OFI_RXD_MAX_UNACKED to 64. If that changes nothing, check the path for drops.";
@@ -47,129 +49,133 @@ bool Losses::conclude(const Site& site, const SendWindow& sent, PacketRef ref) {
   return true;
 }
 
-bool Losses::on_out_of_turn(const Site& site, const SendWindow& sent, std::uint64_t seq, PacketRef ref) {
+bool Losses::on_out_of_turn(const DirectionContext& context, const SendWindow& sent, std::uint64_t seq,
+                            PacketRef ref) {
   // A copy of a packet still in flight becomes an excuse only once an ACK has passed that packet.
-  ++issued_;
-  if (seq < sent.acked()) ++excuses_;
+  ++explained_;
+  if (seq < sent.acked()) ++expected_dup_acks_;
   if (seq != sent.acked()) return false;
   due_resent_ = true;
-  return conclude(site, sent, ref);
+  return conclude(context, sent, ref);
 }
 
-bool Losses::excuse_or_complain(const SendWindow& sent) {
-  if (excuses_ > 0) {
-    if (--excuses_ == 0) awaited_ = {};
+bool Losses::count_dup_ack(const SendWindow& sent) {
+  if (expected_dup_acks_ > 0) {
+    if (--expected_dup_acks_ == 0) awaited_ = {};
     return false;
   }
   if (sent.in_flight() < 2) return false;
-  ++complaints_;
+  ++unexplained_dup_acks_;
   return true;
 }
 
-void Losses::note_unanswered_copy(const Site& site, const Awaited& packet) {
+void Losses::note_unanswered_copy(const DirectionContext& context, const Awaited& packet) {
   if (!corroborated(packet.seq)) return;
-  site.out.raise(finding.loss, site.flow, packet.first, [&] {
+  context.out.raise(finding.loss, context.flow, packet.first, [&] {
     return fmt::format("{}, or its ACK was lost: it was answered only when sent again (packet {})",
-                       lost(site.flow, packet.seq), packet.first.id.record());
+                       lost(context.flow, packet.seq), packet.first.id.record());
   });
 }
 
-void Losses::note_silent_window(const Site& site, std::uint64_t ack, std::uint32_t window, PacketRef ref) {
+void Losses::note_silent_window(const DirectionContext& context, std::uint64_t ack, std::uint32_t window,
+                                PacketRef ref) {
   if (++silent_windows_ < 2) return;  // one alone may be a lost ACK
-  site.out.raise(finding.missing_window_acks, site.flow, ref, [&] {
+  context.out.raise(finding.missing_window_acks, context.flow, ref, [&] {
     return fmt::format("{} acknowledged a window of {} from {} only after it was resent (ACK {}, packet {})",
-                       site.flow.dst.name, counted(window, "packet"), site.flow.src.name, ack,
+                       context.flow.dst.name, counted(window, "packet"), context.flow.src.name, ack,
                        ref.id.record());
   });
 }
 
-void Losses::on_advance(const Site& site, const SendWindow& sent, const SendWindow::Taken& taken,
-                        std::uint64_t from, std::uint32_t window, PacketRef ref) {
+void Losses::on_advance(const DirectionContext& context, const SendWindow& sent,
+                        const SendWindow::Taken& taken, std::uint64_t from, std::uint32_t window,
+                        PacketRef ref) {
   // After a loss, one copy of each refused packet was needed, and draws no spare ACK.
-  const std::uint64_t needed = reported_ ? complaints_ + 1 : 0;
+  const std::uint64_t needed = reported_ ? unexplained_dup_acks_ + 1 : 0;
   const std::uint64_t copies = taken.resends + taken.late + taken.unseen;
-  excuses_ += copies - std::min(needed, copies);
-  issued_ += static_cast<std::uint32_t>(taken.unseen);
+  expected_dup_acks_ += copies - std::min(needed, copies);
+  explained_ += static_cast<std::uint32_t>(taken.unseen);
   capture_drops_ |= taken.unanswered;
   if (reported_) refused_below_ = sent.next();
   const bool countable = from >= refused_below_ && window != 0 && from + 1 == sent.acked() &&
                          taken.newest != nullptr && !taken.newest->late && is_operation(taken.newest->type) &&
                          !is_fetch(taken.newest->type);
   if (!countable) awaited_ = {};
-  complaints_ = 0;
+  unexplained_dup_acks_ = 0;
   reported_ = false;
   const Sent* due = sent.oldest();
   due_resent_ = due != nullptr && due->seq == sent.acked() && (due->resends > 0 || due->late);
-  if (gap_.to != 0) settle_gap(site, sent);
-  if (taken.unseen > 0) suspect_gap(site, sent, from, ref);
+  if (gap_.to != 0) settle_gap(context, sent);
+  if (taken.unseen > 0) suspect_gap(context, sent, from, ref);
   if (taken.newest == nullptr) return;
 
   // The path keeps order, so whatever was sent before this packet has been answered, or never will be.
-  const std::uint32_t since = issued_ - taken.newest->excuses_before;
-  if (excuses_ > since && !taken.newest->late) {
-    excuses_ = since;
-    if (awaited_.first.id) note_unanswered_copy(site, std::exchange(awaited_, {}));
+  const std::uint32_t since = explained_ - taken.newest->explained_before;
+  if (expected_dup_acks_ > since && !taken.newest->late) {
+    expected_dup_acks_ = since;
+    if (awaited_.first.id) note_unanswered_copy(context, std::exchange(awaited_, {}));
   }
-  if (countable && excuses_ > 0 && excuses_ == taken.resends)
+  if (countable && expected_dup_acks_ > 0 && expected_dup_acks_ == taken.resends)
     awaited_ = {taken.newest->seq, taken.newest->first};
   calibrated_ |= taken.newest->resends == 0 && !taken.newest->late;
   if (taken.newest->prompts_ack || window == 0) return;
   const std::uint64_t ack = sent.acked();
   if (ack % window == 0) {
     silent_windows_ = 0;
-  } else if (excuses_ > 0 && ack / window > from / window) {
-    --excuses_;
-    note_silent_window(site, ack, window, ref);
+  } else if (expected_dup_acks_ > 0 && ack / window > from / window) {
+    --expected_dup_acks_;
+    note_silent_window(context, ack, window, ref);
   } else {
-    excuse_or_complain(sent);
+    count_dup_ack(sent);
   }
 }
 
-bool Losses::on_repeated_ack(const Site& site, const SendWindow& sent, PacketRef ref) {
-  if (!excuse_or_complain(sent)) return false;
-  conclude(site, sent, ref);
+bool Losses::on_repeated_ack(const DirectionContext& context, const SendWindow& sent, PacketRef ref) {
+  if (!count_dup_ack(sent)) return false;
+  conclude(context, sent, ref);
   return calibrated_;
 }
 
-void Losses::on_hole_resent(const Site& site, const Sent& filler) {
-  site.out.raise(finding.loss, site.flow, filler.first, [&] {
+void Losses::on_hole_resent(const DirectionContext& context, const Sent& filler) {
+  context.out.raise(finding.loss, context.flow, filler.first, [&] {
     return fmt::format("{} until it was sent again, with the packets behind it (packet {})",
-                       lost(site.flow, filler.seq), filler.first.id.record());
+                       lost(context.flow, filler.seq), filler.first.id.record());
   });
 }
 
-void Losses::suspect_gap(const Site& site, const SendWindow& sent, std::uint64_t from, PacketRef ref) {
-  settle_gap(site, sent);
-  if (site.flow.bytes > 0) gap_ = {from, sent.acked(), ref};  // else the capture sees only the other way
+void Losses::suspect_gap(const DirectionContext& context, const SendWindow& sent, std::uint64_t from,
+                         PacketRef ref) {
+  settle_gap(context, sent);
+  if (context.flow.bytes > 0) gap_ = {from, sent.acked(), ref};  // else the capture sees only the other way
 }
 
-void Losses::settle_gap(const Site& site, const SendWindow& sent) {
+void Losses::settle_gap(const DirectionContext& context, const SendWindow& sent) {
   const Gap gap = std::exchange(gap_, {});
   const std::uint64_t missing = sent.unseen_between(gap.from, gap.to);
   if (missing == 0) return;
   capture_drops_ = true;
-  site.out.raise(capture::finding.gap, site.flow, gap.shown_by, [&] {
+  context.out.raise(capture::finding.gap, context.flow, gap.shown_by, [&] {
     return fmt::format("the capture lacks {} that {} took from {} below seq {} (packet {})",
-                       counted(missing, "packet"), site.flow.dst.name, site.flow.src.name, gap.to,
+                       counted(missing, "packet"), context.flow.dst.name, context.flow.src.name, gap.to,
                        gap.shown_by.id.record());
   });
 }
 
-void Losses::finish(const Site& site, const SendWindow& sent, Time last_sent) {
-  settle_gap(site, sent);
+void Losses::finish(const DirectionContext& context, const SendWindow& sent, Time last_sent) {
+  settle_gap(context, sent);
   if (!sent.hole_is_due()) return;
   const PacketRef after = sent.oldest()->first;
   // Retries start within 1 ms, and a receiver that had the packet would have moved on.
   if (sent.remembered() >= 3 && last_sent - after.time > 1ms && !capture_drops_) {
-    site.out.raise(finding.loss, site.flow, after, [&] {
-      return Evidence(fmt::format("{} and was never sent again (packet {})", lost(site.flow, sent.acked()),
+    context.out.raise(finding.loss, context.flow, after, [&] {
+      return Evidence(fmt::format("{} and was never sent again (packet {})", lost(context.flow, sent.acked()),
                                   after.id.record()),
                       std::string(kRetryAdvice));
     });
   } else {
-    site.out.raise(capture::finding.gap, site.flow, after, [&] {
+    context.out.raise(capture::finding.gap, context.flow, after, [&] {
       return fmt::format("the capture lacks seq {} from {}, and ends before it shows whether {} took it",
-                         sent.acked(), site.flow.src.name, site.flow.dst.name);
+                         sent.acked(), context.flow.src.name, context.flow.dst.name);
     });
   }
 }

@@ -4,10 +4,10 @@
 #include <memory>
 #include <vector>
 
-#include "dissectors/core/byte_writer.h"
-#include "dissectors/core/flow_table.h"
-#include "dissectors/core/publisher.h"
-#include "dissectors/core/transport.h"
+#include "dissectors/core/base/byte_writer.h"
+#include "dissectors/core/model/transport.h"
+#include "dissectors/core/track/flow_table.h"
+#include "dissectors/core/track/publisher.h"
 #include "dissectors/rxd/wire.h"
 
 namespace fabscope::rxd {
@@ -41,7 +41,7 @@ class Recogniser {
     Time last_seen;
     bool legacy = false;
 
-    Worth worth() const { return {Worth::Tier::unconfirmed, last_seen}; }
+    EvictionRank eviction_rank() const { return {EvictionRank::Tier::unconfirmed, last_seen}; }
   };
 
   explicit Recogniser(Publisher& out);

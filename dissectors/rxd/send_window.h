@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "dissectors/core/packet.h"
+#include "dissectors/core/model/frame.h"
 #include "dissectors/rxd/by_sequence.h"
 #include "dissectors/rxd/wire.h"
 
@@ -12,7 +12,7 @@ namespace fabscope::rxd {
 struct Sent {
   std::uint64_t seq = 0;
   PacketRef first = {};
-  std::uint32_t excuses_before = 0;  ///< see Losses
+  std::uint32_t explained_before = 0;  ///< see Losses
   std::uint32_t resends = 0;
   std::uint16_t length = 0;
   Type type = Type::msg;

@@ -7,10 +7,10 @@
 namespace fabscope::rxd {
 namespace {
 
-constexpr std::uint32_t kTellingRetries = 2;
-constexpr std::uint32_t kTellingUnheard = 2;
+constexpr std::uint32_t kMinRetries = 2;
+constexpr std::uint32_t kMinResendsAfterAck = 2;
 // Back-off reaches 255 ms by then, which no round trip inside a cluster explains.
-constexpr std::uint32_t kUnheardBeyondDoubt = 8;
+constexpr std::uint32_t kResendsAfterAckBeyondDoubt = 8;
 constexpr std::size_t kAlwaysFits = 548;  // UDP payload in IPv4's least MTU
 constexpr Duration kLongestRetryGap = 4s;
 
@@ -39,21 +39,23 @@ void Stalls::on_resend(const Packet& packet, std::size_t length, const SendWindo
   retries_.region = packet.region;
 }
 
-void Stalls::on_covered_resend(const Site& site, const Sent& original, bool explained, PacketRef ref) {
+void Stalls::on_covered_resend(const DirectionContext& context, const Sent& original, bool explained,
+                               PacketRef ref) {
   troubled_ = true;
-  if (unheard_.count > 0 && original.seq != unheard_.seq) return;  // one packet stands for its round
+  if (after_ack_.count > 0 && original.seq != after_ack_.seq) return;  // one packet stands for its round
   const bool answered = std::exchange(answered_since_resend_, false);
-  if (unheard_.count > 0 && (!answered || ref.time - unheard_.last < 1ms)) return;
-  unheard_ = {original.seq, unheard_.count + 1, ref.time};
-  if (unheard_.count < (explained && !restarted_ ? kUnheardBeyondDoubt : kTellingUnheard)) return;
+  if (after_ack_.count > 0 && (!answered || ref.time - after_ack_.last < 1ms)) return;
+  after_ack_ = {original.seq, after_ack_.count + 1, ref.time};
+  if (after_ack_.count < (explained && !restarted_ ? kResendsAfterAckBeyondDoubt : kMinResendsAfterAck))
+    return;
 
-  Wait wait{site.flow.src, site.flow.dst, to_acknowledge(original.seq), {}, original.first};
+  Wait wait{context.flow.src, context.flow.dst, to_acknowledge(original.seq), {}, original.first};
   if (restarted_) {
     wait.detail = "after a restart on the same address; earlier sends completed but were never delivered";
-    return site.out.wait(ack_wait_, finding.sender_restart, site.flow, std::move(wait));
+    return context.out.wait(ack_wait_, finding.sender_restart, context.flow, std::move(wait));
   }
-  wait.detail = fmt::format("resent {} after ACKs that cover it", times(unheard_.count));
-  site.out.wait(ack_wait_, finding.ack_loss, site.flow, std::move(wait));
+  wait.detail = fmt::format("resent {} after ACKs that cover it", times(after_ack_.count));
+  context.out.wait(ack_wait_, finding.ack_loss, context.flow, std::move(wait));
 }
 
 void Stalls::on_unreachable(const Unreachable& error) {
@@ -62,30 +64,30 @@ void Stalls::on_unreachable(const Unreachable& error) {
   retries_.mtu = error.mtu;
 }
 
-void Stalls::on_restart(const Site& site, std::uint64_t expected, PacketRef ref) {
+void Stalls::on_restart(const DirectionContext& context, std::uint64_t expected, PacketRef ref) {
   restarted_ = true;
-  site.out.raise(finding.sender_restart, site.flow, ref, [&] {
-    return fmt::format("{} began again at seq 0, but {} still expects seq {} (packet {})", site.flow.src.name,
-                       site.flow.dst.name, expected, ref.id.record());
+  context.out.raise(finding.sender_restart, context.flow, ref, [&] {
+    return fmt::format("{} began again at seq 0, but {} still expects seq {} (packet {})",
+                       context.flow.src.name, context.flow.dst.name, expected, ref.id.record());
   });
 }
 
-void Stalls::recover(const Site& site) {
+void Stalls::recover(const DirectionContext& context) {
   troubled_ = false;
   retries_ = {};
-  unheard_ = {};
-  site.out.end_wait(wait_);
-  site.out.end_wait(ack_wait_);
+  after_ack_ = {};
+  context.out.end_wait(wait_);
+  context.out.end_wait(ack_wait_);
 }
 
-void Stalls::resume(const Site& site) {
-  site.out.end_wait(sender_wait_);
-  if (!restarted_) site.out.end_wait(ack_wait_);
+void Stalls::resume(const DirectionContext& context) {
+  context.out.end_wait(sender_wait_);
+  if (!restarted_) context.out.end_wait(ack_wait_);
 }
 
-void Stalls::end_waits(const Site& site) {
-  recover(site);
-  resume(site);
+void Stalls::end_waits(const DirectionContext& context) {
+  recover(context);
+  resume(context);
 }
 
 bool Stalls::retries_ceased(Time now) const {
@@ -119,7 +121,7 @@ std::optional<Stalls::Cause> Stalls::declared_cause(const View& view, bool overd
 }
 
 /// The receiver says nothing at all.
-Stalls::Cause Stalls::silent_cause(const Site& site, const View& view) const {
+Stalls::Cause Stalls::silent_cause(const DirectionContext& context, const View& view) const {
   const Sent& oldest = *view.sent.oldest();
   Cause cause{&finding.receiver_stalled, to_acknowledge(oldest.seq), "resent " + times(retries_.count)};
   if (bad_fetch_.packet && bad_fetch_.seq + 1 >= view.sent.acked()) {
@@ -130,7 +132,7 @@ Stalls::Cause Stalls::silent_cause(const Site& site, const View& view) const {
     cause.kind = &finding.dead_peer;
     cause.detail +=
         retries_.refusal == Unreachable::Reason::port ? "; its port is closed" : "; refused by ICMP";
-  } else if (retries_.last - oldest.first.time >= site.tuning.dead) {
+  } else if (retries_.last - oldest.first.time >= context.config.dead) {
     cause.kind = &finding.dead_peer;
   }
   const std::size_t longest = view.sent.longest_taken();
@@ -148,7 +150,7 @@ Stalls::Cause Stalls::answered_cause(const View& view) const {
   Cause cause{&finding.loss, to_acknowledge(view.sent.acked()), "resent " + times(retries_.count)};
   const bool longest_yet = oldest.length > std::max(view.sent.longest_taken(), kAlwaysFits);
   const bool only_shorter_answered =
-      retries_.shorter_copies > 0 && view.losses.complaints() <= 2 * retries_.shorter_copies;
+      retries_.shorter_copies > 0 && view.losses.unexplained_dup_acks() <= 2 * retries_.shorter_copies;
   if (retries_.refusal == Unreachable::Reason::too_big) {
     cause.kind = &finding.mtu_black_hole;
     cause.detail += fmt::format("; {} bytes do not fit the path's MTU of {}", oldest.length, retries_.mtu);
@@ -166,31 +168,31 @@ Stalls::Cause Stalls::answered_cause(const View& view) const {
   return cause;
 }
 
-void Stalls::review_sender(const Site& site, const View& view) {
+void Stalls::review_sender(const DirectionContext& context, const View& view) {
   const SendWindow& sent = view.sent;
   if (sent.hole_is_due()) {
     troubled_ = true;
-    return site.out.wait(
-        wait_, finding.loss, site.flow,
-        {site.flow.src, site.flow.dst, to_acknowledge(sent.acked()), "it was lost and never sent again",
+    return context.out.wait(
+        wait_, finding.loss, context.flow,
+        {context.flow.src, context.flow.dst, to_acknowledge(sent.acked()), "it was lost and never sent again",
          sent.oldest()->first, std::string(kRetryAdvice)});
   }
   const Transfer* transfer = view.transfers.owner_of(sent.next());
-  if (transfer == nullptr || unheard_.count >= kTellingUnheard) return;
-  site.out.wait(
-      sender_wait_, finding.sender_stalled, site.flow,
-      {site.flow.dst, site.flow.src,
+  if (transfer == nullptr || after_ack_.count >= kMinResendsAfterAck) return;
+  context.out.wait(
+      sender_wait_, finding.sender_stalled, context.flow,
+      {context.flow.dst, context.flow.src,
        fmt::format("to send the rest of a {} of {} bytes", type_name(transfer->type), transfer->size),
        fmt::format("{} of {} packets sent", sent.next() - transfer->seq, transfer->packets), view.last_sent});
 }
 
-std::optional<Time> Stalls::review(const Site& site, const View& view, Time now) {
-  const Duration stall = site.tuning.stall;
+std::optional<Time> Stalls::review(const DirectionContext& context, const View& view, Time now) {
+  const Duration stall = context.config.stall;
   const Sent* oldest = view.sent.oldest();
-  if (oldest == nullptr || retries_.count < kTellingRetries) {
+  if (oldest == nullptr || retries_.count < kMinRetries) {
     const Time due = std::max(progress_, view.last_sent.time) + stall;
     if (now < due) return due;
-    if (view.sees_acks && retries_.count == 0) review_sender(site, view);
+    if (view.sees_acks && retries_.count == 0) review_sender(context, view);
     return std::nullopt;
   }
 
@@ -203,13 +205,13 @@ std::optional<Time> Stalls::review(const Site& site, const View& view, Time now)
     // A receiver that polls answers each round, or resends packets of its own, at least as often.
     const bool alive = view.last_heard > retries_.first + persisted / 4;
     const bool too_big = retries_.refusal == Unreachable::Reason::too_big;
-    cause = alive || too_big ? answered_cause(view) : silent_cause(site, view);
+    cause = alive || too_big ? answered_cause(view) : silent_cause(context, view);
   }
   if (cause) {
-    site.out.wait(wait_, *cause->kind, site.flow,
-                  {site.flow.src, site.flow.dst, std::move(cause->reason), std::move(cause->detail),
-                   oldest->first, std::move(cause->advice)},
-                  cause->severity);
+    context.out.wait(wait_, *cause->kind, context.flow,
+                     {context.flow.src, context.flow.dst, std::move(cause->reason), std::move(cause->detail),
+                      oldest->first, std::move(cause->advice)},
+                     cause->severity);
   }
   return now < due ? std::optional(due) : std::nullopt;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dissectors/core/transport.h"
+#include "dissectors/core/model/transport.h"
 #include "dissectors/rxd/losses.h"
 #include "dissectors/rxd/transfers.h"
 
@@ -26,31 +26,32 @@ class Stalls {
   void on_atomic(const Packet& packet, PacketRef ref);
   void on_resend(const Packet& packet, std::size_t length, const SendWindow& sent, Time time);
   /// A resend of a packet that was already acknowledged. `explained` if nearly every packet has such.
-  void on_covered_resend(const Site& site, const Sent& original, bool explained, PacketRef ref);
+  void on_covered_resend(const DirectionContext& context, const Sent& original, bool explained,
+                         PacketRef ref);
   void on_repeated_ack() { answered_since_resend_ = true; }
   void on_unreachable(const Unreachable& error);
-  void on_restart(const Site& site, std::uint64_t expected, PacketRef ref);
+  void on_restart(const DirectionContext& context, std::uint64_t expected, PacketRef ref);
 
-  void on_progress(const Site& site, Time time) {
+  void on_progress(const DirectionContext& context, Time time) {
     progress_ = time;
     if (troubled_) [[unlikely]] {
-      recover(site);
+      recover(context);
     }
   }
-  void on_new_packet(const Site& site) {
+  void on_new_packet(const DirectionContext& context) {
     if (sender_wait_ != 0 || ack_wait_ != 0) [[unlikely]] {
-      resume(site);
+      resume(context);
     }
   }
 
   /// Returns when to look again if nothing happens.
-  std::optional<Time> review(const Site& site, const View& view, Time now);
+  std::optional<Time> review(const DirectionContext& context, const View& view, Time now);
   /// With no ACKs in view: whether the retry that was due has not come, so the packet was taken.
   bool retries_ceased(Time now) const;
   bool blocked() const { return wait_ != 0; }
   bool waiting() const { return wait_ != 0 || sender_wait_ != 0 || ack_wait_ != 0; }
   bool restarted() const { return restarted_; }
-  void end_waits(const Site& site);
+  void end_waits(const DirectionContext& context);
 
  private:
   struct Cause {
@@ -77,18 +78,18 @@ class Stalls {
     PacketId packet;
   };
   /// Resends of one packet after the ACK that covers it, each answered again.
-  struct Unheard {
+  struct ResendsAfterAck {
     std::uint64_t seq = 0;
     std::uint32_t count = 0;
     Time last;
   };
 
-  void recover(const Site& site);
-  void resume(const Site& site);
+  void recover(const DirectionContext& context);
+  void resume(const DirectionContext& context);
   std::optional<Cause> declared_cause(const View& view, bool overdue) const;
-  Cause silent_cause(const Site& site, const View& view) const;
+  Cause silent_cause(const DirectionContext& context, const View& view) const;
   Cause answered_cause(const View& view) const;
-  void review_sender(const Site& site, const View& view);
+  void review_sender(const DirectionContext& context, const View& view);
 
   Time progress_;
   WaitId sender_wait_ = 0;
@@ -98,7 +99,7 @@ class Stalls {
   bool restarted_ = false;
   WaitId wait_ = 0;
   Retries retries_;
-  Unheard unheard_;
+  ResendsAfterAck after_ack_;
   Atomic overlong_atomic_;
   Atomic bad_fetch_;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dissectors/rxd/site.h"
+#include "dissectors/rxd/direction_context.h"
 
 namespace fabscope::rxd {
 
@@ -10,13 +10,13 @@ class Storm {
  public:
   void count_packet() { ++period_.packets; }
   void count_needless(std::uint64_t resends) { period_.needless += resends; }
-  void on_progress(const Site& site, PacketRef ref) {
+  void on_progress(const DirectionContext& context, PacketRef ref) {
     last_progress_ = ref;
     if (ref.time >= period_end_) [[unlikely]] {
-      close_period(site);
+      close_period(context);
     }
   }
-  void finish(const Site& site);
+  void finish(const DirectionContext& context);
 
  private:
   struct Tally {
@@ -25,8 +25,8 @@ class Storm {
   };
 
   Tally whole() const { return {earlier_.packets + period_.packets, earlier_.needless + period_.needless}; }
-  void close_period(const Site& site);
-  void judge(const Site& site, const Tally& tally);
+  void close_period(const DirectionContext& context);
+  void judge(const DirectionContext& context, const Tally& tally);
 
   Tally period_;
   Time period_end_;

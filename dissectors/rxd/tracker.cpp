@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "dissectors/core/cursor.h"
-#include "dissectors/core/settings.h"
+#include "dissectors/core/model/cursor.h"
+#include "dissectors/core/model/settings.h"
 #include "dissectors/rxd/conversation.h"
 #include "dissectors/rxd/decode.h"
 #include "dissectors/rxd/findings.h"
@@ -16,7 +16,7 @@ class RxdTracker final : public Tracker {
  public:
   explicit RxdTracker(const TrackerSetup& setup)
       : out_(setup.out),
-        tuning_{setup.settings.milliseconds(threshold.stall_ms),
+        config_{setup.settings.milliseconds(threshold.stall_ms),
                 setup.settings.milliseconds(threshold.dead_ms), setup.settings.get(threshold.storm_percent),
                 setup.settings.get(threshold.storm_resends)},
         recogniser_(setup.out),
@@ -87,7 +87,7 @@ class RxdTracker final : public Tracker {
       expected_ = {};
       conversations_.evict([](Conversation& conversation) { conversation.retire(); });
     }
-    return conversations_.emplace(key, out_, tuning_, first, legacy);
+    return conversations_.emplace(key, out_, config_, first, legacy);
   }
 
   Conversation& force(const EndpointPair& key, const Datagram& datagram) {
@@ -107,7 +107,7 @@ class RxdTracker final : public Tracker {
   }
 
   Publisher& out_;
-  Tuning tuning_;
+  Config config_;
   Recogniser recogniser_;
   FlowTable<EndpointPair, Conversation> conversations_;
   std::array<Expected, kFramesAhead> expected_;

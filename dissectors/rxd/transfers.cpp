@@ -19,23 +19,23 @@ Operation operation_of(const Transfer& transfer, FlowId initiator) {
 
 }  // namespace
 
-[[gnu::always_inline]] inline Transfer& Transfers::open(const Site& site, std::uint64_t seq) {
+[[gnu::always_inline]] inline Transfer& Transfers::open(const DirectionContext& context, std::uint64_t seq) {
   if (open_.size() == limit.operations.cap) [[unlikely]] {
-    site.out.limit_reached(limit.operations);
+    context.out.limit_reached(limit.operations);
     open_.pop_front();
   }
   return insert_in_order(open_, seq);
 }
 
-void Transfers::on_operation(const Site& site, const Packet& packet, PacketRef ref) {
+void Transfers::on_operation(const DirectionContext& context, const Packet& packet, PacketRef ref) {
   if (packet.headers_cut && packet.has_sar() && packet.segments == 0) return;  // where it ends is unknown
   const std::uint64_t packets =
       is_atomic(packet.type) ? 1 : std::clamp<std::uint64_t>(packet.segments, 1, kMostPackets);
   const bool request = wants_reply(packet.type);
   if (request && unanswered_.size() == limit.operations.cap && !unanswered_.contains(packet.tx_id)) {
-    return site.out.limit_reached(limit.operations);
+    return context.out.limit_reached(limit.operations);
   }
-  Transfer& transfer = request ? unanswered_[packet.tx_id] : open(site, packet.seq);
+  Transfer& transfer = request ? unanswered_[packet.tx_id] : open(context, packet.seq);
   transfer.seq = packet.seq;
   transfer.packets = packets;
   transfer.start = ref;
@@ -45,25 +45,26 @@ void Transfers::on_operation(const Site& site, const Packet& packet, PacketRef r
   transfer.size_known = !packet.headers_cut;
 }
 
-void Transfers::on_reply(const Site& site, const Packet& packet, Transfers& requester) {
+void Transfers::on_reply(const DirectionContext& context, const Packet& packet, Transfers& requester) {
   if (packet.headers_cut || owner_of(packet.seq) != nullptr) return;
   auto request = requester.unanswered_.extract(packet.tx_id);
   if (!request) return;
   request.mapped().seq = packet.seq - packet.segment;
-  open(site, request.mapped().seq) = request.mapped();
+  open(context, request.mapped().seq) = request.mapped();
 }
 
-PacketRef Transfers::complete_below(const Site& site, Flow& reverse, std::uint64_t ack, Time time) {
+PacketRef Transfers::complete_below(const DirectionContext& context, Flow& reverse, std::uint64_t ack,
+                                    Time time) {
   PacketRef newest;
   for (; !open_.empty() && open_.front().end() <= ack; open_.pop_front()) {
     const Transfer& transfer = open_.front();
-    Flow& initiator = wants_reply(transfer.type) ? reverse : site.flow;
+    Flow& initiator = wants_reply(transfer.type) ? reverse : context.flow;
     newest = transfer.start;
     initiator.latency.record(time - newest.time);
-    if (!site.out.needs().operations) continue;
+    if (!context.out.needs().operations) continue;
     Operation operation = operation_of(transfer, initiator.id);
     operation.end = time;
-    site.out.publish(operation);
+    context.out.publish(operation);
   }
   return newest;
 }

@@ -2,9 +2,9 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "dissectors/core/tracker.h"
+#include "dissectors/core/track/tracker.h"
 #include "dissectors/rxd/by_sequence.h"
-#include "dissectors/rxd/site.h"
+#include "dissectors/rxd/direction_context.h"
 #include "dissectors/rxd/wire.h"
 
 namespace fabscope::rxd {
@@ -26,11 +26,11 @@ struct Transfer {
 class Transfers {
  public:
   /// Both take first sightings only.
-  void on_operation(const Site& site, const Packet& packet, PacketRef ref);
-  void on_reply(const Site& site, const Packet& packet, Transfers& requester);
+  void on_operation(const DirectionContext& context, const Packet& packet, PacketRef ref);
+  void on_reply(const DirectionContext& context, const Packet& packet, Transfers& requester);
 
   /// When the newest operation that `ack` completes began; no packet if none. `reverse` began the replies.
-  PacketRef complete_below(const Site& site, Flow& reverse, std::uint64_t ack, Time time);
+  PacketRef complete_below(const DirectionContext& context, Flow& reverse, std::uint64_t ack, Time time);
   /// For operations that must have ended, though the capture does not show when.
   void forget_below(std::uint64_t seq);
 
@@ -42,7 +42,7 @@ class Transfers {
   void report(const Flow& flow, Report& report) const;
 
  private:
-  Transfer& open(const Site& site, std::uint64_t seq);
+  Transfer& open(const DirectionContext& context, std::uint64_t seq);
 
   Ring<Transfer> open_;
   absl::flat_hash_map<std::uint32_t, Transfer> unanswered_;  // by slot, which is reused only once it is free

@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "dissectors/core/bytes.h"
-#include "dissectors/core/field.h"
+#include "dissectors/core/base/bytes.h"
+#include "dissectors/core/model/field.h"
 
 namespace fabscope::rxd {
 
@@ -66,7 +66,7 @@ constexpr std::uint32_t kDefaultWindow = 128;
 constexpr std::uint64_t kWidestWindow = 65536;
 /// The id in the RTS of `fabprobe ping`, after which no operation is due. libfabric's own ids are far
 /// smaller.
-constexpr std::uint32_t kKnockId = 0xfab5c;
+constexpr std::uint32_t kPingId = 0xfab5c;
 
 /// What the bytes do not say.
 struct Layout {

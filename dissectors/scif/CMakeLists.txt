@@ -5,4 +5,4 @@ fabscope_library(scif
     ring.cpp
     summarize.cpp
     tracker.cpp
-  PUBLIC fabscope::core)
+  PUBLIC fabscope::track)

@@ -1,6 +1,6 @@
 #include "dissectors/scif/decode.h"
 
-#include "dissectors/core/cursor.h"
+#include "dissectors/core/model/cursor.h"
 #include "dissectors/scif/fields.h"
 
 namespace fabscope::scif {

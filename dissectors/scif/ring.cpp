@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "dissectors/core/cursor.h"
+#include "dissectors/core/model/cursor.h"
 #include "dissectors/scif/decode.h"
 
 namespace fabscope::scif {

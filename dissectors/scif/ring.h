@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "dissectors/core/bytes.h"
-#include "dissectors/core/result.h"
+#include "dissectors/core/base/bytes.h"
+#include "dissectors/core/base/result.h"
 #include "dissectors/scif/wire.h"
 
 namespace fabscope::scif {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dissectors/core/message.h"
+#include "dissectors/core/model/message.h"
 #include "dissectors/scif/wire.h"
 
 namespace fabscope::scif {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dissectors/core/publisher.h"
+#include "dissectors/core/track/publisher.h"
 #include "dissectors/scif/fields.h"
 #include "dissectors/scif/findings.h"
 #include "dissectors/scif/protocol.h"

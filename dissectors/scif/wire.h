@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "dissectors/core/field.h"
+#include "dissectors/core/model/field.h"
 
 /// The receive ring of Open MPI's SCIF transport (btl/scif, 1.7.4 to 3.1), and the ob1 headers inside it.
 namespace fabscope::scif {

@@ -13,7 +13,8 @@ fabscope_library(wireshark
     results.cpp
     session.cpp
     statistics.cpp
-  PUBLIC fabscope::dissectors PkgConfig::wireshark absl::node_hash_map)
+  PUBLIC fabscope::dissectors PkgConfig::wireshark absl::node_hash_map
+  PRIVATE fabscope::net)
 
 # WIRESHARK_PLUGIN_DIR=build/plugins loads it in place.
 add_library(plugin MODULE plugin.cpp)

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "dissectors/core/catalog.h"
-#include "dissectors/core/finding.h"
-#include "dissectors/core/protocol.h"
+#include "dissectors/core/base/catalog.h"
+#include "dissectors/core/model/finding.h"
+#include "dissectors/core/model/protocol.h"
 
 /// What the plugin adds to every protocol, under the filter name `fabscope`.
 namespace fabscope::wireshark {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dissectors/core/capture_protocol.h"
+#include "dissectors/core/model/capture_protocol.h"
 #include "dissectors/wireshark/columns.h"
 #include "dissectors/wireshark/common_fields.h"
 #include "dissectors/wireshark/items.h"

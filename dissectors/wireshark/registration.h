@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "dissectors/core/finding.h"
-#include "dissectors/core/protocol.h"
-#include "dissectors/core/settings.h"
+#include "dissectors/core/model/finding.h"
+#include "dissectors/core/model/protocol.h"
+#include "dissectors/core/model/settings.h"
 #include "dissectors/wireshark/epan.h"
 
 /// The core's tables as Wireshark's protocols, fields, expert infos and preferences.

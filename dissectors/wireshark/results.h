@@ -6,8 +6,8 @@
 #include <queue>
 #include <vector>
 
-#include "dissectors/core/sink.h"
-#include "dissectors/core/summary.h"
+#include "dissectors/core/model/sink.h"
+#include "dissectors/core/model/summary.h"
 
 namespace fabscope::wireshark {
 

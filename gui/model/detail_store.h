@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "dissectors/core/message.h"
-#include "dissectors/core/operation.h"
+#include "dissectors/core/model/message.h"
+#include "dissectors/core/model/operation.h"
 #include "gui/model/interval.h"
 #include "gui/model/sliding.h"
 #include "gui/model/spool.h"

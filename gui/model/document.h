@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "dissectors/core/summary.h"
+#include "dissectors/core/model/summary.h"
 #include "gui/model/detail_store.h"
 #include "gui/model/frame_store.h"
 #include "gui/model/lane.h"

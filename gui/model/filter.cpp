@@ -3,7 +3,7 @@
 #include <cctype>
 #include <map>
 
-#include "dissectors/core/protocol.h"
+#include "dissectors/core/model/protocol.h"
 
 namespace fabscope::gui {
 namespace {

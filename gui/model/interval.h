@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dissectors/core/time.h"
+#include "dissectors/core/base/time.h"
 
 namespace fabscope::gui {
 

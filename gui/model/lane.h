@@ -7,9 +7,9 @@
 #include <optional>
 #include <vector>
 
-#include "dissectors/core/message.h"
-#include "dissectors/core/operation.h"
-#include "dissectors/core/wait.h"
+#include "dissectors/core/model/message.h"
+#include "dissectors/core/model/operation.h"
+#include "dissectors/core/model/wait.h"
 #include "gui/model/pyramid.h"
 
 namespace fabscope::gui {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "dissectors/core/result.h"
+#include "dissectors/core/base/result.h"
 #include "gui/model/document.h"
 
 namespace fabscope::gui {

@@ -1,6 +1,6 @@
 #include "gui/model/sheets.h"
 
-#include "dissectors/core/protocol.h"
+#include "dissectors/core/model/protocol.h"
 
 namespace fabscope::gui {
 namespace {

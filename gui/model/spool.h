@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "dissectors/core/bytes.h"
+#include "dissectors/core/base/bytes.h"
 
 namespace fabscope::gui {
 

@@ -4,7 +4,7 @@
 #include <QEvent>
 #include <QHeaderView>
 
-#include "dissectors/core/protocol.h"
+#include "dissectors/core/model/protocol.h"
 #include "gui/model/search.h"
 #include "gui/views/hex_view.h"
 #include "gui/views/theme.h"

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "dissectors/core/field_tree.h"
+#include "dissectors/core/model/field_tree.h"
 #include "gui/views/row_view.h"
 
 namespace fabscope::gui {

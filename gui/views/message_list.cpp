@@ -2,7 +2,7 @@
 
 #include <QPainter>
 
-#include "dissectors/core/protocol.h"
+#include "dissectors/core/model/protocol.h"
 #include "gui/views/theme.h"
 
 namespace fabscope::gui {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dissectors/core/result.h"
+#include "dissectors/core/base/result.h"
 
 class QString;
 class QWidget;

@@ -3,7 +3,7 @@
 #include <QPainter>
 #include <cmath>
 
-#include "dissectors/core/protocol.h"
+#include "dissectors/core/model/protocol.h"
 #include "gui/views/theme.h"
 #include "gui/views/time_axis.h"
 

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "dissectors/core/finding.h"
+#include "dissectors/core/model/finding.h"
 
 class QPainter;
 

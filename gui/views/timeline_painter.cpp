@@ -2,7 +2,7 @@
 
 #include <QPainter>
 
-#include "dissectors/core/protocol.h"
+#include "dissectors/core/model/protocol.h"
 #include "gui/model/search.h"
 #include "gui/views/theme.h"
 #include "gui/views/time_axis.h"

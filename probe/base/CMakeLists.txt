@@ -6,4 +6,4 @@ fabscope_library(probe_base
     pattern.cpp
     plan.cpp
     socket.cpp
-  PUBLIC fabscope::core)
+  PUBLIC fabscope::model)

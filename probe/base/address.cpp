@@ -6,7 +6,7 @@
 #include <netdb.h>
 #include <netinet/in.h>
 
-#include "dissectors/core/cursor.h"
+#include "dissectors/core/model/cursor.h"
 #include "probe/base/error.h"
 #include "probe/base/number.h"
 

@@ -6,7 +6,7 @@
 
 #include <sys/socket.h>
 
-#include "dissectors/core/endpoint.h"
+#include "dissectors/core/model/endpoint.h"
 
 namespace fabscope::probe {
 

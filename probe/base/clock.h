@@ -5,7 +5,7 @@
 #include <chrono>
 #include <thread>
 
-#include "dissectors/core/time.h"
+#include "dissectors/core/base/time.h"
 
 namespace fabscope::probe {
 

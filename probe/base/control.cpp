@@ -1,6 +1,6 @@
 #include "probe/base/control.h"
 
-#include "dissectors/core/text.h"
+#include "dissectors/core/base/text.h"
 #include "probe/base/error.h"
 #include "probe/base/number.h"
 

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "dissectors/core/result.h"
+#include "dissectors/core/base/result.h"
 
 namespace fabscope::probe {
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "dissectors/core/byte_writer.h"
+#include "dissectors/core/base/byte_writer.h"
 
 namespace fabscope::probe {
 

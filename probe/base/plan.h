@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "dissectors/core/time.h"
+#include "dissectors/core/base/time.h"
 
 namespace fabscope::probe {
 

@@ -5,7 +5,7 @@
 
 #include <poll.h>
 
-#include "dissectors/core/byte_writer.h"
+#include "dissectors/core/base/byte_writer.h"
 #include "probe/base/address.h"
 #include "probe/base/clock.h"
 

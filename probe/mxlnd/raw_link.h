@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "dissectors/core/byte_writer.h"
+#include "dissectors/core/base/byte_writer.h"
 #include "dissectors/mxoe/wire.h"
 #include "probe/base/clock.h"
 #include "probe/base/interface.h"

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "dissectors/core/byte_writer.h"
+#include "dissectors/core/base/byte_writer.h"
 #include "dissectors/mxoe/wire.h"
 #include "probe/base/clock.h"
 

@@ -1,6 +1,6 @@
 // Only PROBE is ever sent: a listener takes the sender of an IDENT for a member of the job, and may drop a
 // daemon's connection in its favour.
-#include "dissectors/core/text.h"
+#include "dissectors/core/base/text.h"
 #include "dissectors/oob/encode.h"
 #include "dissectors/oob/header.h"
 #include "dissectors/oob/recogniser.h"

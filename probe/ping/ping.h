@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "dissectors/core/result.h"
+#include "dissectors/core/base/result.h"
 #include "probe/base/socket.h"
 
 namespace fabscope::probe {

@@ -42,12 +42,12 @@ class RxdKnocker {
   Buffer rts() const {
     const Buffer source = rxd::encode_source(socket_.local().endpoint());
     Buffer packet;
-    rxd::encode({.type = rxd::Type::rts, .rts_id = rxd::kKnockId, .payload = Payload::whole(source)}, packet);
+    rxd::encode({.type = rxd::Type::rts, .rts_id = rxd::kPingId, .payload = Payload::whole(source)}, packet);
     return packet;
   }
 
   static Reply judge(const rxd::Packet& cts, Duration round_trip) {
-    if (cts.defect != nullptr || cts.type != rxd::Type::cts || cts.rts_id != rxd::kKnockId) {
+    if (cts.defect != nullptr || cts.type != rxd::Type::cts || cts.rts_id != rxd::kPingId) {
       return {Outcome::foreign, "the answer is no CTS, so this is not RXD 1.7 or later", round_trip};
     }
     Reply reply{Outcome::answers,

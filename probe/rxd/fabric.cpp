@@ -5,7 +5,7 @@
 #include <rdma/fi_atomic.h>
 #include <rdma/fi_cm.h>
 
-#include "dissectors/core/text.h"
+#include "dissectors/core/base/text.h"
 #include "probe/base/error.h"
 #include "probe/rxd/generator.h"
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "dissectors/core/byte_writer.h"
-#include "dissectors/core/summary.h"
+#include "dissectors/core/base/byte_writer.h"
+#include "dissectors/core/model/summary.h"
 #include "dissectors/rxd/wire.h"
 
 namespace fabscope::test {

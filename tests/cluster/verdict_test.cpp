@@ -1,11 +1,11 @@
-#include "dissectors/core/verdict.h"
+#include "dissectors/core/report/verdict.h"
 
 #include <random>
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "dissectors/core/outliers.h"
+#include "dissectors/core/report/outliers.h"
 #include "fabric.h"
 
 namespace fabscope::test {

@@ -2,7 +2,7 @@
 #include <fmt/os.h>
 
 #include "cli/fabdump/limits.h"
-#include "dissectors/core/settings.h"
+#include "dissectors/core/model/settings.h"
 #include "dissectors/registry.h"
 #include "dissectors/wireshark/common_fields.h"
 #include "gui/model/limits.h"

@@ -3,7 +3,7 @@
 #include <array>
 #include <map>
 
-#include "dissectors/core/cursor.h"
+#include "dissectors/core/model/cursor.h"
 #include "tests/fuzz/probing_sink.h"
 #include "tests/support/tcp_talk.h"
 

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "dissectors/core/bytes.h"
+#include "dissectors/core/base/bytes.h"
 
 /// An input is a row of records: a control byte, a delay byte, a 16-bit little-endian length and that many
 /// bytes. The target says what the bytes are. seeds.py writes the same format.

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "dissectors/core/protocol.h"
+#include "dissectors/core/model/protocol.h"
 #include "gui/model/columns.h"
 
 namespace fabscope::gui {

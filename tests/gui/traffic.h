@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "dissectors/core/result.h"
+#include "dissectors/core/base/result.h"
 
 namespace fabscope::test {
 

@@ -5,7 +5,7 @@
 
 #include <arpa/inet.h>
 
-#include "dissectors/core/cursor.h"
+#include "dissectors/core/model/cursor.h"
 
 namespace fabscope::test {
 

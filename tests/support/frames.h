@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "dissectors/core/byte_writer.h"
-#include "dissectors/core/endpoint.h"
+#include "dissectors/core/base/byte_writer.h"
+#include "dissectors/core/model/endpoint.h"
 
 /// Builds frames layer by layer. Checksums are left zero, as offload leaves them.
 namespace fabscope::test {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "dissectors/analyzer.h"
-#include "dissectors/core/byte_writer.h"
+#include "dissectors/core/base/byte_writer.h"
 
 namespace fabscope::test {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <functional>
 
-#include "dissectors/core/stream.h"
+#include "dissectors/core/track/stream.h"
 #include "tests/support/frames.h"
 #include "tests/support/scenario.h"
 

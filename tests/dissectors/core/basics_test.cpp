@@ -2,13 +2,13 @@
 
 #include <gmock/gmock.h>
 
-#include "dissectors/core/cursor.h"
-#include "dissectors/core/flow_table.h"
-#include "dissectors/core/histogram.h"
-#include "dissectors/core/sequence.h"
-#include "dissectors/core/text.h"
-#include "dissectors/core/timeline.h"
-#include "dissectors/core/timers.h"
+#include "dissectors/core/base/histogram.h"
+#include "dissectors/core/base/sequence.h"
+#include "dissectors/core/base/text.h"
+#include "dissectors/core/model/cursor.h"
+#include "dissectors/core/model/timeline.h"
+#include "dissectors/core/track/flow_table.h"
+#include "dissectors/core/track/timers.h"
 #include "tests/support/frames.h"
 
 namespace fabscope::test {
@@ -76,14 +76,14 @@ TEST(Timers, FireInOrderOfTimeUnlessCancelled) {
 
 TEST(FlowTable, EvictsASilentWaiterLast) {
   struct State {
-    Worth value;
-    Worth worth() const { return value; }
+    EvictionRank value;
+    EvictionRank eviction_rank() const { return value; }
   };
   FlowTable<int, State> table(16);
-  table.emplace(0, State{{Worth::Tier::waiting, Time()}});
+  table.emplace(0, State{{EvictionRank::Tier::waiting, Time()}});
   for (int key = 1; key < 1000; ++key) {
     if (table.full()) table.evict([](const State&) {});
-    table.emplace(key, State{{Worth::Tier::live, Time(Duration(key))}});
+    table.emplace(key, State{{EvictionRank::Tier::live, Time(Duration(key))}});
   }
   EXPECT_LE(table.size(), 16);
   EXPECT_NE(table.find(0), nullptr);

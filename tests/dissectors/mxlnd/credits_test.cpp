@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "dissectors/core/credit_ledger.h"
+#include "dissectors/core/track/credit_ledger.h"
 #include "lnd_pair.h"
 
 namespace fabscope::test {

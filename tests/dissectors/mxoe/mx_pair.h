@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "dissectors/core/stream.h"
+#include "dissectors/core/track/stream.h"
 #include "dissectors/mxoe/wire.h"
 #include "tests/support/scenario.h"
 

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "dissectors/core/capture_protocol.h"
+#include "dissectors/core/model/capture_protocol.h"
 #include "dissectors/net/framer.h"
 #include "dissectors/net/streams.h"
 #include "tests/support/tcp_talk.h"
@@ -97,7 +97,7 @@ class TcpLayer : public testing::Test, Sink, Tracker, net::Unwrapper::Receiver {
   void on_segment(const net::Segment& segment) override { streams_.on_segment(segment); }
   void on_unreachable(const Unreachable& error) override { streams_.on_unreachable(error); }
   void report(Report&) const override {}
-  void on_dial(const Dial& dial) override {
+  void on_connect_event(const ConnectEvent& dial) override {
     constexpr std::array kSteps{"sent", "accepted", "reset", "unreachable"};
     dials.push_back(fmt::format("{} {}", kSteps[static_cast<std::size_t>(dial.step)], dial.syns));
   }

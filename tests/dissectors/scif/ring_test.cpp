@@ -5,7 +5,7 @@
 #include <gtest/gtest.h>
 
 #include "dissectors/analyzer.h"
-#include "dissectors/core/byte_writer.h"
+#include "dissectors/core/base/byte_writer.h"
 
 namespace fabscope {
 namespace {

@@ -1,0 +1,5 @@
+fabscope_library(base
+  SOURCES
+    histogram.cpp
+    text.cpp
+  PUBLIC absl::flat_hash_map absl::function_ref fmt::fmt tl::expected)

@@ -1,0 +1,104 @@
+#include "dissectors/core/base/text.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "dissectors/core/base/utf8.h"
+
+namespace fabscope {
+namespace {
+
+constexpr std::size_t kLongestNumber = 20;
+
+bool harmless(char32_t code) {
+  const bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
+  const bool reorders_or_breaks = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  return !control && !reorders_or_breaks;
+}
+
+/// The length of the printable UTF-8 character that starts `text`, or 0.
+std::size_t printable_length(std::string_view text) {
+  const Utf8Character first = first_character(text);
+  return harmless(first.code) ? first.length : 0;
+}
+
+}  // namespace
+
+void Text::grow(std::size_t count) { storage_.resize(std::max(2 * storage_.size(), size_ + count + 64)); }
+
+Text& Text::decimal(std::uint64_t number) {
+  char* start = room(kLongestNumber);
+  size_ += static_cast<std::size_t>(std::to_chars(start, start + kLongestNumber, number).ptr - start);
+  return *this;
+}
+
+Text& Text::digits(std::uint64_t number, std::size_t width) {
+  char* start = room(width);
+  for (std::size_t index = width; index-- > 0; number /= 10)
+    start[index] = static_cast<char>('0' + number % 10);
+  size_ += width;
+  return *this;
+}
+
+Text& Text::operator<<(Hex number) {
+  *this << "0x";
+  char* start = room(kLongestNumber);
+  size_ +=
+      static_cast<std::size_t>(std::to_chars(start, start + kLongestNumber, number.value, 16).ptr - start);
+  return *this;
+}
+
+Text& Text::operator<<(Escaped text) {
+  constexpr std::string_view kHexDigits = "0123456789abcdef";
+  for (std::string_view rest = text.raw; !rest.empty();) {
+    const std::size_t length = printable_length(rest);
+    const auto byte = static_cast<unsigned char>(rest[0]);
+    if (length > 0) {
+      *this << rest.substr(0, length);
+    } else if (byte == '\n') {
+      *this << "\\n";
+    } else if (byte == '\t') {
+      *this << "\\t";
+    } else {
+      *this << "\\x" << kHexDigits[byte >> 4] << kHexDigits[byte & 15];
+    }
+    rest.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return *this;
+}
+
+Text& Text::operator<<(Duration duration) {
+  auto nanos = static_cast<std::uint64_t>(duration.count());
+  if (duration < 0ns) {
+    *this << '-';
+    nanos = 0 - nanos;
+  }
+  if (nanos < 1000) return *this << nanos << " ns";
+  // In thousandths of the unit; 999.5 rounds up into the next one.
+  std::string_view unit = " us";
+  std::uint64_t milli = nanos;
+  if (nanos >= 999'500'000) {
+    unit = " s";
+    milli = nanos / 1'000'000;
+  } else if (nanos >= 999'500) {
+    unit = " ms";
+    milli = (nanos + 500) / 1000;
+  }
+  if (milli >= 99'950) return *this << (milli + 500) / 1000 << unit;
+  if (milli >= 9'995) return (*this << (milli + 50) / 1000 << '.').digits((milli + 50) / 100, 1) << unit;
+  return (*this << (milli + 5) / 1000 << '.').digits((milli + 5) / 10, 2) << unit;
+}
+
+std::string escaped(std::string_view raw) { return (Text() << Escaped{raw}).str(); }
+
+std::string duration_text(Duration duration) { return (Text() << duration).str(); }
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string times(std::uint64_t count) { return count == 1 ? "once" : fmt::format("{} times", count); }
+
+}  // namespace fabscope

@@ -1,0 +1,14 @@
+fabscope_library(model
+  SOURCES
+    capture_protocol.cpp
+    endpoint.cpp
+    field.cpp
+    field_tree.cpp
+    finding.cpp
+    frame.cpp
+    message.cpp
+    settings.cpp
+    timeline.cpp
+    value.cpp
+    wait.cpp
+  PUBLIC fabscope::base)

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "dissectors/core/model/field.h"
+#include "dissectors/core/model/transport.h"
+
+namespace fabscope {
+
+class FieldTree;
+class Text;
+class Tracker;
+struct FindingKind;
+struct Limit;
+struct Message;
+struct Setting;
+struct TrackerSetup;
+
+/// All that a front end knows of a protocol. The registry lists one of these for each.
+struct Protocol {
+  std::string_view name;         ///< in JSON, finding ids, --proto and --set
+  std::string_view filter_name;  ///< in Wireshark
+  std::string_view label;        ///< on a line or in a column, such as "RXD"
+  std::string_view title;
+
+  ValueNames types = {};
+  std::span<const Field* const> fields = {};  ///< "type" among them, with `types` as its value names
+  std::span<const FindingKind* const> findings = {};
+  std::span<const Setting* const> settings = {};
+  std::span<const Limit* const> limits = {};
+
+  std::vector<Carrier> carriers = {};
+  std::uint16_t ethertype = 0;      ///< with Carrier::ether
+  const Protocol* below = nullptr;  ///< for a layer that another protocol carries
+  bool reads_dumps = false;         ///< its input is memory dumps, not packets
+
+  /// Both are pure functions of the message. `summarize` goes on after the type's name, from a space.
+  void (*describe)(const Message&, FieldTree&) = nullptr;
+  void (*summarize)(const Message&, Text&) = nullptr;
+  /// Null for a layer that only appears inside the messages of the one below.
+  std::unique_ptr<Tracker> (*make_tracker)(const TrackerSetup&) = nullptr;
+};
+
+}  // namespace fabscope

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "dissectors/core/model/finding.h"
+#include "dissectors/core/model/message.h"
+#include "dissectors/core/model/operation.h"
+#include "dissectors/core/model/wait.h"
+
+namespace fabscope {
+
+/// What a front end wants. The analyzer does no work for the rest.
+struct Needs {
+  bool messages = false;
+  bool payloads = false;  ///< keep the bulk bytes of reassembled messages
+  bool operations = false;
+};
+
+/// A front end's view of the analysis as it happens. References are valid during the call only.
+///
+/// Messages of a flow that was not yet confirmed arrive late, when it is, each with its own packet.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  /// Asked once, when the analyzer is made.
+  virtual Needs needs() const { return {}; }
+  /// Before anything else names the flow, and again if its parties are renamed.
+  virtual void on_flow(const Flow& /*flow*/) {}
+  virtual void on_message(const Flow& /*flow*/, const Message& /*message*/) {}
+  virtual void on_finding(const FindingEvent& /*event*/) {}
+  /// When it begins, when its cause changes, and when it ends.
+  virtual void on_wait(const Wait& /*wait*/) {}
+  /// When it ends. Those that never do are in the summary.
+  virtual void on_operation(const Operation& /*operation*/) {}
+};
+
+}  // namespace fabscope

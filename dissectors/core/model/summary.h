@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dissectors/core/model/alignment.h"
+#include "dissectors/core/model/finding.h"
+#include "dissectors/core/model/operation.h"
+#include "dissectors/core/model/root.h"
+#include "dissectors/core/model/timeline.h"
+#include "dissectors/core/model/value.h"
+#include "dissectors/core/model/wait.h"
+
+namespace fabscope {
+
+struct CaptureSummary {
+  std::uint64_t packets = 0;
+  std::uint64_t duplicates = 0;
+  std::uint64_t incomplete_datagrams = 0;  ///< IP datagrams of which a fragment was never seen
+  Time first_time;
+  Time last_time;  ///< of the last packet or tick
+  std::vector<std::string> files;
+  Timeline timeline;
+  std::uint64_t dumps = 0;  ///< memory dumps, read in place of packets
+  std::uint64_t kernel_drops = 0;
+  std::shared_ptr<const Alignment> alignment = {};
+};
+
+/// Messages by type, in the protocol's order and without zeros.
+using TypeCounts = std::vector<std::pair<std::string_view, std::uint64_t>>;
+
+struct ProtocolSummary {
+  const Protocol* protocol = nullptr;
+  TypeCounts types;
+  Value::Object facts;
+  std::vector<Table> tables;
+  std::string status = {};
+};
+
+struct FlowSummary {
+  FlowId id = 0;  ///< 0 for the row that evicted flows fold into
+  FlowId reverse = 0;
+  const Protocol* protocol = nullptr;
+  Party src;
+  Party dst;
+  TypeCounts types;
+  std::uint64_t messages = 0;
+  std::uint64_t bytes = 0;
+  Time first_time;
+  Time last_time;
+  std::optional<Severity> worst;  ///< of its findings
+  bool waiting = false;
+  Value::Object figures;
+};
+
+struct OpenOperation {
+  Operation operation;
+  const Protocol* protocol = nullptr;
+  Party src;
+  Party dst;
+};
+
+/// Everything known so far. Every list is sorted worst first. Times are analysis time; see Timeline.
+struct Summary {
+  std::string verdict;
+  std::string advice;  ///< what to do about the verdict; empty if nothing is wrong
+  CaptureSummary capture;
+  std::vector<ProtocolSummary> protocols;  ///< those recognised, in the registry's order
+  std::vector<FlowSummary> flows;
+  std::vector<Finding> findings;
+  std::vector<Wait> waits;  ///< the open ones, then the longest that ended
+  std::vector<OpenOperation> open_operations;
+  std::uint64_t open_operations_unlisted = 0;
+  std::vector<Root> roots;
+  Value::Object facts;        ///< what spans protocols, as more keys of the JSON object
+  std::vector<Table> tables;  ///< the same for people
+
+  std::optional<Severity> worst() const {
+    return findings.empty() ? std::nullopt : std::optional(findings.front().severity);
+  }
+};
+
+}  // namespace fabscope

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+
+#include "dissectors/core/model/endpoint.h"
+#include "dissectors/core/model/frame.h"
+
+namespace fabscope {
+
+/// How many frames ahead a front end may announce what is coming; see Analyzer::expect().
+constexpr std::size_t kFramesAhead = 16;
+
+/// A quick guess at a datagram that is still to come. A wrong one costs only time.
+struct Glimpse {
+  Endpoint src;
+  Endpoint dst;
+  Time stamp;
+  Payload payload;
+};
+
+enum class Carrier : std::uint8_t {
+  udp,
+  tcp,
+  infiniband,  ///< unreliable datagrams, native or over RoCE
+  ether,       ///< an Ethernet frame that is not IP
+};
+
+/// One transmission's payload, with tunnels, fragments, padding and checksums dealt with.
+struct Datagram {
+  Carrier carrier = Carrier::udp;
+  /// Carrier::ether only. Such a payload may end in padding or an FCS, and on a cooked link `dst` is zero.
+  std::uint16_t ethertype = 0;
+  PacketRef packet;
+  Endpoint src;
+  Endpoint dst;
+  Payload payload;
+  Extents extents;
+};
+
+/// An ICMP error about a packet from `src` to `dst`.
+struct Unreachable {
+  enum class Reason : std::uint8_t { port, host, prohibited, too_big };
+
+  Carrier carrier = Carrier::udp;
+  Reason reason = Reason::host;
+  std::uint32_t mtu = 0;  ///< with too_big
+  PacketRef packet;
+  Endpoint src;
+  Endpoint dst;
+  Endpoint reporter;
+};
+
+}  // namespace fabscope

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "dissectors/core/model/finding.h"
+
+namespace fabscope {
+
+/// Counted from 1; 0 is no wait.
+using WaitId = std::uint64_t;
+
+/// Someone who cannot go on until someone else acts. Only waits long enough to be a finding are published.
+struct Wait {
+  Party waiter;
+  Party holder;
+  std::string reason;  ///< completes "A has waited 2 s for B ...", as in "to acknowledge seq 22"
+  std::string detail;  ///< shown in brackets after the packet number, as in "resent 14 times"
+  PacketRef since;
+  std::string advice = {};  ///< empty for the finding's own
+
+  // The Publisher fills in the rest.
+  WaitId id = 0;
+  FlowId flow = 0;
+  const FindingKind* cause = nullptr;
+  Severity severity = Severity::warning;
+  std::optional<Time> ended = {};
+
+  Duration duration(Time now) const { return ended.value_or(now) - since.time; }
+  /// "A has waited 12.4 s for B to acknowledge seq 22 (packet 31, resent 14 times)".
+  std::string sentence(Time now) const;
+};
+
+}  // namespace fabscope

@@ -1,0 +1,60 @@
+#include "dissectors/core/report/outliers.h"
+
+#include <algorithm>
+#include <map>
+
+#include "dissectors/core/model/protocol.h"
+
+namespace fabscope {
+namespace {
+
+constexpr std::size_t kFewestFlows = 4;
+constexpr double kFewestSamples = 16;
+constexpr double kFewestResends = 8;
+constexpr double kLeastRatio = 4;
+constexpr std::size_t kMostOutliers = 20;
+// Stand in for a usual value that is lower, since anything is many times zero.
+constexpr double kQuietResendShare = 0.005;
+constexpr double kQuickSeconds = 1e-6;
+
+std::optional<double> measure(const FlowSummary& flow, Role role) {
+  const Value& value = figure(flow.figures, role);
+  if (role == Role::resends) {
+    const auto messages = static_cast<double>(flow.messages);
+    if (!value.number() || messages < kFewestSamples) return std::nullopt;
+    return *value.number() < kFewestResends ? 0 : *value.number() / messages;
+  }
+  const auto* percentiles = std::get_if<Value::Object>(&value.data);
+  if (percentiles == nullptr || figure(*percentiles, "samples").number() < kFewestSamples)
+    return std::nullopt;
+  return figure(*percentiles, "p50").number();
+}
+
+}  // namespace
+
+std::vector<Outlier> find_outliers(const std::vector<FlowSummary>& flows) {
+  std::map<std::pair<std::string_view, Role>, std::vector<Outlier>> peers;
+  for (const FlowSummary& flow : flows) {
+    for (const Role role : {Role::round_trip, Role::latency, Role::resends}) {
+      if (const auto value = measure(flow, role))
+        peers[{flow.protocol->name, role}].push_back({&flow, role, *value, 0, 0});
+    }
+  }
+  std::vector<Outlier> outliers;
+  for (auto& [key, group] : peers) {
+    if (group.size() < kFewestFlows) continue;
+    std::ranges::stable_sort(group, {}, &Outlier::value);
+    const double usual = group[(group.size() - 1) / 2].value;
+    for (Outlier candidate : group) {
+      candidate.usual = usual;
+      candidate.ratio =
+          candidate.value / std::max(usual, key.second == Role::resends ? kQuietResendShare : kQuickSeconds);
+      if (candidate.ratio >= kLeastRatio) outliers.push_back(candidate);
+    }
+  }
+  std::ranges::stable_sort(outliers, std::greater(), &Outlier::ratio);
+  outliers.resize(std::min(outliers.size(), kMostOutliers));
+  return outliers;
+}
+
+}  // namespace fabscope

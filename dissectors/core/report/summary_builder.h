@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+
+#include "dissectors/core/model/summary.h"
+#include "dissectors/core/track/publisher.h"
+#include "dissectors/core/track/tracker.h"
+
+namespace fabscope {
+
+/// Joins what the Publisher kept with what each tracker reports.
+class SummaryBuilder final : private Report {
+ public:
+  SummaryBuilder(const Publisher& published, CaptureSummary capture);
+
+  void add(const Protocol& protocol, const Tracker& tracker);
+  Summary build() &&;
+
+ private:
+  void figures(const Flow& flow, Value::Object figures) override;
+  void open_operation(Operation operation) override;
+  void fact(std::string_view key, Value value) override;
+  void table(Table table) override;
+  void status(std::string clause) override { current_.status = std::move(clause); }
+
+  void add_findings_and_waits();
+  void keep_oldest_operations();
+
+  const Publisher& published_;
+  Summary summary_;
+  ProtocolSummary current_;
+  std::map<FlowId, std::size_t> flow_rows_;
+};
+
+}  // namespace fabscope

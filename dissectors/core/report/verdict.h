@@ -1,0 +1,10 @@
+#pragma once
+
+#include "dissectors/core/model/summary.h"
+
+namespace fabscope {
+
+/// Fills in `verdict` and `advice` from the rest of a sorted summary.
+void conclude(Summary& summary);
+
+}  // namespace fabscope

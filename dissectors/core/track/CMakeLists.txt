@@ -1,0 +1,7 @@
+fabscope_library(track
+  SOURCES
+    credit_ledger.cpp
+    finding_log.cpp
+    publisher.cpp
+    timers.cpp
+  PUBLIC fabscope::model)

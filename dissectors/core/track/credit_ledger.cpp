@@ -1,0 +1,80 @@
+#include "dissectors/core/track/credit_ledger.h"
+
+#include <algorithm>
+
+namespace fabscope {
+
+std::optional<std::uint32_t> CreditRules::agree(std::uint32_t asked, std::uint32_t answered) const {
+  if (depth == Depth::equal && asked != answered) return std::nullopt;
+  return answered;
+}
+
+void CreditLedger::Account::unblock(Time now) {
+  if (blocked_since) time_blocked += std::max(now - blocked_since->time, 0ns);
+  blocked_since.reset();
+}
+
+void CreditLedger::open(std::uint32_t depth, Time now) {
+  join(depth, now);
+  opened_ = true;
+  for (Account& account : accounts_) {
+    account.balance = account.peak = depth;
+    account.least = std::min(account.least.value_or(depth), account.balance);
+  }
+}
+
+void CreditLedger::join(std::optional<std::uint32_t> depth, Time now) {
+  miss(0, now);
+  depth_ = depth;
+  missing_ = 0;
+  opened_ = false;
+}
+
+void CreditLedger::close(Time now) {
+  for (Account& account : accounts_) account.unblock(now);
+}
+
+void CreditLedger::miss(std::uint64_t count, Time now) {
+  close(now);
+  missing_ += count;
+  for (Account& account : accounts_) account.peak = account.balance;
+}
+
+CreditLedger::Breach CreditLedger::post(Side sender, std::uint8_t type, std::uint32_t returned,
+                                        PacketRef packet) {
+  Account& own = accounts_[sender];
+  Account& peer = accounts_[other(sender)];
+  const bool spends = rules_.costs[type];
+  if (spends) {
+    --own.balance;
+    own.last_spend = packet;
+    own.most_held = std::max(own.most_held, held(sender));
+  }
+  peer.balance += returned;
+  peer.peak = std::max(peer.peak, peer.balance);
+  for (const Side side : {sender, other(sender)}) review(side, packet);
+
+  if (!exact()) return Breach::none;
+  own.least = std::min(*own.least, own.balance);
+  if (spends && own.balance < 0) return Breach::overdraft;
+  if (spends && own.balance == 0 && rules_.reserves_last && returned == 0) return Breach::last_credit;
+  return returned > 0 && peer.balance > *depth_ ? Breach::overflow : Breach::none;
+}
+
+void CreditLedger::review(Side side, PacketRef packet) {
+  Account& account = accounts_[side];
+  // A reserved last credit is of use only to a side that has some to return.
+  if (at_floor(side) && (held(side) >= *depth_ || held(other(side)) <= 0)) {
+    if (!account.blocked_since) account.blocked_since = packet;
+  } else {
+    account.unblock(packet.time);
+  }
+}
+
+Duration CreditLedger::time_blocked(Side side, Time now) const {
+  Account account = accounts_[side];
+  account.unblock(now);
+  return account.time_blocked;
+}
+
+}  // namespace fabscope

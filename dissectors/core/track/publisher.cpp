@@ -1,0 +1,182 @@
+#include "dissectors/core/track/publisher.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "dissectors/core/model/capture_protocol.h"
+
+namespace fabscope {
+namespace {
+
+void restate(Finding& finding, Evidence evidence) {
+  finding.evidence = std::move(evidence.text);
+  finding.advice = evidence.advice.empty() ? std::string(finding.kind->advice) : std::move(evidence.advice);
+}
+
+}  // namespace
+
+Publisher::Publisher(Sink& sink) : sink_(sink), needs_(sink.needs()), log_(capture::limit.findings.cap) {}
+
+Flow& Publisher::open_flow(const Protocol& protocol, FlowId id, FlowId reverse, const Party& src,
+                           const Party& dst) {
+  Flow& flow = flows_.try_emplace(flows_.end(), id)->second;
+  flow.id = id;
+  flow.reverse = reverse;
+  flow.protocol = &protocol;
+  flow.types.resize(std::ranges::max(protocol.types, {}, &ValueName::value).value + 1);
+  rename(flow, src, dst);
+  return flow;
+}
+
+Publisher::Conversation Publisher::open_conversation(const Protocol& protocol, const Party& a,
+                                                     const Party& b) {
+  const FlowId forward = ++last_flow_;
+  const FlowId backward = ++last_flow_;
+  return {open_flow(protocol, forward, backward, a, b), open_flow(protocol, backward, forward, b, a)};
+}
+
+void Publisher::rename(Flow& flow, Party src, Party dst) {
+  flow.src = std::move(src);
+  flow.dst = std::move(dst);
+  for (Finding* finding : flow.findings) {
+    finding->src = flow.src;
+    finding->dst = flow.dst;
+  }
+  sink_.on_flow(flow);
+}
+
+void Publisher::retire(Flow& flow) {
+  Flow& total = retired_[flow.protocol];
+  total.protocol = flow.protocol;
+  total.src = total.dst = {"(evicted)", "(evicted)"};
+  total.types.resize(flow.types.size());
+  std::ranges::transform(total.types, flow.types, total.types.begin(), std::plus());
+  total.bytes += flow.bytes;
+  total.first_time = std::min(total.first_time, flow.first_time);
+  total.last_time = std::max(total.last_time, flow.last_time);
+  for (Finding* finding : flow.findings) deactivate(*finding);
+  flows_.erase(flow.id);
+}
+
+Finding& Publisher::entry(const FindingKind& kind, const Subject& subject) {
+  if (Finding* known = log_.find(kind, subject)) return *known;
+  if (log_.full() && &kind != &capture::finding.limit_reached) limit_reached(capture::limit.findings);
+  return log_.entry(kind, subject);
+}
+
+void Publisher::occur(Finding& finding, PacketRef packet, absl::FunctionRef<Evidence()> evidence,
+                      Severity severity) {
+  const bool first = finding.count++ == 0;
+  if (first) finding.first = packet;
+  finding.last_time = std::max(now_, packet.time);
+  const bool news = first || severity > finding.severity;
+  std::string repeat;
+  if (news) {
+    finding.severity = severity;
+    restate(finding, evidence());
+  } else if (needs_.messages || severity > Severity::note) {
+    repeat = evidence().text;
+  }
+  sink_.on_finding({finding, news ? FindingEvent::Change::raised : FindingEvent::Change::repeated, severity,
+                    packet, now_, !in_frame_, news ? finding.evidence : repeat});
+}
+
+void Publisher::raise(const FindingKind& kind, const Subject& subject, PacketRef packet,
+                      absl::FunctionRef<Evidence()> evidence, std::optional<Severity> severity) {
+  occur(entry(kind, subject), packet, evidence, severity.value_or(kind.severity));
+}
+
+void Publisher::open(const FindingKind& kind, const Subject& subject, PacketRef packet, Evidence evidence,
+                     std::optional<Severity> severity) {
+  Finding& finding = entry(kind, subject);
+  const Severity level = severity.value_or(kind.severity);
+  if (!std::exchange(finding.active, true) || level > finding.severity) {
+    occur(
+        finding, packet, [&] { return evidence; }, level);
+  }
+  finding.last_time = now_;
+  if (level == finding.severity) restate(finding, std::move(evidence));
+}
+
+void Publisher::deactivate(Finding& finding) {
+  if (!std::exchange(finding.active, false)) return;
+  finding.last_time = now_;
+  sink_.on_finding({finding, FindingEvent::Change::cleared, finding.severity, packet_, now_, !in_frame_,
+                    finding.evidence});
+}
+
+void Publisher::clear(const FindingKind& kind, const Subject& subject) {
+  if (Finding* finding = log_.find(kind, subject)) deactivate(*finding);
+}
+
+void Publisher::limit_reached(const Limit& limit) {
+  const auto text = [](const Limit& which) {
+    return fmt::format("{} reached the cap of {}: {}", which.what, which.cap, which.effect);
+  };
+  Finding& finding = log_.entry(capture::finding.limit_reached, {});
+  occur(
+      finding, packet_, [&] { return Evidence(text(limit)); }, finding.kind->severity);
+  if (std::ranges::find(limits_reached_, &limit) != limits_reached_.end()) return;
+  if (!limits_reached_.empty()) finding.evidence += "; " + text(limit);
+  limits_reached_.push_back(&limit);
+}
+
+void Publisher::wait(WaitId& id, const FindingKind& cause, const Subject& subject, Wait wait,
+                     std::optional<Severity> severity) {
+  if (id == 0) id = ++last_wait_;
+  wait.id = id;
+  wait.flow = subject.flow() != nullptr ? subject.flow()->id : 0;
+  wait.cause = &cause;
+  wait.severity = severity.value_or(cause.severity);
+
+  Finding& finding = entry(cause, subject);
+  OpenWait& open = open_waits_[id];
+  const bool moved = open.finding != &finding;
+  const bool worse = wait.severity > open.wait.severity;
+  if (moved && open.finding != nullptr) release(open);
+  open = {std::move(wait), &finding};
+  if (moved) ++wait_tallies_[&finding].open;
+  if (!moved && !worse) return;
+
+  finding.active = true;
+  if (!moved) --finding.count;  // the same occurrence, grown worse
+  const PacketRef first = finding.first;
+  occur(
+      finding, open.wait.since, [&] { return Evidence(open.wait.sentence(now_), open.wait.advice); },
+      open.wait.severity);
+  if (!moved) finding.first = first;
+  sink_.on_wait(open.wait);
+}
+
+void Publisher::release(const OpenWait& open) {
+  WaitTally& tally = wait_tallies_[open.finding];
+  Wait ended = open.wait;
+  ended.ended = now_;
+  if (ended.duration(now_) >= tally.longest) {
+    tally.longest = ended.duration(now_);
+    restate(*open.finding, {ended.sentence(now_), ended.advice});
+  }
+  if (--tally.open == 0) deactivate(*open.finding);
+}
+
+void Publisher::close_wait(WaitId id) {
+  auto node = open_waits_.extract(id);
+  release(node.mapped());
+  Wait& wait = node.mapped().wait;
+  wait.ended = now_;
+  sink_.on_wait(wait);
+  const Duration duration = wait.duration(now_);
+  ended_waits_.emplace(duration, std::move(wait));
+  if (ended_waits_.size() > capture::limit.ended_waits.cap) ended_waits_.erase(ended_waits_.begin());
+}
+
+void Publisher::fire_timers(Time until) {
+  in_frame_ = false;
+  while (timers_.next() <= until) {
+    now_ = std::max(now_, timers_.next());
+    timers_.fire_next();
+  }
+}
+
+}  // namespace fabscope

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <utility>
+
+#include <absl/functional/function_ref.h>
+
+#include "dissectors/core/model/sink.h"
+#include "dissectors/core/track/finding_log.h"
+#include "dissectors/core/track/timers.h"
+
+namespace fabscope {
+
+/// The one vocabulary that trackers speak: flows, messages, operations, findings and waits. It keeps what the
+/// summary needs and passes everything on to the sink.
+class Publisher {
+ public:
+  struct Conversation {
+    Flow& forward;
+    Flow& backward;
+  };
+  struct OpenWait {
+    Wait wait;
+    Finding* finding;
+  };
+
+  explicit Publisher(Sink& sink);
+
+  const Needs& needs() const { return needs_; }
+  Timers& timers() { return timers_; }
+  /// The time of the frame being fed, or of the timer that is firing.
+  Time now() const { return now_; }
+  /// The frame being fed, or the last one.
+  PacketRef packet() const { return packet_; }
+
+  /// Both flows stay at their addresses until retired. One that counts no message is left out of summaries.
+  Conversation open_conversation(const Protocol& protocol, const Party& a, const Party& b);
+  void rename(Flow& flow, Party src, Party dst);
+  /// Folds the flow's totals into its protocol's row for evicted flows. End its waits first.
+  void retire(Flow& flow);
+
+  /// Build the message only if needs().messages. Counting is separate: Flow::count().
+  void publish(const Flow& flow, const Message& message) { sink_.on_message(flow, message); }
+  /// An operation that has ended.
+  void publish(const Operation& operation) {
+    if (needs_.operations) sink_.on_operation(operation);
+  }
+
+  /// Something that happened. `evidence` is called only if its text will be kept or shown.
+  void raise(const FindingKind& kind, const Subject& subject, PacketRef packet,
+             absl::FunctionRef<Evidence()> evidence, std::optional<Severity> severity = {});
+  /// A condition that holds until clear(). While it does, another call only brings the evidence up to date.
+  void open(const FindingKind& kind, const Subject& subject, PacketRef packet, Evidence evidence,
+            std::optional<Severity> severity = {});
+  void clear(const FindingKind& kind, const Subject& subject);
+  void limit_reached(const Limit& limit);
+
+  /// Begins a wait, or updates the one in `id`. It holds a finding of `cause` open, whose evidence is the
+  /// wait's sentence; a new cause takes over from the old one.
+  void wait(WaitId& id, const FindingKind& cause, const Subject& subject, Wait wait,
+            std::optional<Severity> severity = {});
+  /// Ends the wait in `id`, if there is one, and sets `id` to 0.
+  void end_wait(WaitId& id) {
+    if (id != 0) close_wait(std::exchange(id, 0));
+  }
+
+  // For the analyzer.
+
+  /// Fires the timers that are due by `time`.
+  void advance(Time time) {
+    if (time >= timers_.next()) [[unlikely]] {
+      fire_timers(time);
+    }
+    now_ = time;
+    in_frame_ = false;
+  }
+  void begin_frame(PacketRef packet) {
+    advance(packet.time);
+    packet_ = packet;
+    in_frame_ = true;
+  }
+  const std::map<FlowId, Flow>& flows() const { return flows_; }
+  const std::map<const Protocol*, Flow>& retired() const { return retired_; }
+  const std::deque<Finding>& findings() const { return log_.entries(); }
+  const std::map<WaitId, OpenWait>& open_waits() const { return open_waits_; }
+  const std::multimap<Duration, Wait>& ended_waits() const { return ended_waits_; }
+
+ private:
+  Flow& open_flow(const Protocol& protocol, FlowId id, FlowId reverse, const Party& src, const Party& dst);
+  Finding& entry(const FindingKind& kind, const Subject& subject);
+  void occur(Finding& finding, PacketRef packet, absl::FunctionRef<Evidence()> evidence, Severity severity);
+  void deactivate(Finding& finding);
+  void release(const OpenWait& open);
+  void close_wait(WaitId id);
+  void fire_timers(Time until);
+
+  Sink& sink_;
+  Needs needs_;
+  Timers timers_;
+  Time now_;
+  PacketRef packet_;
+  bool in_frame_ = false;
+
+  std::map<FlowId, Flow> flows_;
+  std::map<const Protocol*, Flow> retired_;
+  FlowId last_flow_ = 0;
+
+  FindingLog log_;
+  std::vector<const Limit*> limits_reached_;
+
+  std::map<WaitId, OpenWait> open_waits_;
+  std::multimap<Duration, Wait> ended_waits_;
+  WaitId last_wait_ = 0;
+
+  // Several waits can share a finding, which clears with the last of them and quotes the longest.
+  struct WaitTally {
+    std::size_t open = 0;
+    Duration longest{};
+  };
+  std::map<const Finding*, WaitTally> wait_tallies_;
+};
+
+}  // namespace fabscope
