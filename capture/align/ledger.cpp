@@ -61,7 +61,7 @@ void Ledger::note(const Flow& flow, Route& route) {
 }
 
 void Ledger::note(const FindingEvent& event) {
-  if (event.change == FindingEvent::Change::cleared || !event.finding.kind->id.ends_with(".loss")) return;
+  if (event.change == FindingEvent::Change::cleared || !event.finding.kind->traits.loss) return;
   if (has_room()) inferred_.push_back({event.finding.flow, event.packet, event.time});
 }
 

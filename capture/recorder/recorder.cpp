@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "capture/writer.h"
+#include "dissectors/core/model/capture_protocol.h"
 
 namespace fabscope::capture {
 namespace {
@@ -57,7 +58,7 @@ void Recorder::on_finding(const FindingEvent& event) {
   const FindingKind* kind = event.finding.kind;
   // What is wrong with this capture would not be wrong with its replay.
   if (event.change == FindingEvent::Change::cleared || event.severity < options_.severity ||
-      kind->id.starts_with("capture.")) {
+      &kind->protocol() == &capture::protocol()) {
     return;
   }
   const auto [raised, is_new] = last_raised_.try_emplace(event.finding.index, event.time);

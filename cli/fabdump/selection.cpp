@@ -63,8 +63,7 @@ bool Selection::shows(const Protocol& protocol) const {
 }
 
 bool Selection::shows(const FindingKind& kind) const {
-  const Protocol* owner = find_protocol(kind.id.substr(0, kind.id.find('.')));
-  return owner == &capture::protocol() || shows(*owner);
+  return &kind.protocol() == &capture::protocol() || shows(kind.protocol());
 }
 
 bool Selection::shows(const Party& src, const Party& dst) const {

@@ -42,8 +42,8 @@ class SummaryRows {
                          {"since", stamp(wait.since.time)},
                          {"ended", wait.ended ? stamp(*wait.ended) : Value()},
                          {"seconds", wait.duration(capture_.last_time)},
-                         {"packet", wait.since.id.record()},
-                         {"file", file_name(capture_.files, wait.since.id)}};
+                         {"packet", wait.since.id ? Value(wait.since.id.record()) : Value()},
+                         {"file", wait.since.id ? file_name(capture_.files, wait.since.id) : Value()}};
   }
 
   Value operator()(const OpenOperation& open) const {

@@ -75,9 +75,8 @@ void TopTable::update(const Summary& summary) {
     row.texts[state] = busy ? "ok" : "idle";
     row.numbers[state] = busy ? 1 : 0;
     if (const auto trouble = troubles.find(flow.id); trouble != troubles.end()) {
-      const std::string_view id = trouble->second->kind->id;
       row.severity = trouble->second->severity;
-      row.texts[state] = fmt::format("{}{}", flow.waiting ? "WAITING: " : "", id.substr(id.find('.') + 1));
+      row.texts[state] = fmt::format("{}{}", flow.waiting ? "WAITING: " : "", trouble->second->kind->name());
       row.numbers[state] = 1 + static_cast<int>(row.severity) + (flow.waiting ? 2 : 0);
     }
   }

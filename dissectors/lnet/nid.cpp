@@ -43,6 +43,11 @@ std::string Nid::address_text() const {
   return Endpoint{.low = address, .family = Family::ipv4}.host_text();
 }
 
+Party Nid::party() const {
+  if (network() >> 16 == kLoopback) return {text(), address_text()};
+  return Party::named(text(), {.low = static_cast<std::uint32_t>(bits), .family = Family::ipv4});
+}
+
 std::string Nid::text() const {
   if (bits == kAny) return "any";
   const std::uint32_t type = network() >> 16;

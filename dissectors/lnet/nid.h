@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "dissectors/core/model/endpoint.h"
+
 namespace fabscope::lnet {
 
 /// A node's address on one LNet network: a type, a network number and an address, in 16, 16 and 32 bits.
@@ -21,6 +23,7 @@ struct Nid {
 
   std::uint32_t network() const { return static_cast<std::uint32_t>(bits >> 32); }
   std::string address_text() const;
+  Party party() const;
   /// As Lustre writes it, such as "10.0.0.1@mx".
   std::string text() const;
 

@@ -45,8 +45,7 @@ void Dials::on_connect_event(const ConnectEvent& dial) {
   const Duration patience = target != nullptr ? patience_.suspect : patience_.start;
   const std::uint64_t failed = run.syns - (dial.step == ConnectEvent::Step::sent && run.syns > 0 ? 1 : 0);
   if (failed < 2 || dial.packet.time - run.first.time < patience) return;
-  const Party from = dialer != kNone ? source->members().party(dialer)
-                                     : Party{dial.dialer.host_text(), dial.dialer.host_text()};
+  const Party from = dialer != kNone ? source->members().party(dialer) : Party::host_of(dial.dialer);
   const Party to = target != nullptr ? target->members().party(listener) : Party::of(dial.listener);
   const bool refused = !run.refusal.empty();
   out_.wait(

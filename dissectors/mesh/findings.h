@@ -3,10 +3,11 @@
 #include "dissectors/core/base/catalog.h"
 #include "dissectors/core/model/finding.h"
 #include "dissectors/core/model/settings.h"
+#include "dissectors/mesh/protocol.h"
 
 namespace fabscope::mesh {
 
-struct Findings : Catalog<FindingKind> {
+struct Findings : FindingCatalog<protocol> {
   using enum Severity;
 
   // Making a link.

@@ -63,7 +63,8 @@ bool Link::joins_agree(PacketRef packet) {
     const Identity& end = ends_[side];
     const std::string id =
         end.system != kNone ? fmt::format("system {}", end.system) : "a system with an id over 7";
-    return Party{fmt::format("{} ({})", id, end.host.empty() ? address : escaped(end.host)), address};
+    return Party{fmt::format("{} ({})", id, end.host.empty() ? address : escaped(end.host)), address,
+                 connection().ends[side].endpoint};
   };
   const Subject subject(claimant(dialer), claimant(other(dialer)));
   const auto raise = [&](const FindingKind& kind, const std::string& what) {

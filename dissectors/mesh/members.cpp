@@ -25,7 +25,7 @@ Party Members::party(std::uint32_t system) const {
   const std::string address = identity.address.host_text();
   return {fmt::format("system {}{} ({})", system, of_fleet,
                       identity.host.empty() ? address : escaped(identity.host)),
-          address};
+          address, identity.address};
 }
 
 Party Members::parties(Mask mask) const {

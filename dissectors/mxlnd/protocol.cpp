@@ -31,6 +31,7 @@ const Protocol& protocol() {
       .filter_name = "mxlnd",
       .label = "MXLND",
       .title = "Lustre MXLND",
+      .layer = Layer::driver,
       .types = kTypeNames,
       .fields = field.rows(),
       .findings = finding.rows(),

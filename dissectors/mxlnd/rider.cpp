@@ -18,7 +18,7 @@ Peering& Peerings::of(Nid a, Nid b) {
   if (b < a) std::swap(a, b);
   const PeeringKey key{a.bits, b.bits, 0};
   if (Peering* known = table_.find(key)) return *known;
-  return add(key, {a.text(), a.address_text()}, {b.text(), b.address_text()});
+  return add(key, a.party(), b.party());
 }
 
 Peering& Peerings::unnamed(const mxoe::Link& link) {

@@ -9,8 +9,7 @@ namespace fabscope::mxoe {
 namespace {
 
 Party party_of(const Endpoint& endpoint) {
-  return endpoint.port == kNoEndpoint ? Party{endpoint.host_text(), endpoint.host_text()}
-                                      : Party::of(endpoint);
+  return endpoint.port == kNoEndpoint ? Party::host_of(endpoint) : Party::of(endpoint);
 }
 
 }  // namespace

@@ -3,11 +3,12 @@
 #include "dissectors/core/base/catalog.h"
 #include "dissectors/core/model/finding.h"
 #include "dissectors/core/model/settings.h"
+#include "dissectors/mxoe/protocol.h"
 #include "dissectors/mxoe/wire.h"
 
 namespace fabscope::mxoe {
 
-struct Findings : Catalog<FindingKind> {
+struct Findings : FindingCatalog<protocol> {
   using enum Severity;
 
   const FindingKind& retransmission =
@@ -16,11 +17,14 @@ struct Findings : Catalog<FindingKind> {
            "connection can cost one such round with nothing lost.",
            "Nothing, unless another mxoe finding appears as well."});
   const FindingKind& loss =
-      add({"mxoe.loss", warning, "Frame lost",
+      add({"mxoe.loss",
+           warning,
+           "Frame lost",
            "A hole was filled only by a resend, a resend was what brought the acknowledgement, or a block of "
            "a rendezvous was asked for twice. Each loss costs 0.5 s or more.",
            "Look for drops on the NICs and the switch (ethtool -S, omx_counters). Turn on Ethernet flow "
-           "control and enlarge the receive rings."});
+           "control and enlarge the receive rings.",
+           {.loss = true}});
   const FindingKind& ack_loss = add({"mxoe.ack_loss", warning, "Acknowledgement lost",
                                      "A packet was sent again although the receiver had acknowledged it.",
                                      "Look for drops on the path from the receiver back to the sender."});

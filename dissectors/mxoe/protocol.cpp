@@ -19,6 +19,7 @@ const Protocol& protocol() {
       .filter_name = "mxoe",
       .label = "MXoE",
       .title = "Myrinet Express over Ethernet",
+      .layer = Layer::transport,
       .types = kTypeNames,
       .fields = field.rows(),
       .findings = finding.rows(),

@@ -10,7 +10,7 @@ constexpr Duration kLongestDial = 130s;
 constexpr std::uint32_t kFirstUnprivilegedPort = 1024;
 
 Subject subject_of(const Endpoint& dialer, const Endpoint& listener) {
-  return {Party{dialer.host_text(), dialer.host_text()}, Party::of(listener)};
+  return {Party::host_of(dialer), Party::of(listener)};
 }
 
 std::string refusal_text(const KeptDial& kept) {
@@ -84,10 +84,11 @@ Party Dials::dialer_party(const Attempt& attempt) const {
   if (job_.era() == Era::prrte && job_.arrived + 1 == job_.expected_daemons() && attempts_.size() == 1) {
     for (const auto& [vpid, daemon] : job_.daemons()) {
       if (daemon.arrived || daemon.host.empty()) continue;
-      return {fmt::format("daemon {} on {} ({})", vpid, escaped(daemon.host), address), address};
+      return Party::named(fmt::format("daemon {} on {} ({})", vpid, escaped(daemon.host), address),
+                          attempt.dialer);
     }
   }
-  return {"the daemon on " + address, address};
+  return Party::named("the daemon on " + address, attempt.dialer);
 }
 
 std::string Dials::firewall_advice(const Attempt& attempt) const {
@@ -113,14 +114,14 @@ void Dials::report_if_overdue(Attempt& attempt) {
   const bool other_address = is_other_address(attempt);
   const std::string role = attempt.target == kMpirun ? "mpirun" : fmt::format("daemon {}", attempt.target);
   Wait wait{dialer_party(attempt),
-            {role + " at " + attempt.listener.text(), attempt.listener.host_text()},
+            Party::named(role + " at " + attempt.listener.text(), attempt.listener),
             "to accept its callback",
             fmt::format("{} unanswered; see {}", counted(attempt.syns, "SYN"),
                         other_address ? "oob_tcp_if_include" : "the firewall and oob_tcp_dynamic_ipv4_ports"),
             attempt.first,
             other_address ? "" : firewall_advice(attempt)};
-  out.wait(attempt.wait, other_address ? finding.unreachable_address : finding.callback_unanswered,
-           subject_of(attempt.dialer, attempt.listener), std::move(wait));
+  job_.wait(attempt.wait, other_address ? finding.unreachable_address : finding.callback_unanswered,
+            subject_of(attempt.dialer, attempt.listener), std::move(wait));
   mark_reported(attempt);
 }
 
@@ -153,7 +154,7 @@ void Dials::report_detour(Attempt& attempt, std::uint32_t vpid, const Endpoint& 
       "{1}, or oob_tcp_if_exclude the one that has {0}.",
       attempt.listener.host_text(), reached.host_text(), job_.option());
   if (attempt.refusal.empty()) {
-    return out.wait(
+    return job_.wait(
         attempt.wait, finding.unreachable_address, subject,
         {job_.party(vpid), Party::of(attempt.listener), "to accept its callback",
          fmt::format("{} unanswered; {}", counted(attempt.syns, "SYN"), outcome), attempt.first, advice});

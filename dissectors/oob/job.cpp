@@ -30,6 +30,7 @@ std::vector<std::string_view> Rank::last_lines(std::size_t most) const {
 
 Job::Job(Commons& shared)
     : commons(shared),
+      number(++shared.jobs_begun),
       first(shared.out.packet()),
       daemon_share_(shared.daemons),
       rank_share_(shared.ranks),
@@ -78,6 +79,12 @@ void Job::append_stderr(Rank& entry, std::string_view text) {
   tail += text;
 }
 
+void Job::wait(WaitId& id, const FindingKind& cause, const Subject& subject, Wait what,
+               std::optional<Severity> severity) const {
+  what.job = number;
+  commons.out.wait(id, cause, subject, std::move(what), severity);
+}
+
 std::string Job::node_text(std::uint32_t vpid) const {
   const auto found = daemons_.find(vpid);
   if (found == daemons_.end()) return {};
@@ -90,17 +97,19 @@ std::string Job::node_text(std::uint32_t vpid) const {
 Party Job::party(std::uint32_t vpid) const {
   const std::string role = vpid == kMpirun ? "mpirun" : fmt::format("daemon {}", vpid);
   const std::string node = node_text(vpid);
-  if (node.empty()) return {role, role};
+  if (node.empty()) return {role, {}};
   const Daemon& entry = daemons_.at(vpid);
-  return {role + " on " + node, entry.address ? entry.address->host_text() : node};
+  return entry.address ? Party::named(role + " on " + node, *entry.address)
+                       : Party{role + " on " + node, node};
 }
 
 Party Job::party(const Peer& peer) const {
+  if (!peer.endpoint.known()) return peer.vpid ? party(*peer.vpid) : Party{"a daemon or mpirun", {}};
   const std::string host = peer.endpoint.host_text();
-  if (!peer.vpid) return {"the daemon or mpirun on " + host, host};
+  if (!peer.vpid) return Party::named("the daemon or mpirun on " + host, peer.endpoint);
   Party known = party(*peer.vpid);
   if (node_text(*peer.vpid).empty()) known.name += " on " + host;
-  return {known.name, host};
+  return Party::named(known.name, peer.endpoint);
 }
 
 std::string Job::label() const { return name.empty() ? "the job" : "job " + escaped(name); }

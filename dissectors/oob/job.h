@@ -32,6 +32,7 @@ struct Commons {
   Ring<KeptDial> troubled_dials = {};
   std::map<std::uint32_t, std::uint64_t> tags = {};
   std::uint64_t stdout_bytes = 0;
+  std::uint64_t jobs_begun = 0;
 
   /// Adds to the share, unless its budget is spent.
   bool claim(net::Share& share, std::size_t amount = 1);
@@ -97,6 +98,10 @@ class Job {
   std::optional<std::uint32_t> find(const Endpoint& endpoint) const;
   void append_stderr(Rank& rank, std::string_view text);
 
+  /// Publisher::wait(), marked as this job's.
+  void wait(WaitId& id, const FindingKind& cause, const Subject& subject, Wait what,
+            std::optional<Severity> severity = {}) const;
+
   /// "daemon 2 on node2 (10.77.0.12)".
   Party party(const Peer& peer) const;
   Party party(std::uint32_t vpid) const;
@@ -114,7 +119,8 @@ class Job {
   const absl::flat_hash_map<Endpoint, std::uint32_t>& places() const { return places_; }
 
   Commons& commons;
-  std::string name;  ///< raw; empty while only its port is known
+  std::uint64_t number;  ///< among the capture's jobs, from 1
+  std::string name;      ///< raw; empty while only its port is known
   std::optional<Dialect> dialect;
   std::optional<std::string> version;  ///< of a handshake that was answered
   PacketRef first;

@@ -23,7 +23,7 @@ const ConnectEvent* failed_ssh(const Job& job) {
   return nullptr;
 }
 
-Subject subject_of(const Job& job) { return Party{job.label(), job.party(kMpirun).host}; }
+Subject subject_of(const Job& job) { return job.party(kMpirun).renamed(job.label()); }
 
 }  // namespace
 
@@ -123,7 +123,7 @@ void Launch::on_due(Time now) {
 
 Party Launch::missing_party() {
   const std::uint32_t missing = job_.expected_daemons() - job_.arrived;
-  if (missing == 0) return {"a further daemon", "?"};
+  if (missing == 0) return {"a further daemon", {}};
   const auto has_arrived = [this](std::uint32_t vpid) {
     const auto found = job_.daemons().find(vpid);
     return found != job_.daemons().end() && found->second.arrived;
@@ -153,12 +153,12 @@ bool Launch::explain_stall(Severity severity) {
     return true;
   }
   if (const Greeting* greeting = handshakes_.unanswered()) {
-    out.wait(wait_, finding.daemon_missing, subject_of(job_),
-             {job_.party(greeting->dialer), job_.party(greeting->listener), "to answer its IDENT",
-              "version " + escaped(greeting->version), greeting->packet,
-              "The listener is stopped, or runs another release. Compare 'mpirun --version' on both nodes, "
-              "and give --prefix."},
-             severity);
+    job_.wait(wait_, finding.daemon_missing, subject_of(job_),
+              {job_.party(greeting->dialer), job_.party(greeting->listener), "to answer its IDENT",
+               "version " + escaped(greeting->version), greeting->packet,
+               "The listener is stopped, or runs another release. Compare 'mpirun --version' on both nodes, "
+               "and give --prefix."},
+              severity);
     return true;
   }
   if (!job_.seen_starting || job_.orders_missed || job_.reports_missed) return false;
@@ -168,10 +168,10 @@ bool Launch::explain_stall(Severity severity) {
       job_.era() == Era::prrte ? "prted" : "orted", job_.option());
   if (job_.arrived == 1)
     advice += " A capture on a compute node cannot see the other nodes: take it on mpirun's.";
-  out.wait(wait_, finding.daemon_missing, subject_of(job_),
-           {job_.party(kMpirun), missing_party(), "to call back", callbacks_text(), last_progress_,
-            std::move(advice)},
-           severity);
+  job_.wait(wait_, finding.daemon_missing, subject_of(job_),
+            {job_.party(kMpirun), missing_party(), "to call back", callbacks_text(), last_progress_,
+             std::move(advice)},
+            severity);
   return true;
 }
 

@@ -101,7 +101,7 @@ void Link::report_silence(Severity severity) {
   const Job& job = watched_->job;
   const Side asker = silence_->asker;
   const Peer& silent = peers_[other(asker)];
-  commons_.out.wait(
+  job.wait(
       wait_, finding.daemon_lost, *flows_[asker],
       {job.party(peers_[asker]), job.party(silent), "to answer",
        fmt::format("{} unanswered{}; see oob_tcp_keepalive_time",
@@ -124,7 +124,7 @@ void Link::on_short_header() {
       missed_[dialer])
     return;
   const Job& job = watched->job;
-  commons_.out.wait(
+  job.wait(
       wait_, finding.malformed, *flows_[dialer],
       {job.party(*job.find(peers_[other(dialer)].endpoint)), flows_[dialer]->src,
        "to send the rest of a header",

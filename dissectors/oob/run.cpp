@@ -123,7 +123,7 @@ void Run::report_failure(const Name& name, const Rank& rank, PacketRef packet) {
   const FindingKind& kind = fate == Fate::not_started                             ? finding.launch_failed
                             : fate == Fate::aborted || aborted_on_ == rank.daemon ? finding.rank_aborted
                                                                                   : finding.rank_failed;
-  const Party party{name.role() + " of " + job_.label(), job_.party(*rank.daemon).host};
+  const Party party = job_.party(*rank.daemon).renamed(name.role() + " of " + job_.label());
   job_.commons.out.raise(kind, party, packet, [&] {
     Evidence evidence = failure_of(job_.era(), rank);
     const std::string node = job_.node_text(*rank.daemon);
@@ -197,7 +197,7 @@ void Run::finish() {
 
 void Run::report_interruption(PacketRef packet) {
   Publisher& out = job_.commons.out;
-  const Party party{job_.label(), job_.party(kMpirun).host};
+  const Party party = job_.party(kMpirun).renamed(job_.label());
   if (aborted_on_) {
     job_.blamed = true;
     return out.raise(finding.rank_aborted, party, packet, [&] {

@@ -3,10 +3,11 @@
 #include "dissectors/core/base/catalog.h"
 #include "dissectors/core/model/finding.h"
 #include "dissectors/core/model/settings.h"
+#include "dissectors/rxd/protocol.h"
 
 namespace fabscope::rxd {
 
-struct Findings : Catalog<FindingKind> {
+struct Findings : FindingCatalog<protocol> {
   using enum Severity;
 
   const FindingKind& retransmission =
@@ -20,11 +21,14 @@ struct Findings : Catalog<FindingKind> {
            "is above RXD's 1 ms timer.",
            "Give each polling process a core of its own, and lower FI_OFI_RXD_MAX_UNACKED on the receiver."});
   const FindingKind& loss =
-      add({"rxd.loss", warning, "Packet lost",
+      add({"rxd.loss",
+           warning,
+           "Packet lost",
            "The receiver kept asking for one sequence number while later packets reached it, or only a "
            "resend drew an ACK. There is no selective ACK, so everything behind a loss is sent again.",
            "Check the path for drops (ip -s link, ethtool -S, firewall counters). A lower "
-           "FI_OFI_RXD_MAX_UNACKED on the receiver makes each loss cheaper."});
+           "FI_OFI_RXD_MAX_UNACKED on the receiver makes each loss cheaper.",
+           {.loss = true}});
   const FindingKind& ack_loss =
       add({"rxd.ack_loss", warning, "Acknowledgements lost",
            "A packet was resent again and again, with back-off, after ACKs that cover it. One such resend is "

@@ -19,6 +19,7 @@ const Protocol& protocol() {
       .filter_name = "rxd",
       .label = "RXD",
       .title = "libfabric RXD",
+      .layer = Layer::transport,
       .types = kTypeNames,
       .fields = field.rows(),
       .findings = finding.rows(),

@@ -3,10 +3,11 @@
 #include "dissectors/core/base/catalog.h"
 #include "dissectors/core/model/finding.h"
 #include "dissectors/core/model/settings.h"
+#include "dissectors/scif/protocol.h"
 
 namespace fabscope::scif {
 
-struct Findings : Catalog<FindingKind> {
+struct Findings : FindingCatalog<protocol> {
   using enum Severity;
 
   const FindingKind& ring_full =

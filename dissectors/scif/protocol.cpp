@@ -18,6 +18,7 @@ const Protocol& protocol() {
       .filter_name = "ompi_scif",
       .label = "SCIF",
       .title = "Open MPI SCIF ring",
+      .layer = Layer::transport,
       .types = kTypeNames,
       .fields = field.rows(),
       .findings = finding.rows(),

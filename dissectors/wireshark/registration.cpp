@@ -134,7 +134,7 @@ void register_finding(const RegisteredProtocol& owner, expert_module_t* module, 
   RegisteredFinding& entry = tables.findings[&kind];
   entry.owner = &owner;
   entry.id = lasting(kind.id);
-  const char* name = lasting(fmt::format("{}{}", owner.filter_name, kind.id.substr(kind.id.find('.'))));
+  const char* name = lasting(fmt::format("{}.{}", owner.filter_name, kind.name()));
   auto* registrations = lasting_array<ei_register_info>(kLevels.size());
   for (std::size_t index = 0; index < kLevels.size(); ++index) {
     // The usual severity goes last: that is the one which the user's severity table overrides.

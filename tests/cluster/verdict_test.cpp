@@ -5,7 +5,9 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "dissectors/core/model/protocol.h"
 #include "dissectors/core/report/outliers.h"
+#include "dissectors/core/report/roots.h"
 #include "fabric.h"
 
 namespace fabscope::test {
@@ -14,8 +16,15 @@ namespace {
 using testing::ElementsAre;
 using testing::StartsWith;
 
-const FindingKind kStuck{"one.stuck", Severity::warning, "", "", "Look."};
-const FindingKind kStuckElsewhere{"two.stuck", Severity::warning, "", "", "Look."};
+const Protocol kOne{"one", "", "", ""};
+const Protocol kTwo{"two", "", "", ""};
+template <const Protocol& Which>
+const Protocol& owner() {
+  return Which;
+}
+
+const FindingKind kStuck{"one.stuck", Severity::warning, "", "", "Look.", {}, owner<kOne>};
+const FindingKind kStuckElsewhere{"two.stuck", Severity::warning, "", "", "Look.", {}, owner<kTwo>};
 
 /// Parties are written "host:port". Add waits worst first, as a summary has them.
 struct Waits {
@@ -66,6 +75,34 @@ TEST(Verdict, CrossesProtocolsByHostButNotRanksOfOneProtocol) {
   EXPECT_THAT(ranks.add("a:1", "b:1").add("b:2", "c:1").verdict(), StartsWith("a:1 has waited"));
   EXPECT_EQ(ranks.summary.roots.size(), 2);
   EXPECT_EQ(ranks.summary.tables.at(0).rows.size(), 2);
+}
+
+TEST(Verdict, CrossesProtocolsThroughAnAliasOfTheHost) {
+  const Endpoint mac{.low = 2, .family = Family::mac};
+  const Endpoint ip{.low = 0x0a000002, .family = Family::ipv4};
+  Waits waits;
+  waits.add("a:1", "b:1").add("b:2", "c:1", kStuckElsewhere);
+  waits.summary.waits[0].holder = Party::of(mac);
+  waits.summary.waits[1].waiter = Party::of(ip);
+  EXPECT_THAT(waits.verdict(), StartsWith("a:1 has waited"));
+  waits.summary.hosts.add_alias(mac, ip);
+  EXPECT_THAT(waits.verdict(), StartsWith("c:1 holds up 2"));
+}
+
+TEST(Verdict, UnknownHostsOfDifferentJobsAreDifferentRoots) {
+  Waits waits;
+  waits.add("a:1", "daemon").add("b:1", "daemon");
+  for (Wait& wait : waits.summary.waits) wait.holder = Party::named("daemon", {});
+  EXPECT_THAT(waits.verdict(), StartsWith("daemon holds up 2"));
+  waits.summary.waits[1].job = 1;
+  EXPECT_THAT(waits.verdict(), StartsWith("a:1 has waited"));
+  EXPECT_EQ(waits.summary.roots.size(), 2);
+}
+
+TEST(Verdict, AWaitNeedsNoPacket) {
+  Waits waits;
+  waits.add("a:1", "b:1").summary.waits[0].since.id = {};
+  EXPECT_EQ(waits.verdict(), "a:1 has waited 20.0 s for b:1 to answer");
 }
 
 TEST(Verdict, WhatBeganLaterIsNotTheCause) {
@@ -119,7 +156,7 @@ TEST(Verdict, EveryWaitOfARandomGraphHasExactlyOneRoot) {
       waits.add(anyone(), anyone(), random() % 2 == 0 ? kStuck : kStuckElsewhere, 1s * (random() % 4));
     }
     std::vector<std::size_t> explained;
-    for (const Root& root : find_roots(waits.summary.waits)) {
+    for (const Root& root : find_roots(waits.summary.waits, {})) {
       explained.insert(explained.end(), root.waits.begin(), root.waits.end());
       EXPECT_THAT(root.waits, testing::Contains(root.lead));
       EXPECT_TRUE(root.shape != Root::Shape::cycle || root.chain.front() == root.chain.back());

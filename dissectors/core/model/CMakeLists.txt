@@ -6,6 +6,7 @@ fabscope_library(model
     field_tree.cpp
     finding.cpp
     frame.cpp
+    host_map.cpp
     message.cpp
     settings.cpp
     timeline.cpp

@@ -7,7 +7,9 @@
 /// What can be wrong with the capture itself, whatever it holds.
 namespace fabscope::capture {
 
-struct Findings : Catalog<FindingKind> {
+const Protocol& protocol();
+
+struct Findings : FindingCatalog<protocol> {
   const FindingKind& truncated_file =
       add({"capture.truncated_file", Severity::warning, "File ends inside a record",
            "The file's last record is cut. Everything before it was read.",
@@ -86,7 +88,5 @@ struct Limits : Catalog<Limit> {
                                              65'536, "the longest idle are forgotten, without a finding"});
 };
 extern const Limits limit;
-
-const Protocol& protocol();
 
 }  // namespace fabscope::capture

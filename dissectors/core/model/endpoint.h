@@ -24,6 +24,7 @@ struct Endpoint {
   std::uint32_t port = 0;
   Family family = Family::none;
 
+  bool known() const { return family != Family::none; }
   Endpoint with_port(std::uint32_t other) const { return {high, low, other, family}; }
   bool same_host(const Endpoint& other) const { return with_port(0) == other.with_port(0); }
   std::string host_text() const;
@@ -57,9 +58,17 @@ struct EndpointPair {
 /// Someone who sends, waits or is waited for, as the user reads it. Both texts are safe for a terminal.
 struct Party {
   std::string name;
-  std::string host;  ///< equal for all parties on one machine, across protocols where they can tell
+  std::string host;        ///< for display; empty if unknown. To compare hosts, ask the HostMap
+  Endpoint endpoint = {};  ///< not known() if the capture shows no address
 
-  static Party of(const Endpoint& endpoint) { return {endpoint.text(), endpoint.host_text()}; }
+  static Party of(const Endpoint& endpoint) { return named(endpoint.text(), endpoint); }
+  /// A whole machine, or a process on it whose port is not known.
+  static Party host_of(const Endpoint& address) { return named(address.host_text(), address.with_port(0)); }
+  static Party named(std::string name, const Endpoint& endpoint) {
+    return {std::move(name), endpoint.known() ? endpoint.host_text() : "", endpoint};
+  }
+  /// Someone else at the same place.
+  Party renamed(std::string other) const { return {std::move(other), host, endpoint}; }
   auto operator<=>(const Party&) const = default;
 };
 

@@ -1,5 +1,7 @@
 #include "dissectors/core/model/finding.h"
 
+#include "dissectors/core/model/protocol.h"
+
 namespace fabscope {
 
 std::string_view severity_name(Severity severity) {
@@ -10,5 +12,7 @@ std::string_view severity_name(Severity severity) {
   }
   return {};
 }
+
+std::string_view FindingKind::name() const { return id.substr(protocol().name.size() + 1); }
 
 }  // namespace fabscope

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "dissectors/core/base/catalog.h"
 #include "dissectors/core/model/flow.h"
 #include "dissectors/core/model/frame.h"
 
@@ -18,6 +19,11 @@ enum class Severity : std::uint8_t {
 
 std::string_view severity_name(Severity severity);
 
+/// What code outside a protocol needs to know of a kind of finding.
+struct FindingTraits {
+  bool loss = false;  ///< each occurrence is a packet that did not reach the receiving process
+};
+
 /// One declaration drives --explain, the summary, Wireshark's expert info and the findings reference.
 struct FindingKind {
   std::string_view id;  ///< protocol.name
@@ -25,6 +31,21 @@ struct FindingKind {
   std::string_view title;
   std::string_view meaning;
   std::string_view advice;
+  FindingTraits traits = {};
+  const Protocol& (*protocol)() = nullptr;  ///< set by its FindingCatalog
+
+  /// The id without its protocol.
+  std::string_view name() const;
+};
+
+/// The findings of the protocol that `Owner` returns.
+template <const Protocol& (*Owner)()>
+class FindingCatalog : public Catalog<FindingKind> {
+ protected:
+  const FindingKind& add(FindingKind kind) {
+    kind.protocol = Owner;
+    return Catalog::add(kind);
+  }
 };
 
 /// What was seen this time. Text from packets goes through escaped() first.

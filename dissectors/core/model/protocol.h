@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -19,12 +20,21 @@ struct Message;
 struct Setting;
 struct TrackerSetup;
 
+/// Lowest first. Of waits between the same hosts, the lowest layer's is nearest to the cause.
+enum class Layer : std::uint8_t {
+  network,    ///< ARP and TCP
+  transport,  ///< reliable delivery, as by RXD and MXoE
+  driver,     ///< flow control on top of a transport, as by MXLND
+  application,
+};
+
 /// All that a front end knows of a protocol. The registry lists one of these for each.
 struct Protocol {
   std::string_view name;         ///< in JSON, finding ids, --proto and --set
   std::string_view filter_name;  ///< in Wireshark
   std::string_view label;        ///< on a line or in a column, such as "RXD"
   std::string_view title;
+  Layer layer = Layer::application;
 
   ValueNames types = {};
   std::span<const Field* const> fields = {};  ///< "type" among them, with `types` as its value names

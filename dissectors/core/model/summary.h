@@ -8,6 +8,7 @@
 
 #include "dissectors/core/model/alignment.h"
 #include "dissectors/core/model/finding.h"
+#include "dissectors/core/model/host_map.h"
 #include "dissectors/core/model/operation.h"
 #include "dissectors/core/model/root.h"
 #include "dissectors/core/model/timeline.h"
@@ -74,6 +75,7 @@ struct Summary {
   std::vector<Wait> waits;  ///< the open ones, then the longest that ended
   std::vector<OpenOperation> open_operations;
   std::uint64_t open_operations_unlisted = 0;
+  HostMap hosts;
   std::vector<Root> roots;
   Value::Object facts;        ///< what spans protocols, as more keys of the JSON object
   std::vector<Table> tables;  ///< the same for people

@@ -7,9 +7,11 @@
 namespace fabscope {
 
 std::string Wait::sentence(Time now) const {
-  return fmt::format("{} {} {} for {} {} (packet {}{}{})", waiter.name, ended ? "waited" : "has waited",
-                     duration_text(duration(now)), holder.name, reason, since.id.record(),
-                     detail.empty() ? "" : ", ", detail);
+  std::string aside = detail;
+  if (since.id) aside = fmt::format("packet {}{}{}", since.id.record(), detail.empty() ? "" : ", ", detail);
+  return fmt::format("{} {} {} for {} {}{}", waiter.name, ended ? "waited" : "has waited",
+                     duration_text(duration(now)), holder.name, reason,
+                     aside.empty() ? "" : " (" + aside + ")");
 }
 
 }  // namespace fabscope

@@ -15,10 +15,12 @@ using WaitId = std::uint64_t;
 struct Wait {
   Party waiter;
   Party holder;
-  std::string reason;  ///< completes "A has waited 2 s for B ...", as in "to acknowledge seq 22"
-  std::string detail;  ///< shown in brackets after the packet number, as in "resent 14 times"
-  PacketRef since;
+  std::string reason;       ///< completes "A has waited 2 s for B ...", as in "to acknowledge seq 22"
+  std::string detail;       ///< shown in brackets after the packet number, as in "resent 14 times"
+  PacketRef since;          ///< its id is empty if no packet marks the start
   std::string advice = {};  ///< empty for the finding's own
+  /// Numbers the protocol's jobs, where a name such as "daemon 2" means someone else in each.
+  std::uint64_t job = 0;
 
   // The Publisher fills in the rest.
   WaitId id = 0;

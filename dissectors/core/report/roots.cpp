@@ -1,9 +1,11 @@
 #include "dissectors/core/report/roots.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <set>
+#include <tuple>
+
+#include "dissectors/core/model/protocol.h"
 
 namespace fabscope {
 namespace {
@@ -13,14 +15,44 @@ constexpr std::size_t kSeveralHosts = 3;
 // A wait is dated by its first unanswered packet, which may leave a little after the trouble began.
 constexpr Duration kDatingError = 1s;
 
-std::string_view host_of(const Party& party) { return party.host.empty() ? party.name : party.host; }
-std::string_view protocol_of(const Wait& wait) { return wait.cause->id.substr(0, wait.cause->id.find('.')); }
-bool within_one_host(const Wait& wait) { return host_of(wait.waiter) == host_of(wait.holder); }
+/// A process or a host, numbered so that equal numbers mean the same one.
+using Identity = std::size_t;
+
+/// Who is at the two ends of a wait.
+struct Ends {
+  Identity waiter;
+  Identity holder;
+  Identity waiter_host;
+  Identity holder_host;
+
+  bool within_one_host() const { return waiter_host == holder_host; }
+};
+
+/// A party whose host is unknown counts as a host of its own.
+std::vector<Ends> identify(std::span<const Wait> waits, const HostMap& hosts) {
+  std::map<std::tuple<std::string_view, std::uint64_t, std::string_view>, Identity> processes;
+  std::map<std::string, Identity> machines;
+  const auto next = [&] { return processes.size() + machines.size(); };
+  const auto process = [&](const Wait& wait, const Party& party) {
+    return processes.try_emplace({wait.cause->protocol().name, wait.job, party.name}, next()).first->second;
+  };
+  const auto host = [&](const Wait& wait, const Party& party) {
+    std::string name = hosts.host_of(party);
+    return name.empty() ? process(wait, party) : machines.try_emplace(std::move(name), next()).first->second;
+  };
+  std::vector<Ends> ends;
+  for (const Wait& wait : waits) {
+    ends.push_back({process(wait, wait.waiter), process(wait, wait.holder), host(wait, wait.waiter),
+                    host(wait, wait.holder)});
+  }
+  return ends;
+}
 
 /// Each wait leads to at most one other, the worst of its holder's, so every path ends or comes round.
 class WaitGraph {
  public:
-  explicit WaitGraph(std::span<const Wait> waits) : waits_(waits), nodes_(waits.size()) {
+  WaitGraph(std::span<const Wait> waits, const HostMap& hosts)
+      : waits_(waits), ends_(identify(waits, hosts)), nodes_(waits.size()) {
     link();
     mark_cycles();
     // What began later cannot be the cause, except that a cycle has to close some time.
@@ -32,6 +64,7 @@ class WaitGraph {
     for (std::size_t index = 0; index < nodes_.size(); ++index) find_end(index);
   }
 
+  const Ends& ends(std::size_t index) const { return ends_[index]; }
   /// The last wait on the path, or the worst of the cycle that it runs into.
   std::size_t end_of(std::size_t index) const { return nodes_[index].end; }
   std::size_t depth_of(std::size_t index) const { return nodes_[index].depth; }
@@ -58,22 +91,22 @@ class WaitGraph {
 
   /// Each protocol has its own names for a process, so between protocols a wait is followed by host.
   void link() {
-    std::map<std::string_view, std::size_t> by_name;
-    std::map<std::string_view, std::map<std::string_view, std::size_t>> by_host_and_protocol;
+    std::map<Identity, std::size_t> by_waiter;
+    std::map<Identity, std::map<const Protocol*, std::size_t>> by_host_and_protocol;
     for (std::size_t index = 0; index < waits_.size(); ++index) {
-      const Wait& wait = waits_[index];
-      if (wait.waiter.name != wait.holder.name) by_name.try_emplace(wait.waiter.name, index);
-      if (!within_one_host(wait))
-        by_host_and_protocol[host_of(wait.waiter)].try_emplace(protocol_of(wait), index);
+      const Ends& ends = ends_[index];
+      if (ends.waiter != ends.holder) by_waiter.try_emplace(ends.waiter, index);
+      if (!ends.within_one_host())
+        by_host_and_protocol[ends.waiter_host].try_emplace(&waits_[index].cause->protocol(), index);
     }
     for (std::size_t index = 0; index < waits_.size(); ++index) {
-      const Wait& wait = waits_[index];
+      const Ends& ends = ends_[index];
       std::size_t& next = nodes_[index].next;
-      if (const auto same = by_name.find(wait.holder.name); same != by_name.end()) {
+      if (const auto same = by_waiter.find(ends.holder); same != by_waiter.end()) {
         next = same->second;
-      } else if (!within_one_host(wait)) {
-        for (const auto& [protocol, other] : by_host_and_protocol[host_of(wait.holder)]) {
-          if (protocol != protocol_of(wait)) next = std::min(next, other);
+      } else if (!ends.within_one_host()) {
+        for (const auto& [protocol, other] : by_host_and_protocol[ends.holder_host]) {
+          if (protocol != &waits_[index].cause->protocol()) next = std::min(next, other);
         }
       }
     }
@@ -109,27 +142,30 @@ class WaitGraph {
   }
 
   std::span<const Wait> waits_;
+  std::vector<Ends> ends_;
   std::vector<Node> nodes_;
 };
 
-Party whole_host(const Party& party) { return {std::string(host_of(party)), std::string(host_of(party))}; }
+Party whole_host(const Party& party) {
+  return party.host.empty() ? party : Party{party.host, party.host, party.endpoint.with_port(0)};
+}
 
-std::size_t count_other_hosts(const Root& root, std::span<const Wait> waits, std::string_view host) {
-  std::set<std::string_view> hosts;
-  for (const std::size_t index : root.waits) {
-    hosts.insert({host_of(waits[index].waiter), host_of(waits[index].holder)});
-  }
-  return hosts.size() - hosts.count(host);
+std::size_t count_other_hosts(const Root& root, const WaitGraph& graph) {
+  std::set<Identity> hosts;
+  for (const std::size_t index : root.waits)
+    hosts.insert({graph.ends(index).waiter_host, graph.ends(index).holder_host});
+  return hosts.size() - 1;
 }
 
 std::vector<Root> group_by_end(std::span<const Wait> waits, const WaitGraph& graph) {
   std::vector<Root> roots;
-  std::map<std::pair<std::size_t, std::string_view>, std::size_t> places;  // by cycle, or by holding host
+  std::map<std::pair<std::size_t, Identity>, std::size_t> places;  // by cycle, or by holding host
   for (std::size_t index = 0; index < waits.size(); ++index) {
     const std::size_t end = graph.end_of(index);
     const Party& holder = waits[end].holder;
     const bool cycle = graph.on_cycle(end);
-    const auto [place, is_new] = places.try_emplace({cycle ? end : kNobody, host_of(holder)}, roots.size());
+    const auto [place, is_new] =
+        places.try_emplace({cycle ? end : kNobody, graph.ends(end).holder_host}, roots.size());
     if (is_new) roots.push_back({cycle ? Root::Shape::cycle : Root::Shape::holder, holder, {}, end, 0, {}});
     Root& root = roots[place->second];
     root.waits.push_back(index);
@@ -145,26 +181,27 @@ std::vector<Root> group_by_end(std::span<const Wait> waits, const WaitGraph& gra
 }
 
 /// With both sides captured, a host that lost its link waits for everyone who waits for it.
-void recognise_cut_off(Root& root, std::span<const Wait> waits) {
-  for (const Party* suspect : {&waits[root.lead].waiter, &waits[root.lead].holder}) {
-    std::set<std::string_view> waited_for;
+void recognise_cut_off(Root& root, std::span<const Wait> waits, const WaitGraph& graph) {
+  const Ends& lead = graph.ends(root.lead);
+  for (const Identity suspect : {lead.waiter_host, lead.holder_host}) {
+    std::set<Identity> waited_for;
     for (const std::size_t index : root.waits) {
-      if (host_of(waits[index].waiter) == host_of(*suspect)) waited_for.insert(host_of(waits[index].holder));
+      if (graph.ends(index).waiter_host == suspect) waited_for.insert(graph.ends(index).holder_host);
     }
     if (waited_for.size() < kSeveralHosts) continue;
     root.shape = Root::Shape::cut_off;
-    root.party = whole_host(*suspect);
+    root.party = whole_host(suspect == lead.waiter_host ? waits[root.lead].waiter : waits[root.lead].holder);
     return;
   }
 }
 
 /// Seen from such a host alone, many peers seem to have failed at once.
 void merge_fan_outs(std::vector<Root>& roots, std::span<const Wait> waits, const WaitGraph& graph) {
-  std::map<std::string_view, std::vector<Root*>> by_only_waiter;
+  std::map<Identity, std::vector<Root*>> by_only_waiter;
   for (Root& root : roots) {
-    const std::string_view host = host_of(waits[root.lead].waiter);
+    const Identity host = graph.ends(root.lead).waiter_host;
     const bool alone = std::ranges::all_of(
-        root.waits, [&](std::size_t index) { return host_of(waits[graph.end_of(index)].waiter) == host; });
+        root.waits, [&](std::size_t index) { return graph.ends(graph.end_of(index)).waiter_host == host; });
     if (alone && root.shape == Root::Shape::holder) by_only_waiter[host].push_back(&root);
   }
   for (const auto& [host, parts] : by_only_waiter) {
@@ -185,16 +222,16 @@ void merge_fan_outs(std::vector<Root>& roots, std::span<const Wait> waits, const
 
 }  // namespace
 
-std::vector<Root> find_roots(std::span<const Wait> waits) {
+std::vector<Root> find_roots(std::span<const Wait> waits, const HostMap& hosts) {
   const auto counts = [](const Wait& wait) { return !wait.ended && wait.severity > Severity::note; };
   waits = {waits.begin(), std::ranges::find_if_not(waits, counts)};
-  const WaitGraph graph(waits);
+  const WaitGraph graph(waits, hosts);
   std::vector<Root> roots = group_by_end(waits, graph);
   merge_fan_outs(roots, waits, graph);
   for (Root& root : roots) {
-    if (root.shape == Root::Shape::cycle) recognise_cut_off(root, waits);
+    if (root.shape == Root::Shape::cycle) recognise_cut_off(root, waits, graph);
     root.severity = waits[root.waits.front()].severity;
-    root.other_hosts = count_other_hosts(root, waits, host_of(root.party));
+    root.other_hosts = count_other_hosts(root, graph);
   }
   std::ranges::stable_sort(roots, std::greater(),
                            [](const Root& root) { return std::pair(root.severity, root.waits.size()); });

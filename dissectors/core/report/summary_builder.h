@@ -21,6 +21,9 @@ class SummaryBuilder final : private Report {
   void open_operation(Operation operation) override;
   void fact(std::string_view key, Value value) override;
   void table(Table table) override;
+  void host_alias(const Endpoint& address, const Endpoint& main) override {
+    summary_.hosts.add_alias(address, main);
+  }
   void status(std::string clause) override { current_.status = std::move(clause); }
 
   void add_findings_and_waits();

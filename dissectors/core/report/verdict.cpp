@@ -12,7 +12,7 @@
 namespace fabscope {
 namespace {
 
-bool about_the_capture(const Finding& finding) { return finding.kind->id.starts_with("capture."); }
+bool about_the_capture(const Finding& finding) { return &finding.kind->protocol() == &capture::protocol(); }
 
 void conclude_nothing_recognised(Summary& summary) {
   summary.verdict = fmt::format("Nothing recognised in {}", counted(summary.capture.packets, "packet"));
@@ -201,7 +201,7 @@ void discount_unwatched(Summary& summary) {
 void conclude(Summary& summary) {
   if (summary.capture.alignment && !summary.capture.alignment->unwatched.empty()) discount_unwatched(summary);
   summary.advice.clear();
-  summary.roots = find_roots(summary.waits);
+  summary.roots = find_roots(summary.waits, summary.hosts);
   const auto fault = std::ranges::find_if(summary.findings, [](const Finding& finding) {
     return finding.severity > Severity::note && !about_the_capture(finding);
   });

@@ -22,6 +22,8 @@ class Report {
   /// More keys under `protocols.NAME`.
   virtual void fact(std::string_view key, Value value) = 0;
   virtual void table(Table table) = 0;
+  /// `address` is another address of the host that is known as `main`.
+  virtual void host_alias(const Endpoint& address, const Endpoint& main) = 0;
   /// How things stand, safe for a terminal. A verdict with no fault to name ends with it.
   virtual void status(std::string clause) = 0;
 };

@@ -135,6 +135,19 @@ TEST_F(OobFaults, AMissingLastDaemonLeavesNoGapButIsWaitedFor) {
   EXPECT_PRED2(contains, verdict(), "for a further daemon to call back");
 }
 
+TEST_F(OobFaults, UnrelatedJobsThatEachLackADaemonHaveARootEach) {
+  call_back(1);
+  constexpr std::uint16_t kOther = kFamily + 1;
+  TcpTalk other(*this, endpoint("10.0.1.1", 50'000), endpoint("10.0.1.100", kPort + 1));
+  other.connect()
+      .send(0, ident(1, 0, "4.0.0", Layout::c64, kOther))
+      .send(1, ident(0, 1, "4.0.0", Layout::c64, kOther))
+      .send(0, message(Layout::c64, Type::user, 1, 0, 10, callback(1, "10.0.1.1"), kOther));
+  wait(31s);
+  EXPECT_EQ(summary().waits.size(), 2);
+  EXPECT_EQ(summary().roots.size(), 2);
+}
+
 TEST_F(OobFaults, AnUnansweredSshIsNamed) {
   call_back(1);
   TcpTalk ssh(*this, mpirun().with_port(50'001), node(2).with_port(22));
