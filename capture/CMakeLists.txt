@@ -14,6 +14,7 @@ fabscope_library(capture
     filter.cpp
     live.cpp
     memory_dumps.cpp
+    output_file.cpp
     pcap_file.cpp
     privileges.cpp
     read_ahead.cpp

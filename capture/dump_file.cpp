@@ -1,175 +1,180 @@
 #include "capture/dump_file.h"
 
-#include <cerrno>
-#include <cstring>
 #include <map>
 #include <tuple>
 
-#include <wiretap/wtap_opttypes.h>
-
 #include "capture/libpcap.h"
-#include "capture/wiretap.h"
+#include "dissectors/core/base/byte_writer.h"
 
 namespace fabscope::capture {
 namespace {
 
-tl::unexpected<std::string> write_failure(const std::string& path, std::string_view reason) {
-  return failure("cannot write {}: {}", path == "-" ? "to standard output" : path, reason);
-}
-
 class ClassicDump final : public DumpFile {
  public:
-  ClassicDump(std::string path, const Format& format) : path_(std::move(path)), format_(format) {}
+  ClassicDump(std::string path, FileHandle file, const Format& format)
+      : DumpFile(std::move(path), std::move(file)), format_(format) {}
 
-  Result<> open() {
+  Result<> write_header() {
     const PcapHandle description(pcap_open_dead_with_tstamp_precision(
         dlt_of_link(format_.link), static_cast<int>(format_.snap_length),
         format_.nanoseconds ? PCAP_TSTAMP_PRECISION_NANO : PCAP_TSTAMP_PRECISION_MICRO));
-    dumper_.reset(pcap_dump_open(description.get(), path_.c_str()));
-    if (!dumper_) return failure("cannot write {}", pcap_geterr(description.get()));
+    // The dumper is the stream itself. pcap_dump_close() would close that without telling of an error.
+    dumper_ = pcap_dump_fopen(description.get(), file_.get());
+    if (dumper_ == nullptr) return failure("cannot write {}: {}", path_, pcap_geterr(description.get()));
+    size_ = sizeof(pcap_file_header);
     return {};
   }
 
   Result<> write(const Frame& frame) override {
+    constexpr std::uint64_t kRecordHeader = 16;
     if (frame.link != format_.link) {
-      return write_failure(path_, "the input has several link types; end the name in .pcapng");
+      return failure("cannot write {}: the input has several link types; end the name in .pcapng", path_);
     }
     const Duration since_epoch = frame.time.time_since_epoch();
     const pcap_pkthdr header{{since_epoch / 1s, since_epoch % 1s / (format_.nanoseconds ? 1ns : 1us)},
                              static_cast<bpf_u_int32>(frame.data.captured.size()),
                              static_cast<bpf_u_int32>(frame.data.length)};
-    pcap_dump(reinterpret_cast<u_char*>(dumper_.get()), &header, frame.data.captured.data());
+    pcap_dump(reinterpret_cast<u_char*>(dumper_), &header, frame.data.captured.data());
     size_ += kRecordHeader + header.caplen;
     return status();
   }
 
-  Result<> flush() override {
-    pcap_dump_flush(dumper_.get());
-    return status();
-  }
-
-  Result<> close() override {
-    auto flushed = flush();
-    dumper_.reset();
-    return flushed;
-  }
-
-  std::uint64_t size() const override { return size_; }
-
  private:
-  static constexpr std::uint64_t kRecordHeader = 16;
-
-  Result<> status() const {
-    if (std::ferror(pcap_dump_file(dumper_.get())) != 0) return write_failure(path_, std::strerror(errno));
-    return {};
-  }
-
-  std::string path_;
   Format format_;
-  std::unique_ptr<pcap_dumper_t, decltype(&pcap_dump_close)> dumper_{nullptr, pcap_dump_close};
-  std::uint64_t size_ = sizeof(pcap_file_header);
+  pcap_dumper_t* dumper_ = nullptr;
 };
 
+/// Follows draft-ietf-opsawg-pcapng. libpcap writes no pcapng, and libwiretap takes an interface's drops only
+/// before its first packet.
 class PcapngDump final : public DumpFile {
  public:
-  explicit PcapngDump(std::string path) : path_(std::move(path)) {}
-  PcapngDump(const PcapngDump&) = delete;
-  PcapngDump& operator=(const PcapngDump&) = delete;
-  ~PcapngDump() override {
-    if (dumper_ != nullptr) (void)PcapngDump::close();
-  }
+  PcapngDump(std::string path, FileHandle file, const Format& format)
+      : DumpFile(std::move(path), std::move(file)), first_link_(format.link) {}
 
-  Result<> open() {
-    start_wiretap();
-    // Given no interface, libwiretap makes one up. Given one that it must not copy, it waits for ours.
-    wtapng_iface_descriptions_t unread{g_array_set_size(g_array_new(FALSE, TRUE, sizeof(wtap_block_t)), 1)};
-    wtap_dump_params parameters{};
-    parameters.encap = WTAP_ENCAP_PER_PACKET;
-    parameters.tsprec = WTAP_TSPREC_NSEC;
-    parameters.idb_inf = &unread;
-    parameters.dont_copy_idbs = TRUE;
-    const int type = wtap_pcapng_file_type_subtype();
-    dumper_ = path_ == "-"
-                  ? wtap_dump_open_stdout(type, WTAP_UNCOMPRESSED, &parameters, &code_, &detail_)
-                  : wtap_dump_open(path_.c_str(), type, WTAP_UNCOMPRESSED, &parameters, &code_, &detail_);
-    g_array_free(unread.interface_data, TRUE);
-    return status(dumper_ != nullptr);
+  Result<> write_header() {
+    constexpr std::uint32_t kByteOrderMagic = 0x1a2b3c4d;
+    constexpr std::uint64_t kUnknownLength = ~std::uint64_t{0};
+    begin(Block::section_header).u32(kByteOrderMagic).u16(1).u16(0).u64(kUnknownLength);
+    return end();
   }
 
   Result<> write(const Frame& frame) override {
-    const int encapsulation = encapsulation_of_link(frame.link);
-    if (encapsulation == WTAP_ENCAP_UNKNOWN || wtap_encap_requires_phdr(encapsulation) != 0) {
-      return write_failure(path_,
-                           fmt::format("packet {} has a link type that fabscope cannot store; use editcap",
-                                       frame.id.record()));
+    if (frame.link == LinkType::unknown) {
+      return failure("cannot write {}: packet {} has a link type that fabscope cannot store; use editcap",
+                     path_, frame.id.record());
     }
-    // Each input's interfaces stay apart, so that second sightings are still known for what they are.
+    // Each input's interfaces stay apart, so that duplicates are still recognised.
     const auto [interface, is_new] = interfaces_.try_emplace({frame.id.file(), frame.interface, frame.link},
-                                                             static_cast<guint32>(interfaces_.size()));
-    if (is_new && !add_interface(encapsulation)) return status(false);
-
-    wtap_rec record{};
-    record.rec_type = REC_TYPE_PACKET;
-    record.presence_flags = WTAP_HAS_TS | WTAP_HAS_CAP_LEN | WTAP_HAS_INTERFACE_ID;
-    record.ts = {frame.time.time_since_epoch() / 1s,
-                 static_cast<int>((frame.time.time_since_epoch() % 1s).count())};
-    record.tsprec = WTAP_TSPREC_NSEC;
-    wtap_packet_header& header = record.rec_header.packet_header;
-    header.caplen = static_cast<guint32>(frame.data.captured.size());
-    header.len = static_cast<guint32>(frame.data.length);
-    header.pkt_encap = encapsulation;
-    header.interface_id = interface->second;
-    return status(wtap_dump(dumper_, &record, frame.data.captured.data(), &code_, &detail_) != 0);
+                                                             static_cast<std::uint32_t>(interfaces_.size()));
+    if (is_new) {
+      if (auto described = describe_interface(frame.link); !described) return described;
+    }
+    last_time_ = frame.time;
+    begin_on(Block::enhanced_packet, interface->second)
+        .u32(static_cast<std::uint32_t>(frame.data.captured.size()))
+        .u32(static_cast<std::uint32_t>(frame.data.length))
+        .bytes(frame.data.captured);
+    return end();
   }
 
-  Result<> flush() override { return status(wtap_dump_flush(dumper_, &code_) != 0); }
-
-  Result<> close() override {
-    return status(wtap_dump_close(std::exchange(dumper_, nullptr), nullptr, &code_, &detail_) != 0);
+  /// Written at once, as totals, so that a file that is never closed has them too.
+  Result<> add_drops(Drops drops) override {
+    constexpr std::uint16_t kIfDrop = 5;
+    constexpr std::uint16_t kOsDrop = 7;
+    if (interfaces_.empty()) {
+      interfaces_[{0, 0, first_link_}] = 0;
+      if (auto described = describe_interface(first_link_); !described) return described;
+    }
+    drops_ += drops;
+    ByteWriter& out = begin_on(Block::interface_statistics, 0);
+    out.u16(kIfDrop).u16(sizeof drops_.adapter).u64(drops_.adapter);
+    out.u16(kOsDrop).u16(sizeof drops_.kernel).u64(drops_.kernel);
+    out.u32(kEndOfOptions);
+    return end();
   }
-
-  std::uint64_t size() const override { return static_cast<std::uint64_t>(wtap_get_bytes_dumped(dumper_)); }
 
  private:
-  bool add_interface(int encapsulation) {
-    constexpr guint8 kNanosecondDigits = 9;
-    wtap_block_t block = wtap_block_create(WTAP_BLOCK_IF_ID_AND_INFO);
-    auto& description = *static_cast<wtapng_if_descr_mandatory_t*>(wtap_block_get_mandatory_data(block));
-    description.wtap_encap = encapsulation;
-    description.time_units_per_second = std::nano::den;
-    description.tsprecision = WTAP_TSPREC_NSEC;
-    description.snap_len = kWholePacket;
-    wtap_block_add_uint8_option(block, OPT_IDB_TSRESOL, kNanosecondDigits);
-    const bool added = wtap_dump_add_idb(dumper_, block, &code_, &detail_) != 0;
-    wtap_block_unref(block);
-    return added;
+  enum class Block : std::uint32_t {
+    section_header = 0x0a0d0d0a,
+    interface_description = 1,
+    interface_statistics = 5,
+    enhanced_packet = 6,
+  };
+  static constexpr std::uint32_t kEndOfOptions = 0;
+
+  Result<> describe_interface(LinkType link) {
+    constexpr std::uint16_t kTimeResolution = 9;
+    constexpr std::uint8_t kNanosecondDigits = 9;
+    begin(Block::interface_description).u16(static_cast<std::uint16_t>(link)).zeros(2).u32(kWholePacket);
+    out_.u16(kTimeResolution).u16(1).u8(kNanosecondDigits).zeros(3).u32(kEndOfOptions);
+    return end();
   }
 
-  Result<> status(bool succeeded) {
-    if (!succeeded) return write_failure(path_, wiretap_error(code_, std::exchange(detail_, nullptr)));
-    return {};
+  ByteWriter& begin(Block type) {
+    block_.clear();
+    return out_.u32(static_cast<std::uint32_t>(type)).u32(0);
   }
 
-  std::string path_;
-  wtap_dumper* dumper_ = nullptr;
-  std::map<std::tuple<std::size_t, std::uint32_t, LinkType>, guint32> interfaces_;
-  int code_ = 0;
-  char* detail_ = nullptr;
+  /// For the blocks that start with an interface and a time.
+  ByteWriter& begin_on(Block type, std::uint32_t interface) {
+    const auto stamp = static_cast<std::uint64_t>(last_time_.time_since_epoch().count());
+    return begin(type)
+        .u32(interface)
+        .u32(static_cast<std::uint32_t>(stamp >> 32))
+        .u32(static_cast<std::uint32_t>(stamp));
+  }
+
+  Result<> end() {
+    constexpr std::size_t kWord = 4;
+    out_.zeros((kWord - block_.size() % kWord) % kWord);
+    const auto length = static_cast<std::uint32_t>(block_.size() + kWord);
+    out_.u32(length).patch(kWord, length);
+    size_ += std::fwrite(block_.data(), 1, block_.size(), file_.get());
+    return status();
+  }
+
+  LinkType first_link_;
+  std::map<std::tuple<std::size_t, std::uint32_t, LinkType>, std::uint32_t> interfaces_;
+  Time last_time_;
+  Drops drops_;
+  Buffer block_;
+  ByteWriter out_{block_, ByteOrder::little};
 };
 
 template <typename Dump>
-Result<std::unique_ptr<DumpFile>> opened(std::unique_ptr<Dump> dump) {
-  if (auto result = dump->open(); !result) return tl::make_unexpected(result.error());
+Result<std::unique_ptr<DumpFile>> start_dump(const std::string& path, FileHandle file, const Format& format) {
+  auto dump = std::make_unique<Dump>(path, std::move(file), format);
+  if (auto written = dump->write_header(); !written) return tl::make_unexpected(written.error());
   return dump;
 }
 
 }  // namespace
 
-Result<std::unique_ptr<DumpFile>> DumpFile::create(const std::string& path, const Format& format) {
+Result<std::unique_ptr<DumpFile>> DumpFile::create(const std::string& path, const Format& format,
+                                                   const InputFiles& inputs) {
+  auto file = create_output(path, inputs);
+  if (!file) return tl::make_unexpected(file.error());
   // Rotation puts a number behind the name.
   const std::string_view stem = std::string_view(path).substr(0, path.find_last_not_of("0123456789") + 1);
-  if (format.mixed_links || stem.ends_with(".pcapng")) return opened(std::make_unique<PcapngDump>(path));
-  return opened(std::make_unique<ClassicDump>(path, format));
+  const bool pcapng = format.mixed_links || stem.ends_with(".pcapng");
+  return (pcapng ? start_dump<PcapngDump> : start_dump<ClassicDump>)(path, std::move(*file), format);
+}
+
+Result<> DumpFile::flush() {
+  std::fflush(file_.get());
+  return status();
+}
+
+Result<> DumpFile::close() {
+  if (auto flushed = flush(); !flushed) return flushed;
+  // NFS and quotas may report a lost write only now.
+  if (std::fclose(file_.release()) != 0) return write_failure(path_);
+  return {};
+}
+
+Result<> DumpFile::status() const {
+  if (std::ferror(file_.get()) != 0) return write_failure(path_);
+  return {};
 }
 
 }  // namespace fabscope::capture

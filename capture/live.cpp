@@ -52,11 +52,15 @@ class Live final : public Source {
 
   void stop() override { stop_time_ = std::min(stop_time_, wall_clock()); }
 
-  std::uint64_t take_drops() override {
+  Drops take_drops() override {
     pcap_stat stats{};
-    if (pcap_stats(handle_.get(), &stats) != 0) return 0;
-    const unsigned dropped = stats.ps_drop - std::exchange(drops_taken_, stats.ps_drop);
-    return loopback_ ? (dropped + 1) / 2 : dropped;  // there, each packet is offered going out and coming in
+    if (pcap_stats(handle_.get(), &stats) != 0) return {};
+    const pcap_stat before = std::exchange(last_stats_, stats);
+    const unsigned kernel = stats.ps_drop - before.ps_drop;
+    // The adapter's counters start again when its driver is reset.
+    const int adapter = std::max(static_cast<int>(stats.ps_ifdrop - before.ps_ifdrop), 0);
+    // On loopback, each packet is offered going out and coming in.
+    return {loopback_ ? (kernel + 1) / 2 : kernel, static_cast<std::uint64_t>(adapter)};
   }
 
  private:
@@ -80,7 +84,7 @@ class Live final : public Source {
   bool loopback_;
   bool ended_ = false;
   std::uint64_t records_ = 0;
-  unsigned drops_taken_ = 0;
+  pcap_stat last_stats_{};
   Time last_stamp_;
   Time last_tick_;
   Time stop_time_ = Time::max();

@@ -19,6 +19,15 @@ struct Format {
   std::uint32_t snap_length = kWholePacket;
 };
 
+/// Packets that a capture missed.
+struct Drops {
+  std::uint64_t kernel = 0;   ///< the capture buffer was full
+  std::uint64_t adapter = 0;  ///< the adapter's receive ring was full
+
+  std::uint64_t total() const { return kernel + adapter; }
+  Drops& operator+=(Drops more) { return *this = {kernel + more.kernel, adapter + more.adapter}; }
+};
+
 enum class Step : std::uint8_t {
   frame,
   dump,       ///< a memory dump, for Analyzer::feed_dump(); only from open_memory_dumps()
@@ -43,8 +52,8 @@ class Source {
   virtual Step next(Frame& frame) = 0;
   /// A live source first hands over what it has already captured; a file ends at once.
   virtual void stop() = 0;
-  /// Packets that the kernel dropped since the last call.
-  virtual std::uint64_t take_drops() { return 0; }
+  /// Since the last call. A file gives what its pcapng statistics record, by Step::end at the latest.
+  virtual Drops take_drops() { return {}; }
   /// From 0 to 1, where the size is known.
   virtual std::optional<double> progress() const { return std::nullopt; }
   /// The place behind the frame just given, if its file is one that open_pcap_file() reads.
@@ -72,7 +81,7 @@ inline void apply(Step step, const Frame& frame, Source& source, Analyzer& analy
   if (step == Step::frame) [[likely]] {
     return analyzer.feed(frame);
   }
-  if (const std::uint64_t drops = source.take_drops()) analyzer.note_drops(drops);
+  if (const std::uint64_t drops = source.take_drops().total()) analyzer.note_drops(drops);
   if (step == Step::tick) analyzer.tick(frame.time);
   if (step == Step::truncated) analyzer.note_truncation(frame.id);
 }

@@ -38,7 +38,7 @@ class Stream::Backlog {
     constexpr std::size_t kBatchWeight = 256 << 10;
     const bool is_frame = step == Step::frame;
     const Bytes bytes = is_frame ? frame.data.captured : Bytes();
-    const std::uint64_t drops = is_frame ? 0 : source.take_drops();
+    const std::uint64_t drops = is_frame ? 0 : source.take_drops().total();
 
     std::unique_lock lock(mutex_);
     room_.wait(lock, [this] { return weight_ < limit.backlog.cap || closed_; });
