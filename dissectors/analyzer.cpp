@@ -16,6 +16,7 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
  public:
   Engine(Sink& sink, AnalyzerOptions options)
       : options_(std::move(options)),
+        sink_(sink),
         out_(sink),
         unwrapper_(out_, *this),
         streams_(out_, [this](const Datagram& segment) { return forced_tracker(segment); }) {
@@ -36,6 +37,7 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
   }
 
   void feed(const Frame& frame) {
+    if (out_.needs().frames) sink_.on_frame(frame);
     const PacketRef packet{frame.id, std::max(timeline_.advance(frame.time), out_.now())};
     if (packets_++ == 0) first_time_ = packet.time;
     out_.begin_frame(packet);
@@ -179,6 +181,7 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
   }
 
   AnalyzerOptions options_;
+  Sink& sink_;
   Publisher out_;
   Timeline timeline_;
   net::Unwrapper unwrapper_;
@@ -198,6 +201,9 @@ Analyzer::Analyzer(Sink& sink, AnalyzerOptions options)
 Analyzer::~Analyzer() = default;
 
 void Analyzer::feed(const Frame& frame) { engine_->feed(frame); }
+void Analyzer::feed(std::span<const Frame> frames) {
+  for (const Frame& frame : frames) engine_->feed(frame);
+}
 void Analyzer::expect(const Frame& frame) { engine_->expect(frame); }
 bool Analyzer::crowded() const { return engine_->crowded(); }
 Result<> Analyzer::feed_dump(const Frame& dump) { return engine_->feed_dump(dump); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,6 +40,8 @@ class Analyzer {
 
   /// Each frame once, in the order of capture. Its bytes are not needed afterwards.
   void feed(const Frame& frame);
+  /// The same as feeding each in turn, but faster.
+  void feed(std::span<const Frame> frames);
   /// Optional, and changes no result: this frame will be fed after kFramesAhead - 1 others.
   void expect(const Frame& frame);
   /// Whether there are so many flows that expect() saves more than it costs.

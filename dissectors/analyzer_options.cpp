@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <charconv>
 #include <optional>
 
 #include "dissectors/analyzer.h"
+#include "dissectors/core/base/parse_number.h"
 #include "dissectors/registry.h"
 
 namespace fabscope {
@@ -11,10 +11,7 @@ namespace {
 std::optional<std::uint16_t> parse_port_or_ethertype(std::string_view text) {
   const bool hex = text.starts_with("0x") || text.starts_with("0X");
   if (hex) text.remove_prefix(2);
-  std::uint16_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, hex ? 16 : 10);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
-  return number;
+  return parse_number<std::uint16_t>(text, hex ? 16 : 10);
 }
 
 std::optional<Carrier> parse_carrier(std::string_view text) {

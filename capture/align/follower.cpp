@@ -1,8 +1,8 @@
 #include "capture/align/follower.h"
 
+#include "dissectors/core/base/hash.h"
 #include "dissectors/core/base/sequence.h"
 #include "dissectors/core/model/capture_protocol.h"
-#include "dissectors/net/duplicate_filter.h"
 
 namespace fabscope::capture {
 namespace {
@@ -45,7 +45,7 @@ InTransit::Run Follower::run_of(const Transmission& seen, const Route& route) {
   if (!seen.tcp || seen.tcp->length == 0) return {seen.identity};
   const std::int64_t near = streams_.try_emplace(&route, Stream{{}, seen.tcp->seq}).first->second.highest;
   const std::int64_t begin = Sequence<32>::unwrap(seen.tcp->seq, near);
-  return {net::mix(route.src.fold(), route.dst.fold()), begin, begin + seen.tcp->length};
+  return {mix(route.src.fold(), route.dst.fold()), begin, begin + seen.tcp->length};
 }
 
 void Follower::depart(const Transmission& seen, PacketRef packet, Route& route) {

@@ -11,11 +11,8 @@ constexpr Duration kLongestBackOff = 1s;
 
 Dials::Run& Dials::run_for(const EndpointPair& key) {
   if (Run* known = runs_.find(key)) return *known;
-  if (runs_.full()) {
-    out_.limit_reached(limit.dials);
-    runs_.evict([this](Run& run) { run.end(out_); });
-  }
-  return runs_.emplace(key, out_);
+  return runs_.insert(
+      key, [this](Run& run) { run.end(out_); }, out_);
 }
 
 void Dials::on_connect_event(const ConnectEvent& dial) {

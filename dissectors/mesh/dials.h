@@ -9,7 +9,7 @@ namespace fabscope::mesh {
 class Dials {
  public:
   Dials(Publisher& out, const Patience& patience, const Roster& roster)
-      : out_(out), patience_(patience), roster_(roster), runs_(limit.dials.cap) {}
+      : out_(out), patience_(patience), roster_(roster), runs_(out, limit.dials) {}
 
   void on_connect_event(const ConnectEvent& dial);
 

@@ -39,11 +39,8 @@ class MeshTracker final : public Tracker {
   Recognition recognise(const Opening& opening) override { return recognise_link(opening); }
 
   void follow(Connection& connection) override {
-    if (links_.full()) {
-      out_.limit_reached(limit.links);
-      links_.evict([](Link& link) { link.retire(); });
-    }
-    links_.emplace(connection.id, commons_, connection);
+    links_.insert(
+        connection.id, [](Link& link) { link.retire(); }, commons_, connection);
   }
 
   void finish() override {
@@ -76,7 +73,7 @@ class MeshTracker final : public Tracker {
   Roster roster_{out_, patience_};
   Dials dials_{out_, patience_, roster_};
   LinkCommons commons_{out_, patience_, roster_, links_, {limit.frame_bytes}};
-  FlowTable<std::uint64_t, Link> links_{limit.links.cap};
+  FlowTable<std::uint64_t, Link> links_{out_, limit.links};
 };
 
 }  // namespace

@@ -7,11 +7,8 @@
 namespace fabscope::mxlnd {
 
 Peering& Peerings::add(const PeeringKey& key, const Party& first, const Party& second) {
-  if (table_.full()) {
-    shared_.out.limit_reached(limit.peerings);
-    table_.evict([](Peering& evicted) { evicted.retire(); });
-  }
-  return table_.emplace(key, shared_, first, second);
+  return table_.insert(
+      key, [](Peering& evicted) { evicted.retire(); }, shared_, first, second);
 }
 
 Peering& Peerings::of(Nid a, Nid b) {

@@ -26,7 +26,7 @@ class Peerings {
   Peering& add(const PeeringKey& key, const Party& first, const Party& second);
 
   Shared& shared_;
-  FlowTable<PeeringKey, Peering> table_{limit.peerings.cap};
+  FlowTable<PeeringKey, Peering> table_{shared_.out, limit.peerings};
   std::uint64_t unnamed_ = 0;
 };
 

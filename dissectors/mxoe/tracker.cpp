@@ -60,11 +60,8 @@ class MxTracker final : public Tracker {
   Conversation& conversation_of(const Endpoint& src, const Endpoint& dst) {
     const EndpointPair key = EndpointPair::of(src, dst);
     if (Conversation* known = conversations_.find(key)) return *known;
-    if (conversations_.full()) {
-      shared_.out.limit_reached(limit.conversations);
-      conversations_.evict([](Conversation& evicted) { evicted.retire(); });
-    }
-    return conversations_.emplace(key, shared_, src, dst);
+    return conversations_.insert(
+        key, [](Conversation& evicted) { evicted.retire(); }, shared_, src, dst);
   }
 
   void between_endpoints(const Datagram& frame, Layout layout, Packet& packet) {
@@ -109,7 +106,7 @@ class MxTracker final : public Tracker {
   Build build_;
   OrderChoice order_;
   PullKey last_pull_;
-  FlowTable<EndpointPair, Conversation> conversations_{limit.conversations.cap};
+  FlowTable<EndpointPair, Conversation> conversations_{shared_.out, limit.conversations};
 };
 
 }  // namespace

@@ -5,15 +5,11 @@
 #include <utility>
 #include <vector>
 
+#include "dissectors/core/base/hash.h"
 #include "dissectors/core/base/time.h"
 #include "dissectors/core/model/cursor.h"
 
 namespace fabscope::net {
-
-inline std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
-  const auto product = static_cast<__uint128_t>(a ^ 0xa0761d6478bd642fU) * (b ^ 0xe7037ed1a0b428dbU);
-  return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64);
-}
 
 /// Hashes the start of a transport packet, which holds every sequence number that we know of. The UDP or TCP
 /// checksum at `checksum_offset` is left out: offload fills it in between two capture points.

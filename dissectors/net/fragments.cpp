@@ -15,16 +15,13 @@ constexpr std::size_t kLongestDatagram = 65535;
 
 Fragments::Fragments(Publisher& out)
     : out_(out),
-      partials_(capture::limit.fragmented_datagrams.cap),
+      partials_(out, capture::limit.fragmented_datagrams),
       expiry_(out.timers(), [this](Time now) { expire(now); }) {}
 
 Fragments::Partial& Fragments::partial_for(const Key& key, PacketRef packet) {
   if (Partial* known = partials_.find(key)) return *known;
-  if (partials_.full()) {
-    out_.limit_reached(capture::limit.fragmented_datagrams);
-    partials_.evict([this](const Partial& partial) { give_up(partial); });
-  }
-  Partial& partial = partials_.adopt(key, finished_ ? std::move(finished_) : std::make_unique<Partial>());
+  Partial& partial = partials_.insert(
+      key, [this](const Partial& evicted) { note_incomplete(evicted); }, std::move(finished_));
   partial.key = key;
   partial.first = packet;
   partial.length.reset();
@@ -40,7 +37,7 @@ std::optional<Fragments::Whole> Fragments::add(const Fragment& fragment) {
   Partial& partial = partial_for(key, fragment.packet);
   if (partial.pieces.size() == capture::limit.fragments.cap) {
     out_.limit_reached(capture::limit.fragments);
-    give_up(*partials_.take(key));
+    give_up(key);
     return std::nullopt;
   }
 
@@ -53,7 +50,7 @@ std::optional<Fragments::Whole> Fragments::add(const Fragment& fragment) {
   if (!fragment.more) partial.length = end;
 
   const std::optional<Whole> whole = join(partial);
-  if (whole) finished_ = partials_.take(key);
+  if (whole) partials_.erase(key, [this](Partial& joined) { finished_ = std::move(joined); });
   return whole;
 }
 
@@ -74,7 +71,11 @@ std::optional<Fragments::Whole> Fragments::join(const Partial& partial) {
   return Whole{{{partial.bytes.data(), captured}, *partial.length}, extents_};
 }
 
-void Fragments::give_up(const Partial& partial) {
+void Fragments::give_up(const Key& key) {
+  partials_.erase(key, [this](const Partial& partial) { note_incomplete(partial); });
+}
+
+void Fragments::note_incomplete(const Partial& partial) {
   ++incomplete_;
   out_.raise(capture::finding.missing_fragments, {}, partial.first, [&] {
     return fmt::format("only {} of a datagram from {} to {} (packet {})",
@@ -85,13 +86,13 @@ void Fragments::give_up(const Partial& partial) {
 
 void Fragments::expire(Time now) {
   for (const Partial* partial : partials_.in_order()) {
-    if (now - partial->first.time >= kTimeout) give_up(*partials_.take(partial->key));
+    if (now - partial->first.time >= kTimeout) give_up(partial->key);
   }
   if (partials_.size() > 0) expiry_.arm(now + kTimeout);
 }
 
 void Fragments::finish() {
-  for (const Partial* partial : partials_.in_order()) give_up(*partials_.take(partial->key));
+  for (const Partial* partial : partials_.in_order()) give_up(partial->key);
 }
 
 }  // namespace fabscope::net

@@ -66,13 +66,14 @@ class Fragments {
 
   Partial& partial_for(const Key& key, PacketRef packet);
   std::optional<Whole> join(const Partial& partial);
-  void give_up(const Partial& partial);
+  void give_up(const Key& key);
+  void note_incomplete(const Partial& partial);
   void expire(Time now);
 
   Publisher& out_;
   FlowTable<Key, Partial> partials_;
   Timer expiry_;
-  std::unique_ptr<Partial> finished_;  // holds the last datagram, then lends its buffers to the next
+  Partial finished_;  // holds the last datagram, then lends its buffers to the next
   std::vector<Extent> extents_;
   std::uint64_t incomplete_ = 0;
 };

@@ -11,13 +11,13 @@ Streams::Streams(Publisher& out, std::function<Tracker*(const Datagram&)> forced
              {capture::limit.all_unrecognised_bytes},
              capture::limit.searched_bytes.cap},
       forced_(std::move(forced)),
-      streams_(capture::limit.connections.cap) {}
+      streams_(out, capture::limit.connections) {}
 
 void Streams::on_segment(const Segment& segment) {
   const EndpointPair key = EndpointPair::of(segment.data.src, segment.data.dst);
   Stream* stream = streams_.find(key);
   if (stream != nullptr && !stream->owns(segment)) {
-    streams_.take(key)->forget();
+    streams_.erase(key, [](Stream& earlier) { earlier.forget(); });
     stream = nullptr;
   }
   if (stream == nullptr) {
@@ -26,22 +26,19 @@ void Streams::on_segment(const Segment& segment) {
     stream = &open(key, segment);
   }
   stream->on_segment(segment);
-  if (stream->disposable()) streams_.take(key);
+  if (stream->disposable()) streams_.erase(key);
   if (state_.undetected.exceeded()) [[unlikely]] {
     for (Stream* each : streams_.in_order()) each->drop_undetected();
   }
 }
 
 Stream& Streams::open(const EndpointPair& key, const Segment& segment) {
-  if (streams_.full()) {
-    state_.out.limit_reached(capture::limit.connections);
-    streams_.evict([](Stream& stream) { stream.forget(); });
-  }
   const Datagram& data = segment.data;
   constexpr std::uint8_t kSynAck = Segment::kSyn | Segment::kAck;
   const bool answer = (segment.flags & kSynAck) == kSynAck;
-  return streams_.emplace(key, state_, ++last_id_, answer ? data.dst : data.src, answer ? data.src : data.dst,
-                          data.packet, forced_(data));
+  return streams_.insert(
+      key, [](Stream& stream) { stream.forget(); }, state_, ++last_id_, answer ? data.dst : data.src,
+      answer ? data.src : data.dst, data.packet, forced_(data));
 }
 
 void Streams::on_unreachable(const Unreachable& error) {

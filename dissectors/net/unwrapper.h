@@ -96,6 +96,7 @@ class Unwrapper {
   /// Makes `payload`, which lies within the frame or the reassembled datagram, the datagram's.
   void locate(Payload payload) {
     datagram_.payload = payload;
+    datagram_.hash = flow_hash(datagram_.src, datagram_.dst);
     const auto offset = static_cast<std::size_t>(payload.captured.data() - base_);
     if (reassembled_) [[unlikely]] {
       extents_.clear();

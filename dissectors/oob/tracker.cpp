@@ -17,7 +17,7 @@ class JobTracker final : public Tracker {
       : commons_{setup.out, setup.settings.milliseconds(threshold.launch_ms),
                  setup.settings.milliseconds(threshold.silent_ms)},
         jobs_(commons_),
-        links_(limit.links.cap) {}
+        links_(setup.out, limit.links) {}
 
   void on_connect_event(const ConnectEvent& dial) override { jobs_.on_connect_event(dial); }
 
@@ -31,11 +31,9 @@ class JobTracker final : public Tracker {
   }
 
   void follow(Connection& connection) override {
-    if (links_.full()) {
-      commons_.out.limit_reached(limit.links);
-      links_.evict([](Link& link) { link.retire(); });
-    }
-    links_.emplace(connection.id, connection, commons_, jobs_, std::exchange(recognised_, std::nullopt));
+    links_.insert(
+        connection.id, [](Link& link) { link.retire(); }, connection, commons_, jobs_,
+        std::exchange(recognised_, std::nullopt));
   }
 
   void finish() override {

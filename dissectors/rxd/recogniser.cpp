@@ -75,15 +75,11 @@ bool confirms_legacy(Behaviour& own, const Behaviour& other, const Packet& packe
 
 }  // namespace
 
-Recogniser::Recogniser(Publisher& out) : out_(out), candidates_(limit.candidates.cap) {}
+Recogniser::Recogniser(Publisher& out) : out_(out), candidates_(out, limit.candidates) {}
 
 Recogniser::Candidate& Recogniser::candidate_for(const EndpointPair& key) {
   if (Candidate* known = candidates_.find(key)) return *known;
-  if (candidates_.full()) {
-    out_.limit_reached(limit.candidates);
-    candidates_.evict([this](const Candidate& candidate) { held_bytes_ -= candidate.held_bytes; });
-  }
-  return candidates_.emplace(key);
+  return candidates_.insert(key, [this](const Candidate& evicted) { held_bytes_ -= evicted.held_bytes; });
 }
 
 void Recogniser::hold(Candidate& candidate, const Datagram& datagram) {
@@ -101,14 +97,14 @@ void Recogniser::hold(Candidate& candidate, const Datagram& datagram) {
   held.datagram.extents = held.extents;
 }
 
-std::unique_ptr<Recogniser::Candidate> Recogniser::offer(const Datagram& datagram, const EndpointPair& key) {
+std::optional<Recogniser::Candidate> Recogniser::offer(const Datagram& datagram, const EndpointPair& key) {
   const Bytes bytes = datagram.payload.captured;
-  if (bytes.size() < kBaseHeader || (bytes[0] != 1 && bytes[0] != 2)) return nullptr;
+  if (bytes.size() < kBaseHeader || (bytes[0] != 1 && bytes[0] != 2)) return std::nullopt;
   // The order matters: an inline message of 48 bytes also passes for a legacy connection request.
   Packet packet = decode(datagram.payload);
   const bool legacy = packet.defect != nullptr;
   if (legacy) packet = decode(datagram.payload, {.legacy = true});
-  if (packet.defect != nullptr) return nullptr;
+  if (packet.defect != nullptr) return std::nullopt;
 
   Candidate& candidate = candidate_for(key);
   candidate.last_seen = datagram.packet.time;
@@ -117,12 +113,14 @@ std::unique_ptr<Recogniser::Candidate> Recogniser::offer(const Datagram& datagra
   const Behaviour& other = candidate.directions[from_lower ? 1 : 0];
   if (!(legacy ? confirms_legacy : confirms)(own, other, packet, datagram)) {
     hold(candidate, datagram);
-    return nullptr;
+    return std::nullopt;
   }
   if (candidate.held.size() == limit.held_packets.cap) out_.limit_reached(limit.held_packets);
   candidate.legacy = legacy;
   held_bytes_ -= candidate.held_bytes;
-  return candidates_.take(key);
+  Candidate confirmed = std::move(candidate);
+  candidates_.erase(key);
+  return confirmed;
 }
 
 }  // namespace fabscope::rxd

@@ -46,8 +46,8 @@ class Recogniser {
 
   explicit Recogniser(Publisher& out);
 
-  /// The conversation's earlier datagrams, if this one confirms it; else null.
-  std::unique_ptr<Candidate> offer(const Datagram& datagram, const EndpointPair& key);
+  /// The conversation's earlier datagrams, if this one confirms it.
+  std::optional<Candidate> offer(const Datagram& datagram, const EndpointPair& key);
 
  private:
   Candidate& candidate_for(const EndpointPair& key);

@@ -57,11 +57,6 @@ SendWindow::Taken SendWindow::advance(std::uint64_t ack) {
   return taken;
 }
 
-Sent* SendWindow::find(std::uint64_t seq) {
-  const std::size_t above = index_above(packets_, seq);
-  return above > 0 && packets_[above - 1].seq == seq ? &packets_[above - 1] : nullptr;
-}
-
 std::uint64_t SendWindow::unseen_between(std::uint64_t from, std::uint64_t to) const {
   from = std::max(from, origin_);
   std::uint64_t count = 0;

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "dissectors/core/model/frame.h"
-#include "dissectors/rxd/by_sequence.h"
+#include "dissectors/core/track/sequence_ring.h"
 #include "dissectors/rxd/wire.h"
 
 namespace fabscope::rxd {
@@ -51,7 +51,7 @@ class SendWindow {
   /// `seq` must not be below acked().
   [[gnu::always_inline]] Sent& add(std::uint64_t seq) {
     most_remembered_ = std::max(most_remembered_, remembered() + 1);
-    return insert_in_order(packets_, seq);
+    return packets_.insert(seq);
   }
   /// Everything below `ack` was taken. It must be above acked().
   Taken advance(std::uint64_t ack);
@@ -59,7 +59,7 @@ class SendWindow {
   void expect(bool for_ack) const { packets_.expect(for_ack ? taken_ : packets_.size()); }
 
   /// Null once it is forgotten.
-  Sent* find(std::uint64_t seq);
+  Sent* find(std::uint64_t seq) { return packets_.find(seq); }
   /// Null if everything seen was taken. Above acked() if the capture lacks the packet that is due.
   const Sent* oldest() const { return remembered() > 0 ? &packets_[taken_] : nullptr; }
   const Sent* newest() const { return remembered() > 0 ? &packets_.back() : nullptr; }
@@ -82,7 +82,7 @@ class SendWindow {
   std::uint64_t next_ = 0;
   std::uint64_t acked_ = 0;
   // The first `taken_` are acknowledged, and kept for a while because resends cross their ACKs.
-  Ring<Sent> packets_;
+  SequenceRing<Sent> packets_;
   std::size_t taken_ = 0;
   std::size_t most_remembered_ = 0;
   std::uint64_t origin_ = 0;

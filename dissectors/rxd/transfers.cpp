@@ -24,7 +24,7 @@ Operation operation_of(const Transfer& transfer, FlowId initiator) {
     context.out.limit_reached(limit.operations);
     open_.pop_front();
   }
-  return insert_in_order(open_, seq);
+  return open_.insert(seq);
 }
 
 void Transfers::on_operation(const DirectionContext& context, const Packet& packet, PacketRef ref) {

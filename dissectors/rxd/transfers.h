@@ -2,8 +2,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "dissectors/core/track/sequence_ring.h"
 #include "dissectors/core/track/tracker.h"
-#include "dissectors/rxd/by_sequence.h"
 #include "dissectors/rxd/direction_context.h"
 #include "dissectors/rxd/wire.h"
 
@@ -35,7 +35,7 @@ class Transfers {
   void forget_below(std::uint64_t seq);
 
   const Transfer* owner_of(std::uint64_t seq) const {
-    const std::size_t above = index_above(open_, seq);
+    const std::size_t above = open_.index_above(seq);
     return above > 0 && seq < open_[above - 1].end() ? &open_[above - 1] : nullptr;
   }
   void expect(bool for_ack) const { open_.expect(for_ack ? 0 : open_.size()); }
@@ -44,7 +44,7 @@ class Transfers {
  private:
   Transfer& open(const DirectionContext& context, std::uint64_t seq);
 
-  Ring<Transfer> open_;
+  SequenceRing<Transfer> open_;
   absl::flat_hash_map<std::uint32_t, Transfer> unanswered_;  // by slot, which is reused only once it is free
 };
 

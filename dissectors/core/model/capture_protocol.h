@@ -54,7 +54,8 @@ struct Findings : FindingCatalog<protocol> {
 extern const Findings finding;
 
 struct Limits : Catalog<Limit> {
-  const Limit& findings = add({"findings", 50'000, "further subjects share one entry for each id"});
+  const Limit& findings =
+      add({"findings of one severity or worse", 50'000, "further subjects share one entry for each id"});
   const Limit& ended_waits =
       add({"ended waits in a summary", 100, "the longest are kept, without a finding"});
   const Limit& open_operations =

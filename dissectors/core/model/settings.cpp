@@ -1,7 +1,8 @@
 #include "dissectors/core/model/settings.h"
 
 #include <algorithm>
-#include <charconv>
+
+#include "dissectors/core/base/parse_number.h"
 
 namespace fabscope {
 
@@ -34,13 +35,12 @@ Result<> Settings::parse(const Setting& setting, std::string_view text) {
     }
     return failure("{} takes one of {}, not '{}'", setting.key, names, text);
   }
-  std::uint32_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() || end != text.end() || value < setting.least || value > setting.most) {
+  const auto value = parse_number<std::uint32_t>(text);
+  if (!value || *value < setting.least || *value > setting.most) {
     return failure("{} takes a whole number from {} to {}, not '{}'", setting.key, setting.least,
                    setting.most, text);
   }
-  set(setting, value);
+  set(setting, *value);
   return {};
 }
 

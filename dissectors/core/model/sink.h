@@ -12,6 +12,7 @@ struct Needs {
   bool messages = false;
   bool payloads = false;  ///< keep the bulk bytes of reassembled messages
   bool operations = false;
+  bool frames = false;
 };
 
 /// A front end's view of the analysis as it happens. References are valid during the call only.
@@ -23,6 +24,8 @@ class Sink {
 
   /// Asked once, when the analyzer is made.
   virtual Needs needs() const { return {}; }
+  /// Each frame, just before it is analysed. Only with Needs::frames.
+  virtual void on_frame(const Frame& /*frame*/) {}
   /// Before anything else names the flow, and again if its parties are renamed.
   virtual void on_flow(const Flow& /*flow*/) {}
   virtual void on_message(const Flow& /*flow*/, const Message& /*message*/) {}

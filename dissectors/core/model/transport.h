@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "dissectors/core/base/hash.h"
 #include "dissectors/core/model/endpoint.h"
 #include "dissectors/core/model/frame.h"
 
@@ -25,6 +26,14 @@ enum class Carrier : std::uint8_t {
   ether,       ///< an Ethernet frame that is not IP
 };
 
+/// The same for both directions.
+inline std::uint64_t flow_hash(const Endpoint& a, const Endpoint& b) {
+  // The address differs from run to run, so that no prepared capture can make flows collide.
+  static constexpr char kSeed = 0;
+  const auto seed = reinterpret_cast<std::uintptr_t>(&kSeed);
+  return mix((a.fold() + b.fold()) ^ seed, (a.fold() ^ b.fold()) + seed);
+}
+
 /// One transmission's payload, with tunnels, fragments, padding and checksums dealt with.
 struct Datagram {
   Carrier carrier = Carrier::udp;
@@ -35,6 +44,7 @@ struct Datagram {
   Endpoint dst;
   Payload payload;
   Extents extents;
+  std::uint64_t hash = 0;  ///< flow_hash() of the endpoints
 };
 
 /// An ICMP error about a packet from `src` to `dst`.

@@ -2,6 +2,7 @@ fabscope_library(track
   SOURCES
     credit_ledger.cpp
     finding_log.cpp
+    flow_index.cpp
     publisher.cpp
     timers.cpp
   PUBLIC fabscope::model)

@@ -13,9 +13,10 @@ Finding* FindingLog::find(const FindingKind& kind, const Subject& subject) {
   return found == without_flow_.end() ? nullptr : found->second;
 }
 
-Finding& FindingLog::entry(const FindingKind& kind, const Subject& subject) {
+Finding& FindingLog::entry(const FindingKind& kind, const Subject& subject, Severity severity) {
   if (Finding* known = find(kind, subject)) return *known;
-  if (full() && !subject.src().name.empty()) return entry(kind, {});
+  if (full(severity) && !subject.src().name.empty()) return entry(kind, {}, severity);
+  for (std::size_t level = 0; level <= static_cast<std::size_t>(severity); ++level) ++at_least_[level];
 
   Finding& finding = entries_.emplace_back();
   finding.index = static_cast<std::uint32_t>(entries_.size() - 1);

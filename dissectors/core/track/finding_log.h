@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <map>
 #include <string>
@@ -16,15 +17,17 @@ class FindingLog {
 
   Finding* find(const FindingKind& kind, const Subject& subject);
   /// A new entry has count 0. Once the log is full, new subjects share their kind's entry without parties.
-  Finding& entry(const FindingKind& kind, const Subject& subject);
+  Finding& entry(const FindingKind& kind, const Subject& subject, Severity severity);
 
-  bool full() const { return entries_.size() >= cap_; }
+  /// Only entries that began at least as grave count, so that no number of notes keeps out an error.
+  bool full(Severity severity) const { return at_least_[static_cast<std::size_t>(severity)] >= cap_; }
   const std::deque<Finding>& entries() const { return entries_; }
 
  private:
   using Key = std::tuple<const FindingKind*, std::string, std::string>;
 
   std::size_t cap_;
+  std::array<std::size_t, 3> at_least_{};  // entries, by Severity
   std::deque<Finding> entries_;
   std::map<Key, Finding*, std::less<>> without_flow_;
 };

@@ -1,13 +1,16 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <memory>
 #include <tuple>
 #include <vector>
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/hash/hash.h>
 
-#include "dissectors/core/base/time.h"
+#include "dissectors/core/model/transport.h"
+#include "dissectors/core/track/flow_index.h"
+#include "dissectors/core/track/publisher.h"
 
 namespace fabscope {
 
@@ -18,89 +21,126 @@ struct EvictionRank {
 
   Tier tier;
   Time last_seen;
-
-  auto operator<=>(const EvictionRank&) const = default;
 };
 
-/// A capped table of per-flow state, which stays at one address. `State` has `EvictionRank eviction_rank()
-/// const`.
+/// A capped table of per-flow state, which stays at one address. `State` has `EvictionRank eviction_rank()`.
 template <typename Key, typename State>
-class FlowTable {
+class FlowTable : public FlowIndex {
  public:
-  explicit FlowTable(std::size_t cap) : cap_(cap) {}
-
-  [[gnu::always_inline]] State* find(const Key& key) {
-    return recent_ != nullptr && recent_key_ == key ? recent_ : look_up(key);
+  FlowTable(Publisher& out, const Limit& limit, std::size_t prefetched = sizeof(State))
+      : FlowIndex(sizeof(Record), sizeof(Key) + prefetched), out_(out), limit_(limit) {}
+  FlowTable(const FlowTable&) = delete;
+  FlowTable& operator=(const FlowTable&) = delete;
+  ~FlowTable() {
+    for (const Number number : numbers_in_order()) std::destroy_at(&record(number));
   }
 
-  /// Begins to fetch what find() will read.
-  void prefetch(const Key& key) const { entries_.prefetch(key); }
-
-  /// The key must be new. Call evict() first if the table is full().
-  template <typename... Args>
-  State& emplace(const Key& key, Args&&... args) {
-    return adopt(key, std::make_unique<State>(std::forward<Args>(args)...));
-  }
-  State& adopt(const Key& key, std::unique_ptr<State> state) {
-    Entry& entry = entries_[key];
-    entry = {std::move(state), ++serial_};
-    recent_key_ = key;
-    return *(recent_ = entry.state.get());
+  State* find(const Key& key) {
+    // Packets come in trains, so the last answer is usually the next one.
+    if (recent_ != nullptr && recent_->key == key) return &recent_->state;
+    return remember(look_up(key));
   }
 
-  std::unique_ptr<State> take(const Key& key) {
-    recent_ = nullptr;
-    auto node = entries_.extract(key);
-    return node ? std::move(node.mapped().state) : nullptr;
+  /// For a table of EndpointPair: the conversation of a datagram, by the hash that it brings.
+  State* find(const Datagram& datagram) {
+    const auto matches = [&](const void* candidate) {
+      const EndpointPair& ends = static_cast<const Record*>(candidate)->key;
+      return (ends.lower == datagram.src && ends.higher == datagram.dst) ||
+             (ends.lower == datagram.dst && ends.higher == datagram.src);
+    };
+    auto* found = static_cast<Record*>(probe(datagram.hash, matches));
+    return found == nullptr ? nullptr : &found->state;
   }
 
-  /// Removes the least worthy eighth, so that a flood of new flows costs constant time each.
-  template <typename OnEvict>
-  void evict(OnEvict on_evict) {
-    std::vector<std::tuple<EvictionRank, std::uint64_t, const Key*>> ranked;
-    ranked.reserve(entries_.size());
-    for (const auto& [key, entry] : entries_)
-      ranked.emplace_back(entry.state->eviction_rank(), entry.serial, &key);
-    const auto end = ranked.begin() + static_cast<std::ptrdiff_t>((ranked.size() + 7) / 8);
-    std::nth_element(ranked.begin(), end, ranked.end());
-    std::sort(ranked.begin(), end);
-    for (auto victim = ranked.begin(); victim != end; ++victim) on_evict(*take(Key(*std::get<2>(*victim))));
+  /// The key must be new. A full table first raises its limit, and hands an eighth of its entries to
+  /// `on_evict`, so that a flood of new flows costs constant time each.
+  template <typename OnEvict, typename... Args>
+  State& insert(const Key& key, OnEvict on_evict, Args&&... args) {
+    if (size() >= limit_.cap) [[unlikely]] {
+      out_.limit_reached(limit_);
+      for (const Number victim : victims()) remove(record(victim), on_evict);
+    }
+    const Number number = allocate();
+    auto* made = new (address(number)) Record{key, State(std::forward<Args>(args)...)};
+    link(hash_of(key), number);
+    return *remember(made);
+  }
+
+  /// The key must be present. `on_erase` gets the state last, when find() no longer does.
+  template <typename OnErase>
+  void erase(const Key& key, OnErase on_erase) {
+    remove(*look_up(key), on_erase);
+  }
+  void erase(const Key& key) {
+    erase(key, [](const State&) {});
   }
 
   /// Oldest first, never in hash order.
   std::vector<State*> in_order() const {
-    std::vector<std::pair<std::uint64_t, State*>> numbered;
-    numbered.reserve(entries_.size());
-    for (const auto& [key, entry] : entries_) numbered.emplace_back(entry.serial, entry.state.get());
-    std::sort(numbered.begin(), numbered.end());
     std::vector<State*> states;
-    states.reserve(numbered.size());
-    for (const auto& [serial, state] : numbered) states.push_back(state);
+    states.reserve(size());
+    for (const Number number : numbers_in_order()) states.push_back(&record(number).state);
     return states;
   }
 
-  bool full() const { return entries_.size() >= cap_; }
-  std::size_t size() const { return entries_.size(); }
-
  private:
-  struct Entry {
-    std::unique_ptr<State> state;
-    std::uint64_t serial = 0;
+  struct Record {
+    Key key;
+    State state;
   };
 
-  State* look_up(const Key& key) {
-    const auto found = entries_.find(key);
-    if (found == entries_.end()) return nullptr;
-    recent_key_ = key;
-    return recent_ = found->second.state.get();
+  /// A stuck flow shows itself at least this often, by its retries.
+  static constexpr Duration kActiveWithin = 30s;
+
+  static std::uint64_t hash_of(const Key& key) {
+    if constexpr (std::is_same_v<Key, EndpointPair>) {
+      return flow_hash(key.lower, key.higher);
+    } else {
+      return absl::Hash<Key>()(key);
+    }
   }
 
-  // Packets come in trains, so the last answer is usually the next one.
-  State* recent_ = nullptr;
-  Key recent_key_{};
-  absl::flat_hash_map<Key, Entry> entries_;
-  std::size_t cap_;
-  std::uint64_t serial_ = 0;
+  Record& record(Number number) const { return *static_cast<Record*>(address(number)); }
+
+  Record* look_up(const Key& key) const {
+    const auto matches = [&](const void* other) { return static_cast<const Record*>(other)->key == key; };
+    return static_cast<Record*>(probe(hash_of(key), matches));
+  }
+
+  State* remember(Record* found) { return found == nullptr ? nullptr : &(recent_ = found)->state; }
+
+  template <typename OnRemove>
+  void remove(Record& doomed, OnRemove& on_remove) {
+    recent_ = nullptr;
+    const Number number = unlink(hash_of(doomed.key), &doomed);
+    on_remove(doomed.state);
+    std::destroy_at(&doomed);
+    release(number);
+  }
+
+  /// Within a tier the least recently seen go, but the active ones of the older half go last. Otherwise, with
+  /// more flows than the cap taking turns, each would be evicted before its next packet, and none be judged.
+  std::vector<Number> victims() const {
+    std::vector<Number> numbers = numbers_in_order();
+    std::vector<std::tuple<EvictionRank::Tier, bool, Time, std::size_t>> ranked;
+    ranked.reserve(numbers.size());
+    for (const Number number : numbers) {
+      const EvictionRank rank = record(number).state.eviction_rank();
+      const bool senior = 2 * ranked.size() < numbers.size() && rank.last_seen > out_.now() - kActiveWithin;
+      ranked.emplace_back(rank.tier, senior, rank.last_seen, ranked.size());
+    }
+    const auto end = ranked.begin() + static_cast<std::ptrdiff_t>((ranked.size() + 7) / 8);
+    std::nth_element(ranked.begin(), end, ranked.end());
+    std::sort(ranked.begin(), end);
+    std::vector<Number> chosen;
+    for (auto victim = ranked.begin(); victim != end; ++victim)
+      chosen.push_back(numbers[std::get<3>(*victim)]);
+    return chosen;
+  }
+
+  Publisher& out_;
+  const Limit& limit_;
+  Record* recent_ = nullptr;
 };
 
 }  // namespace fabscope

@@ -59,10 +59,10 @@ void Publisher::retire(Flow& flow) {
   flows_.erase(flow.id);
 }
 
-Finding& Publisher::entry(const FindingKind& kind, const Subject& subject) {
+Finding& Publisher::entry(const FindingKind& kind, const Subject& subject, Severity severity) {
   if (Finding* known = log_.find(kind, subject)) return *known;
-  if (log_.full() && &kind != &capture::finding.limit_reached) limit_reached(capture::limit.findings);
-  return log_.entry(kind, subject);
+  if (log_.full(severity)) limit_reached(capture::limit.findings);
+  return log_.entry(kind, subject, severity);
 }
 
 void Publisher::occur(Finding& finding, PacketRef packet, absl::FunctionRef<Evidence()> evidence,
@@ -84,13 +84,14 @@ void Publisher::occur(Finding& finding, PacketRef packet, absl::FunctionRef<Evid
 
 void Publisher::raise(const FindingKind& kind, const Subject& subject, PacketRef packet,
                       absl::FunctionRef<Evidence()> evidence, std::optional<Severity> severity) {
-  occur(entry(kind, subject), packet, evidence, severity.value_or(kind.severity));
+  const Severity level = severity.value_or(kind.severity);
+  occur(entry(kind, subject, level), packet, evidence, level);
 }
 
 void Publisher::open(const FindingKind& kind, const Subject& subject, PacketRef packet, Evidence evidence,
                      std::optional<Severity> severity) {
-  Finding& finding = entry(kind, subject);
   const Severity level = severity.value_or(kind.severity);
+  Finding& finding = entry(kind, subject, level);
   if (!std::exchange(finding.active, true) || level > finding.severity) {
     occur(
         finding, packet, [&] { return evidence; }, level);
@@ -111,14 +112,16 @@ void Publisher::clear(const FindingKind& kind, const Subject& subject) {
 }
 
 void Publisher::limit_reached(const Limit& limit) {
-  const auto text = [](const Limit& which) {
-    return fmt::format("{} reached the cap of {}: {}", which.what, which.cap, which.effect);
-  };
-  Finding& finding = log_.entry(capture::finding.limit_reached, {});
+  Finding& finding = log_.entry(capture::finding.limit_reached, {}, Severity::warning);
+  if (std::ranges::find(limits_reached_, &limit) != limits_reached_.end()) {
+    ++finding.count;
+    finding.last_time = now_;
+    return;
+  }
+  const std::string text = fmt::format("{} reached the cap of {}: {}", limit.what, limit.cap, limit.effect);
   occur(
-      finding, packet_, [&] { return Evidence(text(limit)); }, finding.kind->severity);
-  if (std::ranges::find(limits_reached_, &limit) != limits_reached_.end()) return;
-  if (!limits_reached_.empty()) finding.evidence += "; " + text(limit);
+      finding, packet_, [&] { return Evidence(text); }, finding.kind->severity);
+  if (!limits_reached_.empty()) finding.evidence += "; " + text;
   limits_reached_.push_back(&limit);
 }
 
@@ -130,13 +133,18 @@ void Publisher::wait(WaitId& id, const FindingKind& cause, const Subject& subjec
   wait.cause = &cause;
   wait.severity = severity.value_or(cause.severity);
 
-  Finding& finding = entry(cause, subject);
+  // A wait can lead the verdict, so it claims room as an error does.
+  Finding& finding = entry(cause, subject, wait.severity > Severity::note ? Severity::error : Severity::note);
   OpenWait& open = open_waits_[id];
   const bool moved = open.finding != &finding;
   const bool worse = wait.severity > open.wait.severity;
   if (moved && open.finding != nullptr) release(open);
-  open = {std::move(wait), &finding};
-  if (moved) ++wait_tallies_[&finding].open;
+  open = {std::move(wait), &finding, moved ? open.finding : open.earlier};
+  if (moved) {
+    WaitTally& tally = wait_tallies_[&finding];
+    ++tally.open;
+    ++tally.upheld;
+  }
   if (!moved && !worse) return;
 
   finding.active = true;
@@ -147,6 +155,29 @@ void Publisher::wait(WaitId& id, const FindingKind& cause, const Subject& subjec
       open.wait.severity);
   if (!moved) finding.first = first;
   sink_.on_wait(open.wait);
+}
+
+void Publisher::downgrade(WaitId& id, const FindingKind& milder, const Subject& subject, Severity severity) {
+  if (id == 0) return;
+  const OpenWait was = open_waits_.at(id);
+  Finding& refuted = *was.finding;
+  const bool same_kind = refuted.kind == &milder;
+  if (Finding* before = log_.find(milder, subject); before != nullptr && before == was.earlier) {
+    --before->count;  // this wait began there
+  }
+  Wait wait = was.wait;
+  wait.ended = now_;
+  const std::string sentence = wait.sentence(now_);
+  wait.ended.reset();
+  if (!same_kind) wait.advice.clear();
+  this->wait(id, milder, subject, std::move(wait), severity);
+  end_wait(id);
+
+  if (--wait_tallies_[&refuted].upheld > 0) return;
+  refuted.severity = same_kind ? std::min(refuted.severity, severity) : Severity::note;
+  if (same_kind) return;
+  restate(refuted,
+          {sentence + ", which then answered", "Nothing: the peer was slow or cut off for a while."});
 }
 
 void Publisher::release(const OpenWait& open) {

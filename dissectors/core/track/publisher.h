@@ -23,6 +23,7 @@ class Publisher {
   struct OpenWait {
     Wait wait;
     Finding* finding;
+    const Finding* earlier = nullptr;  ///< of the cause before this one
   };
 
   explicit Publisher(Sink& sink);
@@ -54,6 +55,7 @@ class Publisher {
   void open(const FindingKind& kind, const Subject& subject, PacketRef packet, Evidence evidence,
             std::optional<Severity> severity = {});
   void clear(const FindingKind& kind, const Subject& subject);
+  /// Counted each time, and said to the sink only the first.
   void limit_reached(const Limit& limit);
 
   /// Begins a wait, or updates the one in `id`. It holds a finding of `cause` open, whose evidence is the
@@ -64,6 +66,11 @@ class Publisher {
   void end_wait(WaitId& id) {
     if (id != 0) close_wait(std::exchange(id, 0));
   }
+
+  /// Ends the wait in `id`, whose holder has answered after all: it counts as one of `milder`, at `severity`.
+  /// The finding that it held, such as a dead peer, becomes a note unless another wait bears it out.
+  void downgrade(WaitId& id, const FindingKind& milder, const Subject& subject,
+                 Severity severity = Severity::warning);
 
   // For the analyzer.
 
@@ -88,7 +95,7 @@ class Publisher {
 
  private:
   Flow& open_flow(const Protocol& protocol, FlowId id, FlowId reverse, const Party& src, const Party& dst);
-  Finding& entry(const FindingKind& kind, const Subject& subject);
+  Finding& entry(const FindingKind& kind, const Subject& subject, Severity severity);
   void occur(Finding& finding, PacketRef packet, absl::FunctionRef<Evidence()> evidence, Severity severity);
   void deactivate(Finding& finding);
   void release(const OpenWait& open);
@@ -116,6 +123,7 @@ class Publisher {
   // Several waits can share a finding, which clears with the last of them and quotes the longest.
   struct WaitTally {
     std::size_t open = 0;
+    std::size_t upheld = 0;  ///< open or ended, and not downgraded
     Duration longest{};
   };
   std::map<const Finding*, WaitTally> wait_tallies_;

@@ -1,3 +1,4 @@
 fabscope_test(core
   SOURCES
-    basics_test.cpp)
+    basics_test.cpp
+    flow_table_test.cpp)

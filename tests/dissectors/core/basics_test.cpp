@@ -7,7 +7,6 @@
 #include "dissectors/core/base/text.h"
 #include "dissectors/core/model/cursor.h"
 #include "dissectors/core/model/timeline.h"
-#include "dissectors/core/track/flow_table.h"
 #include "dissectors/core/track/timers.h"
 #include "tests/support/frames.h"
 
@@ -72,22 +71,6 @@ TEST(Timers, FireInOrderOfTimeUnlessCancelled) {
   while (timers.next() != Time::max()) timers.fire_next();
   std::ranges::sort(expected);
   EXPECT_EQ(fired, expected);
-}
-
-TEST(FlowTable, EvictsASilentWaiterLast) {
-  struct State {
-    EvictionRank value;
-    EvictionRank eviction_rank() const { return value; }
-  };
-  FlowTable<int, State> table(16);
-  table.emplace(0, State{{EvictionRank::Tier::waiting, Time()}});
-  for (int key = 1; key < 1000; ++key) {
-    if (table.full()) table.evict([](const State&) {});
-    table.emplace(key, State{{EvictionRank::Tier::live, Time(Duration(key))}});
-  }
-  EXPECT_LE(table.size(), 16);
-  EXPECT_NE(table.find(0), nullptr);
-  EXPECT_EQ(table.find(1), nullptr);
 }
 
 TEST(Timeline, RunsOnWhenTheClockIsSetBack) {

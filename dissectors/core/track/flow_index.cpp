@@ -1,0 +1,66 @@
+#include "dissectors/core/track/flow_index.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace fabscope {
+
+FlowIndex::Number FlowIndex::allocate() {
+  if (!free_.empty()) {
+    const Number number = free_.back();
+    free_.pop_back();
+    return number;
+  }
+  if (serials_.size() % kChunkRecords == 0) {
+    const std::size_t lines = (kChunkRecords * record_size_ + kCacheLine - 1) / kCacheLine;
+    chunks_.push_back(std::make_unique_for_overwrite<Line[]>(lines));
+  }
+  serials_.push_back(0);
+  return static_cast<Number>(serials_.size());
+}
+
+void FlowIndex::place(Slot slot) {
+  std::size_t index = slot.hash & mask_;
+  while (slots_[index].record != 0) index = (index + 1) & mask_;
+  slots_[index] = slot;
+}
+
+void FlowIndex::link(std::uint64_t hash, Number number) {
+  if (2 * ++size_ > slots_.size()) {
+    const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(2 * slots_.size()));
+    mask_ = slots_.size() - 1;
+    for (const Slot& slot : old) {
+      if (slot.record != 0) place(slot);
+    }
+  }
+  place({static_cast<std::uint32_t>(hash), number});
+  serials_[number - 1] = ++last_serial_;
+}
+
+FlowIndex::Number FlowIndex::unlink(std::uint64_t hash, const void* record) {
+  std::size_t hole = hash & mask_;
+  while (address(slots_[hole].record) != record) hole = (hole + 1) & mask_;
+  const Number number = slots_[hole].record;
+  // Later slots of the run move up, so that no probe stops early and no tombstone is needed.
+  for (std::size_t next = (hole + 1) & mask_; slots_[next].record != 0; next = (next + 1) & mask_) {
+    if (((next - slots_[next].hash) & mask_) < ((next - hole) & mask_)) continue;
+    slots_[std::exchange(hole, next)] = Slot(slots_[next]);
+  }
+  slots_[hole] = {};
+  serials_[number - 1] = 0;
+  --size_;
+  return number;
+}
+
+std::vector<FlowIndex::Number> FlowIndex::numbers_in_order() const {
+  std::vector<Number> numbers;
+  numbers.reserve(size_);
+  for (std::size_t index = 0; index < serials_.size(); ++index) {
+    if (serials_[index] != 0) numbers.push_back(static_cast<Number>(index + 1));
+  }
+  const auto serial = [this](Number number) { return serials_[number - 1]; };
+  if (!std::ranges::is_sorted(numbers, {}, serial)) std::ranges::sort(numbers, {}, serial);
+  return numbers;
+}
+
+}  // namespace fabscope
