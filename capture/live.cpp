@@ -1,13 +1,13 @@
 #include "capture/live.h"
 
 #include <array>
-#include <charconv>
 
 #include <netdb.h>
 #include <poll.h>
 
 #include "capture/filter.h"
 #include "capture/libpcap.h"
+#include "dissectors/core/base/parse_number.h"
 
 namespace fabscope::capture {
 namespace {
@@ -108,9 +108,8 @@ Device describe_device(const pcap_if_t& found) {
 }
 
 std::string interface_name(const std::string& given) {
-  std::size_t number = 0;
-  const char* end = given.data() + given.size();
-  if (std::from_chars(given.data(), end, number).ptr != end || number == 0) return given;
+  const std::size_t number = parse_number<std::size_t>(given).value_or(0);
+  if (number == 0) return given;
   const auto devices = list_devices();
   return devices && number <= devices->size() ? (*devices)[number - 1].name : given;
 }
@@ -157,7 +156,7 @@ Result<std::unique_ptr<Source>> open_live(const LiveOptions& options) {
   pcap_set_buffer_size(handle, static_cast<int>(options.buffer_kib << 10));
   if (options.nanoseconds) pcap_set_tstamp_precision(handle, PCAP_TSTAMP_PRECISION_NANO);
   if (const int status = pcap_activate(handle); status < 0) return activation_failure(status, handle, name);
-  // Only the second cooked header names the interface, which tells a second sighting from a resend.
+  // Only the second cooked header names the interface, which tells a duplicate from a resend.
   if (pcap_datalink(handle) == DLT_LINUX_SLL) pcap_set_datalink(handle, DLT_LINUX_SLL2);
 
   if (!options.filter.empty()) {

@@ -2,11 +2,25 @@
 
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 
 #include <fcntl.h>
+#include <glib.h>
+#include <pwd.h>
 #include <unistd.h>
 
 namespace fabscope::capture {
+namespace {
+
+tl::unexpected<std::string> access_failure(const std::string& path) {
+  const std::string reason = std::strerror(errno);
+  const passwd* user = getpwuid(geteuid());
+  return failure(
+      "cannot write to {} as {}: {}; choose a folder that this user may write to, or a user with -Z", path,
+      user != nullptr ? user->pw_name : fmt::format("uid {}", geteuid()), reason);
+}
+
+}  // namespace
 
 InputFiles::InputFiles(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) {
@@ -55,6 +69,19 @@ Result<FileHandle> create_output(const std::string& path, const InputFiles& inpu
   }
   if (ftruncate(descriptor, 0) != 0) return write_failure(path);
   return file;
+}
+
+Result<> check_writable(const std::string& path) {
+  std::error_code ignored;
+  if (access(path.c_str(), std::filesystem::is_directory(path, ignored) ? W_OK | X_OK : W_OK) != 0) {
+    return access_failure(path);
+  }
+  return {};
+}
+
+Result<> create_output_folder(const std::string& path) {
+  if (g_mkdir_with_parents(path.c_str(), S_IRWXU) != 0) return access_failure(path);
+  return check_writable(path);
 }
 
 tl::unexpected<std::string> write_failure(const std::string& path) {

@@ -39,6 +39,11 @@ using FileHandle = std::unique_ptr<std::FILE, CloseFile>;
 /// "-" is standard output. That, a device and a FIFO keep their mode.
 Result<FileHandle> create_output(const std::string& path, const InputFiles& inputs);
 
+/// For a file or folder that is needed only later, perhaps hours later. The error names the present user.
+Result<> check_writable(const std::string& path);
+/// Creates what is missing of the path, for its owner alone, and checks that files can be made there.
+Result<> create_output_folder(const std::string& path);
+
 /// "cannot write PATH: REASON", with the reason from errno.
 tl::unexpected<std::string> write_failure(const std::string& path);
 

@@ -1,14 +1,38 @@
 #include "capture/writer.h"
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <ctime>
+#include <filesystem>
 
 #include <unistd.h>
 
 #include "capture/live.h"
+#include "dissectors/core/base/parse_number.h"
 
 namespace fabscope::capture {
+namespace {
+
+std::string expand_time(const std::string& pattern, Time time, decltype(&gmtime_r) to_calendar) {
+  const std::time_t seconds = time.time_since_epoch() / 1s;
+  std::tm calendar{};
+  std::array<char, PATH_MAX> text{};
+  return {text.data(),
+          std::strftime(text.data(), text.size(), pattern.c_str(), to_calendar(&seconds, &calendar))};
+}
+
+}  // namespace
+
+bool WriterOptions::repeats_names() const {
+  if (interval == 0ns || max_bytes != 0 || max_files == 1) return false;
+  // A name lasts longest from the moment when all its fields begin: a new year, on a Monday or a Sunday.
+  using namespace std::chrono;
+  return std::ranges::any_of(std::array{2024y, 2012y}, [this](year first) {
+    const Time start = sys_days(first / January / 1);
+    return expand_time(path, start, gmtime_r) == expand_time(path, start + interval, gmtime_r);
+  });
+}
 
 std::string expand_host(std::string pattern) {
   constexpr std::string_view kPlaceholder = "{host}";
@@ -22,31 +46,48 @@ std::string expand_host(std::string pattern) {
   return pattern;
 }
 
-Writer::Writer(WriterOptions options, const Format& format) : options_(std::move(options)), format_(format) {
+Writer::Writer(WriterOptions options, const Format& format, InputFiles inputs)
+    : options_(std::move(options)), format_(format), inputs_(std::move(inputs)) {
   options_.path = expand_host(options_.path);
 }
 
-std::string Writer::name() const {
-  std::string name = options_.path;
-  if (options_.interval != 0ns) {
-    const std::time_t seconds = interval_start_.time_since_epoch() / 1s;
-    std::tm local{};
-    std::array<char, PATH_MAX> text{};
-    name.assign(text.data(),
-                std::strftime(text.data(), text.size(), name.c_str(), localtime_r(&seconds, &local)));
+std::string Writer::stem_at(Time start) const {
+  return options_.interval != 0ns ? expand_time(options_.path, start, localtime_r) : options_.path;
+}
+
+std::string Writer::name(std::uint32_t size_index) const {
+  if (options_.max_bytes == 0 || (options_.max_files <= 1 && size_index == 0)) return stem_;
+  const std::size_t digits = options_.max_files > 1 ? std::to_string(options_.max_files - 1).size() : 1;
+  return fmt::format("{}{:0{}}", stem_, size_index, digits);
+}
+
+Result<> Writer::check_rotation() const {
+  namespace fs = std::filesystem;
+  const fs::path stem(stem_);
+  const fs::path folder = stem.has_parent_path() ? stem.parent_path() : ".";
+  if (auto writable = check_writable(folder); !writable || options_.max_bytes == 0) return writable;
+
+  const std::string prefix = stem.filename();
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    const std::string found = entry->path().filename();
+    if (!found.starts_with(prefix)) continue;
+    const auto index = parse_number<std::uint32_t>(std::string_view(found).substr(prefix.size()));
+    if (!index || (options_.max_files != 0 && *index >= options_.max_files)) continue;
+    const std::string reused = name(*index);
+    if (fs::path(reused).filename() != found) continue;
+    if (auto allowed = inputs_.check_output(reused); !allowed) return allowed;
+    if (auto writable = check_writable(reused); !writable) return writable;
   }
-  if (options_.max_bytes == 0) return name;
-  const std::size_t digits = options_.max_files > 1 ? std::to_string(options_.max_files - 1).size() : 0;
-  return digits == 0 && size_index_ == 0
-             ? name
-             : fmt::format("{}{:0{}}", name, size_index_, std::max<std::size_t>(digits, 1));
+  return {};
 }
 
 Result<> Writer::create() {
   if (file_) {
     if (auto closed = std::exchange(file_, nullptr)->close(); !closed) return closed;
   }
-  auto file = DumpFile::create(name(), format_);
+  auto file = DumpFile::create(name(size_index_), format_, inputs_);
   if (!file) return tl::make_unexpected(file.error());
   file_ = std::move(*file);
   return {};
@@ -55,6 +96,23 @@ Result<> Writer::create() {
 Result<> Writer::open(Time start) {
   opened_ = true;
   interval_start_ = start;
+  stem_ = stem_at(start);
+  size_index_ = 0;
+  if (options_.rotates()) {
+    if (auto checked = check_rotation(); !checked) return checked;
+  }
+  return create();
+}
+
+Result<> Writer::next_interval(Time start) {
+  if (stem_at(start) != stem_) return open(start);
+  // Opening the name again would empty it. Without -C this takes a clock change, or a day's silence under %H.
+  interval_start_ = start;
+  return options_.max_bytes != 0 ? next_by_size() : Result<>();
+}
+
+Result<> Writer::next_by_size() {
+  if (++size_index_ == options_.max_files) size_index_ = 0;
   return create();
 }
 
@@ -67,15 +125,15 @@ Result<> Writer::write(const Frame& frame) {
   } else if (options_.interval != 0ns && frame.time - interval_start_ >= options_.interval) {
     done_ = options_.max_bytes == 0 && ++intervals_ == options_.max_files;
     if (done_) return {};
-    size_index_ = 0;
-    ready = open(frame.time);
+    ready = next_interval(frame.time);
   } else if (options_.max_bytes != 0 && file_->size() > options_.max_bytes) {
-    if (++size_index_ == options_.max_files) size_index_ = 0;
-    ready = create();
+    ready = next_by_size();
   }
   if (ready) ready = file_->write(frame);
   return ready && options_.flush_each_packet ? file_->flush() : ready;
 }
+
+Result<> Writer::add_drops(Drops drops) { return file_ ? file_->add_drops(drops) : Result<>(); }
 
 Result<> Writer::flush() { return file_ ? file_->flush() : Result<>(); }
 

@@ -16,6 +16,8 @@ struct WriterOptions {
   bool flush_each_packet = false;
 
   bool rotates() const { return max_bytes != 0 || interval != 0ns; }
+  /// Whether an interval could get the name of the one before it, and so overwrite it.
+  bool repeats_names() const;
 };
 
 /// `pattern` with "{host}" replaced by this host's name.
@@ -24,23 +26,31 @@ std::string expand_host(std::string pattern);
 /// Writes frames to one file or to a rotating set, named as tcpdump names them.
 class Writer {
  public:
-  Writer(WriterOptions options, const Format& format);
+  Writer(WriterOptions options, const Format& format, InputFiles inputs = {});
 
-  /// Creates the first file, which the first frame otherwise does.
+  /// Creates the first file, which the first frame otherwise does, and checks the names that will follow it.
   Result<> open(Time start);
   Result<> write(const Frame& frame);
+  Result<> add_drops(Drops drops);
   Result<> flush();
   Result<> close();
+  bool opened() const { return opened_; }
   /// The last of `max_files` intervals is over, and frames are no longer written.
   bool done() const { return done_; }
 
  private:
+  Result<> next_interval(Time start);
+  Result<> next_by_size();
+  Result<> check_rotation() const;
   Result<> create();
-  std::string name() const;
+  std::string stem_at(Time start) const;
+  std::string name(std::uint32_t size_index) const;
 
   WriterOptions options_;
   Format format_;
+  InputFiles inputs_;
   std::unique_ptr<DumpFile> file_;
+  std::string stem_;  // the name in this interval, without the number of -C
   bool opened_ = false;
   bool done_ = false;
   Time interval_start_;

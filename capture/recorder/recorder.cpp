@@ -1,14 +1,13 @@
 #include "capture/recorder/recorder.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <filesystem>
 
 #include <fmt/chrono.h>
-#include <unistd.h>
 
 #include "capture/writer.h"
 #include "dissectors/core/model/capture_protocol.h"
+#include "dissectors/registry.h"
 
 namespace fabscope::capture {
 namespace {
@@ -32,25 +31,39 @@ Buffer end_marker(LinkType link) {
   return bytes;
 }
 
+/// Whether `name` is PREFIX, a time, a finding's id and an extension, exactly as begin() writes them.
+bool is_recording(std::string_view name, std::string_view prefix) {
+  constexpr std::string_view kTime = "00000000T000000.000Z_";
+  if (!name.starts_with(prefix)) return false;
+  name.remove_prefix(prefix.size());
+  const auto fits = [](char actual, char shape) {
+    return shape == '0' ? actual >= '0' && actual <= '9' : actual == shape;
+  };
+  if (!std::ranges::equal(name.substr(0, kTime.size()), kTime, fits)) return false;
+  name.remove_prefix(kTime.size());
+  return (name.ends_with(".pcap") || name.ends_with(".pcapng")) &&
+         find_finding(name.substr(0, name.rfind('.'))) != nullptr;
+}
+
 }  // namespace
 
-Recorder::Recorder(RecorderOptions options, const Format& format, Report report)
+Recorder::Recorder(RecorderOptions options, const Format& format, Report report, InputFiles inputs)
     : options_(std::move(options)),
       format_(format),
       report_(std::move(report)),
+      inputs_(std::move(inputs)),
       prefix_(expand_host("fabscope_{host}_")),
       history_(options_.bytes) {
   options_.folder = expand_host(options_.folder);
 }
 
 Result<> Recorder::prepare() const {
-  std::error_code error;
-  std::filesystem::create_directories(options_.folder, error);
-  if (!error && access(options_.folder.c_str(), W_OK | X_OK) != 0)
-    error.assign(errno, std::generic_category());
-  if (error)
-    return failure("cannot record into {}: {}; choose a folder that this user may write to", options_.folder,
-                   error.message());
+  if (auto created = create_output_folder(options_.folder); !created) return created;
+  for (const std::string& path : list_recordings()) {
+    if (!inputs_.check_output(path)) {
+      return failure("--record would overwrite or delete the input {}; choose another folder", path);
+    }
+  }
   return {};
 }
 
@@ -85,6 +98,11 @@ void Recorder::attend() {
   if (file_ && (now_ >= deadline_ || file_->size() >= largest_size_)) end(now_);
 }
 
+void Recorder::flush() {
+  if (!file_) return;
+  if (const auto flushed = file_->flush(); !flushed) fail(flushed.error(), true);
+}
+
 void Recorder::finish() {
   attend();
   if (file_) end(now_);
@@ -95,7 +113,7 @@ void Recorder::begin(const FindingKind& cause) {
   path_ = std::filesystem::path(options_.folder) /
           fmt::format("{}{:%Y%m%dT%H%M%S}.{:03}Z_{}.{}", prefix_, fmt::gmtime(since_epoch / 1s),
                       since_epoch % 1s / 1ms, cause.id, format_.mixed_links ? "pcapng" : "pcap");
-  auto file = DumpFile::create(path_, format_);
+  auto file = DumpFile::create(path_, format_, inputs_);
   if (!file) return fail(file.error(), false);
   file_ = std::move(*file);
 
@@ -130,19 +148,29 @@ void Recorder::fail(const std::string& reason, bool holds_the_finding) {
                       holds_the_finding ? "the file ends early" : "this recording is lost"));
 }
 
-void Recorder::delete_old_files() const {
-  std::vector<std::filesystem::path> older;
+std::vector<std::string> Recorder::list_recordings() const {
+  std::vector<std::string> paths;
   std::error_code error;
   for (std::filesystem::directory_iterator entry(options_.folder, error);
        !error && entry != decltype(entry)(); entry.increment(error)) {
-    const std::filesystem::path& path = entry->path();
-    const bool capture = path.extension() == ".pcap" || path.extension() == ".pcapng";
-    if (capture && path.filename().string().starts_with(prefix_) && path != path_) older.push_back(path);
+    std::error_code ignored;
+    if (is_recording(entry->path().filename().string(), prefix_) &&
+        std::filesystem::is_regular_file(entry->symlink_status(ignored))) {
+      paths.push_back(entry->path());
+    }
   }
-  std::ranges::sort(older, std::greater());
+  std::ranges::sort(paths, std::greater());
+  return paths;
+}
+
+void Recorder::delete_old_files() const {
+  std::vector<std::string> older = list_recordings();
+  std::erase_if(older,
+                [this](const std::string& path) { return path == path_ || !inputs_.check_output(path); });
   for (std::size_t index = options_.files - 1; index < older.size(); ++index) {
+    std::error_code error;
     std::filesystem::remove(older[index], error);
-    if (error) report_(fmt::format("cannot delete {}: {}", older[index].string(), error.message()));
+    if (error) report_(fmt::format("cannot delete {}: {}", older[index], error.message()));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "capture/dump_file.h"
 #include "capture/recorder/history.h"
@@ -27,9 +28,9 @@ class Recorder final : public Sink {
   /// Told of each recording, and of each failure, after which recording goes on.
   using Report = std::function<void(const std::string&)>;
 
-  Recorder(RecorderOptions options, const Format& format, Report report);
+  Recorder(RecorderOptions options, const Format& format, Report report, InputFiles inputs = {});
 
-  /// Makes the folder, and checks that it can be written to.
+  /// Makes the folder, and checks that it can be written to and that no recording in it is an input.
   Result<> prepare() const;
   void add(const Frame& frame);
   void advance(Time stamp) {
@@ -38,6 +39,7 @@ class Recorder final : public Sink {
       attend();
     }
   }
+  void flush();
   /// The input has ended.
   void finish();
 
@@ -53,11 +55,14 @@ class Recorder final : public Sink {
   void begin(const FindingKind& cause);
   void end(Time stamp);
   void fail(const std::string& reason, bool holds_the_finding);
+  /// What the recorder has named in the folder, newest first.
+  std::vector<std::string> list_recordings() const;
   void delete_old_files() const;
 
   RecorderOptions options_;
   Format format_;
   Report report_;
+  InputFiles inputs_;
   std::string prefix_;
   History history_;
   Time now_;

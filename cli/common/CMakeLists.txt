@@ -2,6 +2,7 @@ fabscope_library(cli_common
   SOURCES
     json.cpp
     layout.cpp
+    out_of_memory.cpp
     output.cpp
     progress_bar.cpp
     signals.cpp

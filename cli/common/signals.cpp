@@ -24,9 +24,17 @@ Requests& catch_signals() {
   if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) handle(SIGHUP, stop, 0);  // nohup has the last word
   handle(
       SIGUSR1, [](int) { requests.report = true; }, SA_RESTART);
+  handle(
+      SIGUSR2, [](int) { requests.flush = true; }, SA_RESTART);
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   return requests;
+}
+
+void block_signals_in_this_thread() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
 }
 
 }  // namespace fabscope::cli

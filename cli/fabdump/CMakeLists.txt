@@ -1,8 +1,10 @@
 pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
-pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 
 fabscope_library(cli_fabdump
   SOURCES
+    http_server.cpp
+    idle_timer.cpp
     json_view.cpp
     listing.cpp
     metric_families.cpp

@@ -9,6 +9,7 @@ struct Limits : Catalog<Limit> {
   const Limit& label_sets =
       add({"flows, and roots of waits, with metrics of their own", 200,
            "the rest are counted in fabscope_flows_unlisted; --metrics-flows changes it"});
+  const Limit& metrics_clients = add({"connections to --metrics", 128, "the oldest is closed"});
   const Limit& latest_findings = add({"findings listed by --top", 32, "the oldest leave the screen"});
 };
 inline const Limits limit;

@@ -1,12 +1,15 @@
 #include <unistd.h>
 
+#include "cli/common/out_of_memory.h"
 #include "cli/fabdump/listing.h"
 #include "cli/fabdump/run.h"
 
 using namespace fabscope;
 using namespace fabscope::cli;
 
-int main(int argc, char** argv) {
+namespace {
+
+int program(int argc, char** argv) {
   auto options = parse_options(argc, argv);
   if (!options) return options.error();
 
@@ -26,3 +29,7 @@ int main(int argc, char** argv) {
   if (!listed) tell(listed.error());
   return listed ? ExitStatus::done : ExitStatus::failed;
 }
+
+}  // namespace
+
+int main(int argc, char** argv) { return run_guarded(program, argc, argv); }

@@ -1,26 +1,32 @@
 #include "cli/fabdump/metrics.h"
 
-#include <charconv>
 #include <condition_variable>
+#include <mutex>
 
 #include <arpa/inet.h>
-#include <prometheus/exposer.h>
+#include <prometheus/text_serializer.h>
 
+#include "cli/fabdump/http_server.h"
 #include "cli/fabdump/metric_families.h"
+#include "dissectors/core/base/parse_number.h"
 
 namespace fabscope::cli {
 namespace {
 
+constexpr const char* kMetricsPath = "/metrics";
+
 /// Hands families from the analysis thread to the server's.
-class Handover final : public prometheus::Collectable {
+class Snapshot {
  public:
-  std::vector<prometheus::MetricFamily> Collect() const override {
-    // Then the last answer is given again, and its timestamp shows its age.
-    constexpr Duration kPatience = 3s;
+  /// Waits for fresh figures. After the timeout it gives the last ones, whose timestamp shows their age.
+  std::string scrape() {
+    constexpr Duration kTimeout = 3s;
     std::unique_lock lock(mutex_);
     wanted_ = true;
-    published_.wait_for(lock, kPatience, [this] { return !wanted_ || closed_; });
-    return families_;
+    published_.wait_for(lock, kTimeout, [this] { return !wanted_ || closed_; });
+    const auto families = families_;
+    lock.unlock();
+    return prometheus::TextSerializer().Serialize(families);
   }
 
   bool wanted() const {
@@ -41,36 +47,45 @@ class Handover final : public prometheus::Collectable {
 
  private:
   mutable std::mutex mutex_;
-  mutable std::condition_variable published_;
-  mutable bool wanted_ = false;
+  std::condition_variable published_;
+  bool wanted_ = false;
   bool closed_ = false;
   std::vector<prometheus::MetricFamily> families_;
 };
 
 class MetricsServer final : public Metrics {
  public:
-  explicit MetricsServer(const MetricsOptions& options)
-      : address_(options.address),
-        families_(options.label_sets),
-        exposer_(fmt::format("{}:{}", options.address, options.port)) {
-    exposer_.RegisterCollectable(handover_);
+  explicit MetricsServer(const MetricsOptions& options) : options_(options), families_(options.label_sets) {}
+  ~MetricsServer() override { snapshot_.close(); }
+
+  Result<> listen() {
+    sockaddr_in address{AF_INET, htons(options_.port), {}, {}};
+    inet_pton(AF_INET, options_.address.c_str(), &address.sin_addr);
+    auto server = HttpServer::listen(address, {kMetricsPath, "text/plain; version=0.0.4; charset=utf-8",
+                                               [this] { return snapshot_.scrape(); }});
+    if (!server) {
+      return failure(
+          "cannot serve metrics on {}:{}; {}: choose an address of this host and a free port above 1023",
+          options_.address, options_.port, server.error());
+    }
+    server_ = std::move(*server);
+    return {};
   }
-  ~MetricsServer() override { handover_->close(); }
 
   std::string url() const override {
-    return fmt::format("http://{}:{}/metrics", address_, exposer_.GetListeningPorts().at(0));
+    return fmt::format("http://{}:{}{}", options_.address, server_->port(), kMetricsPath);
   }
   void count(const FindingEvent& event) override { families_.count(event); }
-  bool wanted() const override { return handover_->wanted(); }
+  bool wanted() const override { return snapshot_.wanted(); }
   void publish(const Summary& summary, const capture::Recorder* recorder) override {
-    handover_->publish(families_.build(summary, recorder));
+    snapshot_.publish(families_.build(summary, recorder));
   }
 
  private:
-  std::string address_;
+  MetricsOptions options_;
   MetricFamilies families_;
-  std::shared_ptr<Handover> handover_ = std::make_shared<Handover>();
-  prometheus::Exposer exposer_;
+  Snapshot snapshot_;
+  std::unique_ptr<HttpServer> server_;
 };
 
 }  // namespace
@@ -78,23 +93,18 @@ class MetricsServer final : public Metrics {
 Result<> MetricsOptions::listen_on(std::string_view text) {
   const std::size_t colon = text.rfind(':');
   if (colon != std::string_view::npos) address = text.substr(0, colon);
-  const std::string_view digits = text.substr(colon + 1);
-  const auto parsed = std::from_chars(digits.begin(), digits.end(), port);
-
-  // Debian builds civetweb, the server inside prometheus-cpp, without IPv6.
-  in_addr ignored{};
-  const bool numeric = inet_pton(AF_INET, address.c_str(), &ignored) == 1;
-  if (numeric && parsed.ec == std::errc() && parsed.ptr == digits.end()) return {};
-  return failure("--metrics: '{}' is no port or IPv4 address with one; write 9477 or 0.0.0.0:9477", text);
+  const auto number = parse_number<std::uint16_t>(text.substr(colon + 1));
+  if (in_addr ignored{}; !number || inet_pton(AF_INET, address.c_str(), &ignored) != 1) {
+    return failure("--metrics: '{}' is no port or IPv4 address with one; write 9477 or 0.0.0.0:9477", text);
+  }
+  port = *number;
+  return {};
 }
 
 Result<std::unique_ptr<Metrics>> Metrics::serve(const MetricsOptions& options) {
-  try {
-    return std::make_unique<MetricsServer>(options);
-  } catch (const std::runtime_error&) {  // its text does not say which it was
-    return failure("cannot serve metrics on {}:{}; choose an address of this host and a free port above 1023",
-                   options.address, options.port);
-  }
+  auto server = std::make_unique<MetricsServer>(options);
+  if (auto listening = server->listen(); !listening) return tl::make_unexpected(listening.error());
+  return server;
 }
 
 }  // namespace fabscope::cli

@@ -227,6 +227,12 @@ Result<> check(Options& options, const Unchecked& raw) {
   if (options.write.max_files != 0 && !options.write.rotates()) return failure("-W needs -C or -G");
   if (options.write.path == "-" && options.write.rotates())
     return failure("-C and -G need a file name, not '-w -'");
+  if (options.write.repeats_names()) {
+    return failure(
+        "with -G {} each file would overwrite the last; put the time in the name, as in "
+        "-w job_%Y%m%d_%H%M%S.pcap, or add -C",
+        raw.rotate_seconds);
+  }
   return options.filter.empty() ? Result<>() : capture::Filter::check_syntax(options.filter);
 }
 

@@ -1,5 +1,6 @@
 #include "cli/fabdump/run.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include <unistd.h>
@@ -11,6 +12,7 @@
 #include "capture/read_ahead.h"
 #include "cli/common/progress_bar.h"
 #include "cli/common/signals.h"
+#include "cli/fabdump/idle_timer.h"
 #include "cli/fabdump/printer.h"
 #include "cli/fabdump/summary_json.h"
 #include "cli/fabdump/summary_text.h"
@@ -32,12 +34,6 @@ Result<std::unique_ptr<Source>> open_input(Options& options, const Requests& req
   const auto list = capture::list_files(options.files);
   if (!list) return tl::make_unexpected(list.error());
   for (const std::string& reason : list->skipped) tell("skipped: " + reason);
-  for (const std::string& path : list->paths) {
-    if (std::error_code missing;
-        std::filesystem::equivalent(path, capture::expand_host(options.write.path), missing)) {
-      return failure("-w would overwrite the input {}; choose another name", path);
-    }
-  }
   options.analysis.files = list->paths;
   if (!options.align) return capture::open_files(list->paths, options.filter);
   ProgressBar progress;
@@ -47,39 +43,47 @@ Result<std::unique_ptr<Source>> open_input(Options& options, const Requests& req
   });
 }
 
+bool is_pipe(const std::string& path) {
+  std::error_code ignored;
+  return path == "-" || !std::filesystem::is_regular_file(path, ignored);
+}
+
 class Run {
  public:
   Run(const Options& options, Source& source, Requests& requests)
       : options_(options),
         source_(source),
         requests_(requests),
+        inputs_(options.analysis.files),
         output_(options.write.path == "-" ? STDERR_FILENO : STDOUT_FILENO),
         printer_(options, frame_, output_),
-        watch_(options, source.format(), printer_),
+        watch_(options, source.format(), inputs_, printer_),
         analyzer_(options.watches() ? static_cast<Sink&>(watch_) : printer_, options.analysis) {
     printer_.follow(analyzer_.timeline());
-    if (options.writes()) writer_.emplace(options.write, source.format());
+    if (options.writes()) writer_.emplace(options.write, source.format(), inputs_);
     // A pipe may go quiet at any packet, and there is no tick to flush on.
     from_pipe_ = !options.is_live() && !source.progress();
     flush_each_frame_ = options.line_buffered || (from_pipe_ && output_.terminal());
   }
 
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+  /// Keeps the lines so far if memory runs out.
+  ~Run() { output_.flush(); }
+
   Result<> start() {
-    // As with tcpdump, files belong to the user of -Z. Without it, the first file is made while we still may.
-    if (!options_.user.empty()) {
-      if (auto dropped = capture::drop_privileges(options_.user, true); !dropped) return dropped;
-    }
-    if (!options_.is_live()) return watch_.start().map([](auto&&) {});
-    if (writer_) {
+    if (auto allowed = inputs_.check_output("-"); !allowed) return allowed;
+    if (auto dropped = drop_privileges(); !dropped) return dropped;
+    // Offline, the names of -G come from the packets' times.
+    if (writer_ && !writer_->opened() && (options_.is_live() || options_.write.interval == 0ns)) {
       if (auto opened = writer_->open(capture::wall_clock()); !opened) return opened;
-    }
-    if (options_.user.empty()) {
-      if (auto dropped = capture::drop_privileges({}, options_.write.rotates() || options_.records());
-          !dropped)
-        return dropped;
     }
     const auto watching = watch_.start();
     if (!watching) return tl::make_unexpected(watching.error());
+    if ((writer_ || options_.records()) && std::ranges::any_of(options_.analysis.files, is_pipe)) {
+      idle_timer_.emplace([this] { flush_files(); });
+    }
+    if (!options_.is_live()) return {};
     if (options_.duration) deadline_ = std::chrono::steady_clock::now() + *options_.duration;
     tell(fmt::format("listening on {}{}; Ctrl-C ends with the summary", options_.live.interface, *watching));
     return {};
@@ -89,10 +93,14 @@ class Run {
     constexpr std::uint64_t kFramesBetweenChores = 1 << 12;
     std::uint64_t frames = 0;
     for (Step step = Step::frame; step != Step::end;) {
-      step = input_.next(frame_);
+      const auto read = [this] { return input_.next(frame_); };
+      step = idle_timer_ ? idle_timer_->wait_for(read) : read();
+      if (step != Step::frame) note_drops();
       if (step == Step::frame && writer_ && !record()) break;
       if (step == Step::frame) watch_.add(frame_);
-      capture::apply(step, frame_, source_, analyzer_);
+      if (step == Step::frame) analyzer_.feed(frame_);
+      if (step == Step::tick) analyzer_.tick(frame_.time);
+      if (step == Step::truncated) analyzer_.note_truncation(frame_.id);
       if (step == Step::frame || step == Step::tick) watch_.advance(frame_.time);
       if (step == Step::dump) feed_dump();
       printer_.end_frame();
@@ -104,7 +112,7 @@ class Run {
       if (flush_each_frame_) output_.flush();
       if (output_.broken()) break;
     }
-    capture::apply(Step::end, frame_, source_, analyzer_);
+    note_drops();
     return conclude();
   }
 
@@ -117,6 +125,37 @@ class Run {
     tell(result.error());
     failed_ = true;
     return false;
+  }
+
+  Result<> drop_privileges() {
+    // As with tcpdump, files belong to the user of -Z.
+    if (!options_.user.empty()) return capture::drop_privileges(options_.user, true);
+    if (!options_.is_live()) return {};
+    // A single file is made while root's folders are still open to us.
+    if (writer_ && !options_.write.rotates()) {
+      auto opened = capture::create_for_caller([this] { return writer_->open(capture::wall_clock()); });
+      if (!opened) return opened;
+    }
+    return capture::drop_privileges({}, options_.write.rotates() || options_.records());
+  }
+
+  /// Ends the run if the file of -w has failed.
+  void check_written(const Result<>& result) {
+    if (check(result)) return;
+    writer_.reset();
+    requests_.stop = true;
+  }
+
+  void note_drops() {
+    const capture::Drops drops = source_.take_drops();
+    if (drops.total() == 0) return;
+    analyzer_.note_drops(drops.total());
+    if (writer_) check_written(writer_->add_drops(drops));
+  }
+
+  void flush_files() {
+    if (writer_) check_written(writer_->flush());
+    watch_.flush();
   }
 
   void feed_dump() {
@@ -132,6 +171,7 @@ class Run {
   }
 
   void do_chores(Step step, std::uint64_t frames) {
+    if (requests_.flush.exchange(false) || step == Step::tick) flush_files();
     if (step == Step::tick && !watch_.attend(analyzer_)) requests_.stop = true;
     if (requests_.stop || std::chrono::steady_clock::now() >= deadline_) source_.stop();
     if (requests_.report.exchange(false)) write_report(analyzer_.summary(), true);
@@ -185,6 +225,7 @@ class Run {
   const Options& options_;
   Source& source_;
   Requests& requests_;
+  capture::InputFiles inputs_;
   Frame frame_;
   Output output_;
   Printer printer_;
@@ -197,6 +238,7 @@ class Run {
   bool from_pipe_ = false;
   bool flush_each_frame_ = false;
   bool failed_ = false;
+  std::optional<IdleTimer> idle_timer_;  // last, since its thread uses the rest
 };
 
 }  // namespace

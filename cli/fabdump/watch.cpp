@@ -2,14 +2,16 @@
 
 namespace fabscope::cli {
 
-Watch::Watch(const Options& options, const capture::Format& format, Sink& printer)
+Watch::Watch(const Options& options, const capture::Format& format, const capture::InputFiles& inputs,
+             Sink& printer)
     : options_(options), printer_(printer), prints_messages_(printer.needs().messages) {
   if (!options.records()) return;
-  recorder_ = std::make_unique<capture::Recorder>(options.record, format, [this](const std::string& news) {
+  const auto report = [this](const std::string& news) {
     if (top_) top_->say(news);
     leave_screen();
     tell(news);
-  });
+  };
+  recorder_ = std::make_unique<capture::Recorder>(options.record, format, report, inputs);
 }
 
 Result<std::string> Watch::start() {

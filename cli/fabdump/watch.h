@@ -13,7 +13,8 @@ namespace fabscope::cli {
 /// analyzer and the printer, and only if one of them is wanted.
 class Watch final : public Sink {
  public:
-  Watch(const Options& options, const capture::Format& format, Sink& printer);
+  Watch(const Options& options, const capture::Format& format, const capture::InputFiles& inputs,
+        Sink& printer);
 
   /// Once privileges are dropped, which threads and files must not outlive. Gives words for the greeting.
   Result<std::string> start();
@@ -23,6 +24,9 @@ class Watch final : public Sink {
   }
   void advance(Time stamp) {
     if (recorder_) recorder_->advance(stamp);
+  }
+  void flush() {
+    if (recorder_) recorder_->flush();
   }
   /// At each tick. False if the user has asked to quit.
   bool attend(const Analyzer& analyzer);

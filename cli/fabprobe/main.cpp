@@ -1,12 +1,15 @@
 #include <unistd.h>
 
+#include "cli/common/out_of_memory.h"
 #include "cli/common/signals.h"
 #include "cli/fabprobe/commands.h"
 
 using namespace fabscope;
 using namespace fabscope::cli;
 
-int main(int argc, char** argv) {
+namespace {
+
+int program(int argc, char** argv) {
   const auto options = parse_probe_options(argc, argv);
   if (!options) return options.error();
 
@@ -25,3 +28,7 @@ int main(int argc, char** argv) {
   if (!outcome) tell(outcome.error());
   return outcome ? ExitStatus::done : ExitStatus::failed;
 }
+
+}  // namespace
+
+int main(int argc, char** argv) { return run_guarded(program, argc, argv); }

@@ -88,6 +88,19 @@ class Metrics(Watching):
             self.assertEqual(self.fetch("http://127.0.0.1:9477/metrics").count("\nfabscope_flow_waiting{"), 1)
             self.assertEqual(self.metric("flows_unlisted"), 3)
 
+    def test_idle_connections_do_not_delay_a_scrape(self):
+        crowd = """
+import socket, urllib.request as r
+idle = [socket.create_connection(("127.0.0.1", 9477), timeout=20) for _ in range(300)]
+for connection in idle[::2]:
+    connection.send(b"GET /met")
+print(r.build_opener(r.ProxyHandler({})).open("http://127.0.0.1:9477/metrics?a=b", timeout=20).read().decode())
+"""
+        with self.client.fabdump("--metrics", 9477) as fabdump:
+            self.assertIn("fabscope_packets_total", run(*self.client.shell, sys.executable, "-I", "-c", crowd).stdout)
+            self.assertEqual(self.fetch("http://127.0.0.1:9477/other"), "")
+            interrupt(fabdump)
+
     def test_bad_addresses_are_wrong_usage(self):
         for text in ("", "http", "65536", "localhost:9477", "[::1]:9477", "9477s", "127.0.0.1:9477,9478"):
             self.assertIn("--metrics", run(*self.client.shell, FABDUMP, "-i", "eth0", "--metrics", text, status=2).stderr)

@@ -205,10 +205,6 @@ class Writing(InFolder):
         run(FABDUMP, "-r", LOSS, "-C", "0.004", "-W", 3, "-w", self.folder / "ring")
         self.assertEqual(sorted(os.listdir(self.folder)), ["ring0", "ring1", "ring2"])
 
-    def test_the_input_is_never_overwritten(self):
-        copy = shutil.copy(LOSS, self.folder)
-        self.assertIn("overwrite", self.refusal("-r", copy, "-w", copy))
-
     def test_a_short_file_is_never_silent(self):
         self.assertIn("No space left", run(FABDUMP, "-r", LOSS, "-w", "/dev/full", status=1).stderr)
         small = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))

@@ -6,6 +6,7 @@ import unittest
 from pathlib import Path
 
 import floods
+import pcaps
 from programs import FABDUMP, main, run
 
 # The packets that it takes, and the table that fills.
@@ -39,6 +40,18 @@ class Floods(unittest.TestCase):
         for name in floods.FLOODS.keys() - PAST_A_CAP.keys():
             with self.subTest(name):
                 self.assertIn("50000 packets", self.summary_of(name, 50_000))
+
+    def test_out_of_memory_is_a_message_and_keeps_what_was_written(self):
+        def little_data():
+            resource.setrlimit(resource.RLIMIT_DATA, (16 << 20, 16 << 20))
+
+        with tempfile.TemporaryDirectory() as folder:
+            capture, copy = floods.write("RXD one-packet flows", 70_000, Path(folder, "flood.pcap")), Path(folder, "copy.pcap")
+            done = run(FABDUMP, "-r", capture, "-w", copy, preexec_fn=little_data, status=1)
+            self.assertRegex(done.stderr, r"\Afabdump: out of memory; .*\n\Z")
+            kept = pcaps.read(copy)[1]
+            self.assertGreater(len(kept), 100)
+            self.assertEqual(kept, pcaps.read(capture)[1][: len(kept)])
 
 
 if __name__ == "__main__":
