@@ -5,6 +5,7 @@ endif()
 
 add_subdirectory(core)
 add_subdirectory(net)
+add_subdirectory(ob1)
 
 # The registry: each is a folder whose protocol.h declares NAME::protocol(). Traffic is offered in this order.
 set(protocols rxd mxoe mxlnd lnet mesh oob scif)
@@ -25,4 +26,4 @@ fabscope_library(dissectors
 
 fabscope_export(
   WITH_HEADERS fabscope_base fabscope_model fabscope_dissectors
-  WITHOUT_HEADERS fabscope_track fabscope_report fabscope_net ${protocols})
+  WITHOUT_HEADERS fabscope_track fabscope_report fabscope_net fabscope_ob1 ${protocols})

@@ -22,18 +22,14 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
         streams_(out_, [this](const Datagram& segment) { return forced_tracker(segment); }) {
     for (const Protocol* protocol : protocols()) {
       if (protocol->make_tracker == nullptr) continue;
-      trackers_.push_back(
-          {protocol, protocol->make_tracker({out_, options_.settings, tracker_of(protocol->below)})});
+      trackers_.push_back({protocol, protocol->make_tracker({out_, options_.settings})});
       for (const Carrier carrier : protocol->carriers) {
         routes_[static_cast<std::size_t>(carrier)].push_back(
             {protocol->ethertype, trackers_.back().tracker.get()});
         if (carrier == Carrier::tcp) streams_.add(*trackers_.back().tracker);
       }
     }
-  }
-  ~Engine() override {
-    // A layer may point into the one below it.
-    while (!trackers_.empty()) trackers_.pop_back();
+    connect_trackers();
   }
 
   void feed(const Frame& frame) {
@@ -118,6 +114,14 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
     std::uint16_t ethertype;
     Tracker* tracker;
   };
+
+  void connect_trackers() {
+    std::vector<Tracker*> all;
+    all.reserve(trackers_.size());
+    for (const Tracked& entry : trackers_) all.push_back(entry.tracker.get());
+    const Trackers trackers(std::move(all));
+    for (const Tracked& entry : trackers_) entry.tracker->connect(trackers);
+  }
 
   Tracker* tracker_of(const Protocol* protocol) const {
     const auto found = std::ranges::find(trackers_, protocol, &Tracked::protocol);

@@ -78,7 +78,7 @@ void Follower::number(Progress& progress, std::int64_t first, std::int64_t end, 
 void Follower::on_message(const Flow& flow, const Message& message) {
   if (route_ == nullptr || message.packet.id != packet_) return;
   ledger_.note(flow, *route_);
-  if (flow.protocol->below != nullptr || route_->tcp) return;
+  if (flow.protocol->carriers.empty() || route_->tcp) return;
   if (departure_ != nullptr) departure_->flow = flow.id;
   for (const Reading& reading : message.readings) {
     if (reading.field->role == Role::acknowledged) {

@@ -53,7 +53,7 @@ bool Ledger::has_room() {
 void Ledger::note(const Flow& flow, Route& route) {
   const auto learn = [&](FlowId id, Route& on, const Party& src, const Party& dst) {
     if (!flows_.contains(id)) flows_.emplace(id, KnownFlow{&on, {id, src, dst}});
-    if (flow.protocol->below == nullptr) on.flow = id;
+    if (!flow.protocol->carriers.empty()) on.flow = id;
   };
   if (route.flow == flow.id) return;
   learn(flow.id, route, flow.src, flow.dst);

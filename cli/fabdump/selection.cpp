@@ -18,7 +18,7 @@ bool equal_ignoring_case(std::string_view a, std::string_view b) {
 std::string protocol_names() {
   std::string names;
   for (const Protocol* protocol : protocols()) {
-    if (protocol->make_tracker != nullptr)
+    if (protocol->summarize != nullptr)
       names += fmt::format("{}{}", names.empty() ? "" : ", ", protocol->name);
   }
   return names;
@@ -30,7 +30,7 @@ Result<> Selection::choose(const std::vector<std::string>& protocol_choices,
                            const std::vector<std::string>& peers, const std::vector<std::string>& types) {
   for (const std::string& name : protocol_choices) {
     const auto found = std::ranges::find_if(protocols(), [&](const Protocol* protocol) {
-      return protocol->make_tracker != nullptr && equal_ignoring_case(protocol->name, name);
+      return protocol->summarize != nullptr && equal_ignoring_case(protocol->name, name);
     });
     if (found == protocols().end())
       return failure("--proto: no protocol '{}'; choose from {}", name, protocol_names());

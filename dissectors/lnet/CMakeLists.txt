@@ -2,8 +2,9 @@ fabscope_library(lnet
   SOURCES
     decode.cpp
     encode.cpp
-    exchanges.cpp
     nid.cpp
+    pending_requests.cpp
     protocol.cpp
     summarize.cpp
+    tracker.cpp
   PUBLIC fabscope::track)

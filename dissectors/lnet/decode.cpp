@@ -68,8 +68,8 @@ void describe_payload(Cursor in, const Header& header) {
   hand_over_put(*in.tree(), header.portal, header.match_bits, {start, data.captured.size()});
 }
 
-/// A copy of the reader with no trace of a tree, for runs that show nothing.
-[[gnu::flatten]] Header read_header_quietly(Payload bytes) {
+/// A copy of read_header() in which the compiler removes the checks for a tree.
+[[gnu::flatten]] Header read_header_without_tree(Payload bytes) {
   Cursor in(bytes, ByteOrder::little);
   return read_header(in);
 }
@@ -77,7 +77,7 @@ void describe_payload(Cursor in, const Header& header) {
 }  // namespace
 
 Header decode(Cursor& in, bool follows) {
-  if (in.tree() == nullptr || !in.has(1)) return read_header_quietly(in.take(kHeaderLength));
+  if (in.tree() == nullptr || !in.has(1)) return read_header_without_tree(in.take(kHeaderLength));
 
   Cursor layer = in;
   in.skip(kHeaderLength);

@@ -7,11 +7,11 @@
 
 namespace fabscope::lnet {
 
-/// Reads the header at the cursor, which afterwards tells whether it was cut. In the cursor's tree the header
-/// is a layer of its own, which takes in the payload if that `follows` it.
+/// Reads the header at the cursor; `in.cut()` then tells whether it was cut. In the tree it is a layer of its
+/// own, which includes the payload if that `follows` the header.
 Header decode(Cursor& in, bool follows);
 
-/// Empty unless the payload is one. Holds the interfaces that were captured.
+/// Empty if the payload is no ping reply. Holds the interfaces that were captured.
 std::optional<PingReply> decode_ping_reply(Cursor in);
 
 /// Reads a NID in the cursor's byte order, and shows it as text.

@@ -1,10 +1,13 @@
 #include "dissectors/lnet/protocol.h"
 
 #include "dissectors/lnet/fields.h"
+#include "dissectors/lnet/limits.h"
+#include "dissectors/lnet/tracker.h"
 
 namespace fabscope::lnet {
 
 const Fields field;
+const Limits limit;
 
 const Protocol& protocol() {
   static const Protocol description{
@@ -14,6 +17,8 @@ const Protocol& protocol() {
       .title = "Lustre LNet header",
       .types = kTypeNames,
       .fields = field.rows(),
+      .limits = limit.rows(),
+      .make_tracker = make_tracker,
   };
   return description;
 }

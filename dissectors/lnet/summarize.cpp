@@ -11,18 +11,17 @@ void write_target(const Header& header, Text& line) {
 }
 
 void write_reply(const Header& header, Payload payload, Text& line) {
-  constexpr std::size_t kMostShown = 4;
+  constexpr std::size_t kMaxShown = 4;
   const auto ping = decode_ping_reply({payload, ByteOrder::little});
   if (!ping) {
     line << " size " << header.payload_length;
     return;
   }
   line << " ping";
-  for (std::size_t index = 0; index < std::min(ping->interfaces.size(), kMostShown); ++index) {
+  for (std::size_t index = 0; index < std::min(ping->interfaces.size(), kMaxShown); ++index) {
     line << ' ' << ping->interfaces[index].text();
   }
-  if (ping->interfaces.size() > kMostShown)
-    line << " and " << ping->interfaces.size() - kMostShown << " more";
+  if (ping->interfaces.size() > kMaxShown) line << " and " << ping->interfaces.size() - kMaxShown << " more";
 }
 
 }  // namespace

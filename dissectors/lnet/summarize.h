@@ -5,7 +5,7 @@
 
 namespace fabscope::lnet {
 
-/// Appends the header's part of a line, from a space. `payload` is what of the data came with it.
+/// Appends the header's part of a line, starting with a space. `payload` is the data that follows it, if any.
 void summarize_header(const Header& header, Payload payload, Text& line);
 
 /// The portal's name, or "portal N".

@@ -1,14 +1,16 @@
 fabscope_library(mxlnd
   SOURCES
+    channel_reader.cpp
     checksum.cpp
+    context.cpp
     credits.cpp
     decode.cpp
     encode.cpp
     handshake.cpp
-    nodes.cpp
-    peering.cpp
+    node_table.cpp
+    peer_pair.cpp
+    peer_table.cpp
     protocol.cpp
-    rider.cpp
     summarize.cpp
     tracker.cpp
     transfers.cpp

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::uint32_t kSwappedMagic = __builtin_bswap32(kMagic);
 
-/// Compiled twice, so that the copy with no tree holds no trace of one.
+/// Compiled twice, so that decoding without a tree has no checks for one.
 template <bool kDescribes>
 class Decoder {
  public:
@@ -36,13 +36,13 @@ class Decoder {
       packet_.defect = defect;
     }
   }
-  void reached(Kept kept) {
-    if (in_.ok()) packet_.kept = kept;
+  void reached(Captured captured) {
+    if (in_.ok()) packet_.captured = captured;
   }
 
-  /// Whether the layout of the rest is known.
+  /// Returns whether the body can be decoded.
   bool header() {
-    packet_.kept = Kept::nothing;
+    packet_.captured = Captured::nothing;
     if (Cursor(message_, ByteOrder::little).u32() == kSwappedMagic) packet_.order = ByteOrder::big;
     in_.set_order(packet_.order);
     require(in_.u32(field.magic) == kMagic, "its magic is wrong");
@@ -53,7 +53,7 @@ class Decoder {
     require(Type{in_.u8(field.header_type)} == packet_.match.type, "its type differs from its match bits");
     if (packet_.defect != nullptr) return false;
     packet_.credits = in_.u8(field.returned);
-    reached(Kept::credits);
+    reached(Captured::credits);
 
     length_ = in_.u32(field.nob);
     require(length_ <= message_.length, "its length field exceeds the message");
@@ -66,13 +66,13 @@ class Decoder {
     packet_.src_stamp = in_.u64(field.src_stamp);
     packet_.dst = lnet::read_nid(in_, field.dst_nid);
     packet_.dst_stamp = in_.u64(field.dst_stamp);
-    reached(Kept::names);
+    reached(Captured::names);
     if (packet_.version < 3) in_.u64(field.seq);
     return true;
   }
 
   void lnet_header(bool payload_follows) {
-    // A copy, so that the address of our own cursor stays private and it can live in registers.
+    // Passing a copy lets the compiler keep in_ in registers.
     Cursor rest = in_;
     packet_.lnet = lnet::decode(rest, payload_follows);
     in_.skip(lnet::kHeaderLength);
@@ -102,7 +102,7 @@ class Decoder {
       default: break;
     }
     require(length_ >= in_.offset(), "its length field is too small for its type");
-    reached(Kept::all);
+    reached(Captured::all);
   }
 
   Cursor in_;

@@ -6,7 +6,7 @@
 namespace fabscope::mxlnd {
 
 /// Never fails: a message that breaks a rule has a `defect`, and keeps what was read. Only captured fields
-/// are judged. The match bits decide whether there is a header, since bulk data may begin with the magic.
+/// are checked. The match bits decide whether there is a header, since bulk data may begin with the magic.
 Packet decode(std::uint64_t match, Payload message, FieldTree* tree = nullptr);
 
 /// Whether the message starts with the magic and repeats the type in its match bits.

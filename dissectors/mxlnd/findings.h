@@ -13,8 +13,8 @@ struct Findings : FindingCatalog<protocol> {
   const FindingKind& credit_starvation = add(
       {"mxlnd.credit_starvation", warning, "Sender starved of credits",
        "The sender is down to its last credit. MX has acknowledged all its messages, and the peer holds "
-       "enough "
-       "credits for a NOOP but sends none, because LNet there has not taken the messages. Nothing times out.",
+       "enough credits for a NOOP but sends none, because LNet there has not taken the messages. Nothing "
+       "times out.",
        "Look at the node that holds the credits: its service is out of request buffers, or its threads or "
        "disks are stuck. A larger queue depth, on all nodes, only bridges short stalls."});
   const FindingKind& depth_below_high_water =
@@ -112,13 +112,11 @@ struct Thresholds : Catalog<Setting> {
 extern const Thresholds threshold;
 
 struct Limits : Catalog<Limit> {
-  // Twice the MXoE conversations, so that those in use are never the ones evicted.
-  const Limit& peerings =
+  // Twice the cap of MXoE conversations, so that a pair with a reader is never evicted.
+  const Limit& peer_pairs =
       add({"pairs of MXLND peers", 32'768, "the least recently active are folded into one row"});
   const Limit& nodes = add({"MXLND nodes", 16'384, "further ones are not listed"});
   const Limit& transfers = add({"open MXLND transfers, in each direction", 1024, "the oldest are forgotten"});
-  const Limit& exchanges =
-      add({"unanswered LNet PUTs and GETs, in each direction", 4096, "the oldest are forgotten"});
 };
 extern const Limits limit;
 

@@ -2,20 +2,20 @@
 
 #include <fmt/core.h>
 
-#include "dissectors/mxlnd/credits.h"
 #include "dissectors/mxlnd/fields.h"
 
 namespace fabscope::mxlnd {
 
-Handshake::Handshake(Site& site)
-    : site_(site), timer_(site.shared.out.timers(), [this](Time now) { note_unanswered(now, false); }) {}
+Handshake::Handshake(PeerContext& context)
+    : context_(context),
+      timer_(context.state.out.timers(), [this](Time now) { note_unanswered(now, false); }) {}
 
-Handshake::Effect Handshake::on_unusual(Side sender, const Packet& message, PacketRef packet) {
+Handshake::Effect Handshake::on_state_change(Side sender, const Packet& message, PacketRef packet) {
   Effect effect = Effect::none;
   if (is_handshake(message.match.type)) {
     learn_incarnation(sender, message.src_stamp, packet);
     peers_[sender].version = message.version;
-    peers_[sender].said_bye = false;
+    peers_[sender].sent_bye = false;
     const std::optional<Request>& asked = peers_[other(sender)].request;
     if (asked && asked->message.version != message.version) {
       raise_versions(sender, message.version, asked->message.version, packet);
@@ -28,88 +28,91 @@ Handshake::Effect Handshake::on_unusual(Side sender, const Packet& message, Pack
     effect = on_traffic(sender, message, packet);
     if (effect == Effect::none) return effect;
   }
-  site_.shared.nodes.learn(site_.endpoint(sender), message);
+  context_.state.nodes.learn(context_.endpoint(sender), message);
   learn_convention(sender, message, packet);
   return effect;
 }
 
 void Handshake::on_request(Side sender, const Packet& message, PacketRef packet) {
   std::optional<Request>& request = peers_[sender].request;
-  crossed_ = false;
+  simultaneous_open_ = false;
   if (request) {
     request->message = message;
   } else {
-    request = Request{packet, message, site_.endpoint(other(sender))};
+    request = Request{packet, message, context_.endpoint(other(sender))};
   }
 }
 
 Handshake::Effect Handshake::on_answer(Side sender, const Packet& message, PacketRef packet) {
-  Peer& caller = peers_[other(sender)];
-  const std::optional<Request> request = std::exchange(caller.request, {});
-  site_.shared.out.end_wait(caller.wait);
+  Peer& requester = peers_[other(sender)];
+  const std::optional<Request> request = std::exchange(requester.request, {});
+  context_.state.out.end_wait(requester.wait);
   if (request) {
-    site_.shared.readings.add(field.request, request->packet.id);
+    context_.state.readings.add(field.request, request->packet.id);
     if (!agree(sender, request->message, message, packet)) return Effect::closes;
   } else {
     learn_incarnation(other(sender), message.dst_stamp, packet);
-    caller.version = message.version;
+    requester.version = message.version;
   }
-  running_ = witnessed_ = true;
+  running_ = handshake_seen_ = true;
   // When both ask at once, the first answer opens the connection and the second changes nothing.
-  if (std::exchange(crossed_, false)) return Effect::none;
-  crossed_ = peers_[sender].request.has_value();
+  if (std::exchange(simultaneous_open_, false)) return Effect::none;
+  simultaneous_open_ = peers_[sender].request.has_value();
   count_connection(other(sender), packet);
-  return message.kept == Kept::all ? Effect::opens : Effect::joins;
+  return message.captured == Captured::all ? Effect::opens : Effect::joins;
 }
 
 bool Handshake::agree(Side sender, const Packet& asked, const Packet& answered, PacketRef packet) {
-  if (asked.kept != Kept::all || answered.kept != Kept::all) return true;
-  const bool depths_agree = credit_rules().agree(asked.queue_depth, answered.queue_depth).has_value();
+  if (asked.captured != Captured::all || answered.captured != Captured::all) return true;
+  const bool depths_agree =
+      context_.state.credits.rules.agree(asked.queue_depth, answered.queue_depth).has_value();
   if (depths_agree && asked.eager_size == answered.eager_size) return true;
-  site_.shared.out.raise(finding.parameter_mismatch, site_.flow(other(sender)), packet, [&] {
+  context_.state.out.raise(finding.parameter_mismatch, context_.flow(other(sender)), packet, [&] {
     return fmt::format("{} has {} {} and {} has {}, so they cannot connect (packet {})",
-                       site_.name(other(sender)), depths_agree ? "eager size" : "queue depth",
-                       depths_agree ? asked.eager_size : asked.queue_depth, site_.name(sender),
+                       context_.name(other(sender)), depths_agree ? "eager size" : "queue depth",
+                       depths_agree ? asked.eager_size : asked.queue_depth, context_.name(sender),
                        depths_agree ? answered.eager_size : answered.queue_depth, packet.id.record());
   });
   return false;
 }
 
-void Handshake::count_connection(Side caller, PacketRef packet) {
-  constexpr Duration kSoon = 120s;
+void Handshake::count_connection(Side requester, PacketRef packet) {
+  constexpr Duration kReconnectWindow = 120s;
   ++connections_;
-  const bool again = last_opened_ && packet.time - *last_opened_ < kSoon && messages_ < kFewMessages;
+  const bool again =
+      last_opened_ && packet.time - *last_opened_ < kReconnectWindow && messages_ < kMinUsefulMessages;
   last_opened_ = packet.time;
   messages_ = 0;
   if (!again) return end_loop();
 
   if (++reconnects_ == 1) first_reconnect_ = packet;
-  if (reconnects_ < site_.shared.loop_reconnects) return;
-  site_.shared.out.open(
-      finding.reconnect_loop, site_.flow(caller), first_reconnect_,
+  if (reconnects_ < context_.state.loop_reconnects) return;
+  context_.state.out.open(
+      finding.reconnect_loop, context_.flow(requester), first_reconnect_,
       fmt::format("{} keeps reconnecting to {} with no restart: {} within {} of packet {}",
-                  site_.name(caller), site_.name(other(caller)), counted(reconnects_, "handshake"),
-                  duration_text(packet.time - first_reconnect_.time), first_reconnect_.id.record()));
+                  context_.name(requester), context_.name(other(requester)),
+                  counted(reconnects_, "handshake"), duration_text(packet.time - first_reconnect_.time),
+                  first_reconnect_.id.record()));
 }
 
 void Handshake::end_loop() {
   reconnects_ = 0;
-  for (const Side side : kSides) site_.shared.out.clear(finding.reconnect_loop, site_.flow(side));
+  for (const Side side : kSides) context_.state.out.clear(finding.reconnect_loop, context_.flow(side));
 }
 
 Handshake::Effect Handshake::on_traffic(Side sender, const Packet& message, PacketRef packet) {
   Peer& own = peers_[sender];
   Peer& peer = peers_[other(sender)];
   const bool same = message.src_stamp == own.incarnation && message.dst_stamp == peer.incarnation;
-  // Incarnations are clock readings, so without a handshake to go by, the later one is the present one.
+  // Incarnations are start times, so if no handshake was captured the later one is current.
   const bool older = message.src_stamp < own.incarnation || message.dst_stamp < peer.incarnation;
-  if (!same && (witnessed_ || older)) {
+  if (!same && (handshake_seen_ || older)) {
     const bool own_differs = message.src_stamp != own.incarnation;
-    site_.shared.out.raise(finding.stale_message, site_.flow(sender), packet, [&] {
+    context_.state.out.raise(finding.stale_message, context_.flow(sender), packet, [&] {
       return fmt::format("{} from {} names incarnation {} of {}, not {} (packet {})",
-                         type_name(message.match.type), site_.name(sender),
+                         type_name(message.match.type), context_.name(sender),
                          own_differs ? message.src_stamp : message.dst_stamp,
-                         site_.name(own_differs ? sender : other(sender)),
+                         context_.name(own_differs ? sender : other(sender)),
                          own_differs ? own.incarnation : peer.incarnation, packet.id.record());
     });
     return Effect::none;
@@ -132,14 +135,15 @@ void Handshake::learn_incarnation(Side side, std::uint64_t stamp, PacketRef pack
   const std::uint64_t before = std::exchange(peer.incarnation, stamp);
   if (before == 0 || before == stamp) return;
   const auto evidence = [&] {
-    return fmt::format("{} has restarted {}: its incarnation is {}, and was {} (packet {})", site_.name(side),
-                       peer.said_bye ? "after a BYE" : "without a BYE", stamp, before, packet.id.record());
+    return fmt::format("{} has restarted {}: its incarnation is {}, and was {} (packet {})",
+                       context_.name(side), peer.sent_bye ? "after a BYE" : "without a BYE", stamp, before,
+                       packet.id.record());
   };
-  site_.shared.out.raise(finding.peer_restart, site_.flow(side), packet, evidence,
-                         peer.said_bye ? Severity::note : Severity::warning);
+  context_.state.out.raise(finding.peer_restart, context_.flow(side), packet, evidence,
+                           peer.sent_bye ? Severity::note : Severity::warning);
   peer.convention = Checksum::none;
   peer.request.reset();
-  site_.shared.out.end_wait(peer.wait);
+  context_.state.out.end_wait(peer.wait);
   last_opened_.reset();
 }
 
@@ -148,68 +152,68 @@ void Handshake::learn_convention(Side sender, const Packet& message, PacketRef p
   peers_[sender].convention = message.checksum;
   const Checksum peers = peers_[other(sender)].convention;
   if (!shows_convention(peers) || peers == message.checksum) return;
-  site_.shared.out.raise(finding.checksum_convention, site_.flow(sender), packet, [&] {
-    return fmt::format("{} sums {} chars (packet {}) and {} sums {} ones", site_.name(sender),
-                       convention_text(message.checksum), packet.id.record(), site_.name(other(sender)),
+  context_.state.out.raise(finding.checksum_convention, context_.flow(sender), packet, [&] {
+    return fmt::format("{} sums {} chars (packet {}) and {} sums {} ones", context_.name(sender),
+                       convention_text(message.checksum), packet.id.record(), context_.name(other(sender)),
                        convention_text(peers));
   });
 }
 
 void Handshake::raise_versions(Side sender, std::uint16_t own, std::uint16_t peers, PacketRef packet) {
-  site_.shared.out.raise(finding.version_mismatch, site_.flow(sender), packet, [&] {
-    return fmt::format("{} speaks MXLND version {} (packet {}) and {} version {}", site_.name(sender), own,
-                       packet.id.record(), site_.name(other(sender)), peers);
+  context_.state.out.raise(finding.version_mismatch, context_.flow(sender), packet, [&] {
+    return fmt::format("{} speaks MXLND version {} (packet {}) and {} version {}", context_.name(sender), own,
+                       packet.id.record(), context_.name(other(sender)), peers);
   });
 }
 
 void Handshake::on_refusal(Side sender, std::uint8_t error, PacketRef packet) {
-  const Side caller = other(sender);
-  const std::optional<Request>& request = peers_[caller].request;
-  if (request) site_.shared.readings.add(field.request, request->packet.id);
+  const Side requester = other(sender);
+  const std::optional<Request>& request = peers_[requester].request;
+  if (request) context_.state.readings.add(field.request, request->packet.id);
   const FindingKind& kind = error == kProtocolError ? finding.version_mismatch : finding.connect_refused;
-  site_.shared.out.raise(kind, site_.flow(caller), packet, [&] {
+  context_.state.out.raise(kind, context_.flow(requester), packet, [&] {
     const std::string_view name = name_of(kErrorNames, error);
-    return fmt::format("{}{} refused the {}CONN_REQ of {} with {} (packet {})", site_.name(sender),
+    return fmt::format("{}{} refused the {}CONN_REQ of {} with {} (packet {})", context_.name(sender),
                        error == kProtocolError ? ", which speaks MXLND version 3," : "",
                        request ? fmt::format("version {} ", request->message.version) : "",
-                       site_.name(caller), name.empty() ? fmt::format("error {}", error) : name,
+                       context_.name(requester), name.empty() ? fmt::format("error {}", error) : name,
                        packet.id.record());
   });
   drop_requests();
 }
 
 void Handshake::on_bye(Side sender) {
-  peers_[sender].said_bye = true;
+  peers_[sender].sent_bye = true;
   drop_requests();
 }
 
 void Handshake::drop_requests() {
   for (Peer& peer : peers_) {
     peer.request.reset();
-    site_.shared.out.end_wait(peer.wait);
+    context_.state.out.end_wait(peer.wait);
   }
 }
 
-void Handshake::on_new_session() {
-  running_ = witnessed_ = false;
+void Handshake::on_reset() {
+  running_ = handshake_seen_ = false;
   drop_requests();
 }
 
-void Handshake::on_calling_back(Side side) {
-  if (std::optional<Request>& request = peers_[other(side)].request) request->called_back = true;
+void Handshake::on_reverse_connect(Side side) {
+  if (std::optional<Request>& request = peers_[other(side)].request) request->reverse_connect = true;
 }
 
-void Handshake::on_settled(Side sender) {
+void Handshake::on_acknowledged(Side sender) {
   std::optional<Request>& request = peers_[sender].request;
   if (!request || request->acknowledged) return;
-  request->acknowledged = site_.shared.out.now();
-  timer_.arm(*request->acknowledged + site_.shared.connect_stall);
+  request->acknowledged = context_.state.out.now();
+  timer_.arm(*request->acknowledged + context_.state.connect_timeout);
 }
 
 Handshake::Diagnosis Handshake::diagnose(const Request& request) const {
   const Packet& message = request.message;
-  if (request.called_back) return {finding.connect_unanswered, "it only began to connect back", false};
-  const Nodes::Node* node = site_.shared.nodes.find(request.target);
+  if (request.reverse_connect) return {finding.connect_unanswered, "it only began to connect back", false};
+  const NodeTable::Node* node = context_.state.nodes.find(request.target);
   if (node != nullptr && node->version != message.version) {
     return {finding.version_mismatch,
             fmt::format("the request is version {} and it speaks {}", message.version, node->version), true};
@@ -239,26 +243,26 @@ void Handshake::note_unanswered(Time now, bool final) {
   for (const Side side : kSides) {
     Peer& peer = peers_[side];
     if (!peer.request || !peer.request->acknowledged || peer.wait != 0) continue;
-    const Time due = *peer.request->acknowledged + site_.shared.connect_stall;
+    const Time due = *peer.request->acknowledged + context_.state.connect_timeout;
     const Diagnosis diagnosis = diagnose(*peer.request);
     if (now < due && !(final && diagnosis.certain)) {
       timer_.arm(due);
       continue;
     }
-    site_.shared.out.wait(peer.wait, diagnosis.cause, site_.flow(side),
-                          {site_.party(side), site_.party(other(side)), "to answer its CONN_REQ",
-                           "acknowledged by MX; " + diagnosis.why, peer.request->packet},
-                          diagnosis.certain ? Severity::error : Severity::warning);
+    context_.state.out.wait(peer.wait, diagnosis.cause, context_.flow(side),
+                            {context_.party(side), context_.party(other(side)), "to answer its CONN_REQ",
+                             "acknowledged by MX; " + diagnosis.why, peer.request->packet},
+                            diagnosis.certain ? Severity::error : Severity::warning);
   }
 }
 
-void Handshake::finish() { note_unanswered(site_.shared.out.now(), true); }
+void Handshake::finish() { note_unanswered(context_.state.out.now(), true); }
 
 void Handshake::report(Report& report) const {
   for (const Side side : kSides) {
     const std::optional<Request>& request = peers_[side].request;
-    if (!request || !site_.standing(other(side)).heard) continue;
-    report.open_operation({.flow = site_.flow(side).id,
+    if (!request || !context_.status(other(side)).captured) continue;
+    report.open_operation({.flow = context_.flow(side).id,
                            .kind = "CONN_REQ",
                            .start = request->packet,
                            .detail = "no CONN_ACK yet"});

@@ -3,7 +3,7 @@
 #include <array>
 #include <optional>
 
-#include "dissectors/mxlnd/site.h"
+#include "dissectors/mxlnd/context.h"
 
 namespace fabscope::mxlnd {
 
@@ -13,35 +13,35 @@ class Handshake {
   /// What a message with a header means for the connection.
   enum class Effect : std::uint8_t {
     none,     ///< part of a handshake that is still going on, or dropped by its receiver
-    belongs,  ///< to the connection as it stands
+    belongs,  ///< to the current connection
     joins,    ///< the first of a connection whose handshake was not seen
     opens,
     closes,
   };
 
-  explicit Handshake(Site& site);
+  explicit Handshake(PeerContext& context);
 
-  /// A sound message whose names were captured.
+  /// A valid message whose NIDs and incarnations were captured.
   Effect on_message(Side sender, const Packet& message, PacketRef packet) {
     const Peer& own = peers_[sender];
     if (!is_handshake(message.match.type) && running_ && message.src_stamp == own.incarnation &&
         message.dst_stamp == peers_[other(sender)].incarnation && message.version == own.version &&
         (message.checksum == own.convention || !shows_convention(message.checksum))) [[likely]] {
-      if (++messages_ == kFewMessages) end_loop();
+      if (++messages_ == kMinUsefulMessages) end_loop();
       return Effect::belongs;
     }
-    return on_unusual(sender, message, packet);
+    return on_state_change(sender, message, packet);
   }
   void on_refusal(Side sender, std::uint8_t error, PacketRef packet);
   void on_bye(Side sender);
-  void on_settled(Side sender);
+  void on_acknowledged(Side sender);
   /// `side` began the MX CONNECT that comes before its CONN_ACK.
-  void on_calling_back(Side side);
-  /// A handshake may have gone by unseen.
-  void doubt() { witnessed_ = false; }
-  /// No answer to a CONN_REQ is awaited any more.
+  void on_reverse_connect(Side side);
+  /// The capture may have missed a handshake.
+  void on_gap() { handshake_seen_ = false; }
+  /// Stops waiting for answers to CONN_REQs.
   void drop_requests();
-  void on_new_session();
+  void on_reset();
   void finish();
 
   void report(Report& report) const;
@@ -49,21 +49,21 @@ class Handshake {
   std::uint64_t connections() const { return connections_; }
 
  private:
-  /// A connection that carried fewer did not work.
-  static constexpr std::uint64_t kFewMessages = 32;
+  /// A connection that carried fewer messages counts towards a reconnect loop.
+  static constexpr std::uint64_t kMinUsefulMessages = 32;
 
   struct Request {
     PacketRef packet;
     Packet message;  // without its bytes
     Endpoint target;
     std::optional<Time> acknowledged = {};
-    bool called_back = false;
+    bool reverse_connect = false;
   };
   struct Peer {
     std::uint64_t incarnation = 0;
     std::uint16_t version = 0;
     Checksum convention = Checksum::none;
-    bool said_bye = false;
+    bool sent_bye = false;
     std::optional<Request> request;
     WaitId wait = 0;
   };
@@ -73,7 +73,7 @@ class Handshake {
     bool certain;
   };
 
-  Effect on_unusual(Side sender, const Packet& message, PacketRef packet);
+  Effect on_state_change(Side sender, const Packet& message, PacketRef packet);
   void on_request(Side sender, const Packet& message, PacketRef packet);
   Effect on_answer(Side sender, const Packet& message, PacketRef packet);
   Effect on_traffic(Side sender, const Packet& message, PacketRef packet);
@@ -81,16 +81,16 @@ class Handshake {
   void learn_incarnation(Side side, std::uint64_t stamp, PacketRef packet);
   void learn_convention(Side sender, const Packet& message, PacketRef packet);
   void raise_versions(Side sender, std::uint16_t own, std::uint16_t peers, PacketRef packet);
-  void count_connection(Side caller, PacketRef packet);
+  void count_connection(Side requester, PacketRef packet);
   void end_loop();
   Diagnosis diagnose(const Request& request) const;
   void note_unanswered(Time now, bool final);
 
-  Site& site_;
+  PeerContext& context_;
   std::array<Peer, 2> peers_;
-  bool running_ = false;    // messages of a connection have been seen or are expected
-  bool witnessed_ = false;  // its handshake was seen, and nothing was missed since
-  bool crossed_ = false;    // both sides asked at once, and one answer is still to come
+  bool running_ = false;            // messages of a connection have been seen or are expected
+  bool handshake_seen_ = false;     // its handshake was seen, and nothing was missed since
+  bool simultaneous_open_ = false;  // both sides asked at once, and one answer is still to come
   std::uint64_t connections_ = 0;
   std::uint64_t messages_ = 0;  // since the last handshake
   std::optional<Time> last_opened_;

@@ -6,7 +6,6 @@
 #include "dissectors/mxlnd/findings.h"
 #include "dissectors/mxlnd/summarize.h"
 #include "dissectors/mxlnd/tracker.h"
-#include "dissectors/mxoe/protocol.h"
 
 namespace fabscope::mxlnd {
 namespace {
@@ -37,7 +36,6 @@ const Protocol& protocol() {
       .findings = finding.rows(),
       .settings = threshold.rows(),
       .limits = limit.rows(),
-      .below = &mxoe::protocol(),
       .describe = describe_message,
       .summarize = summarize_message,
       .make_tracker = make_tracker,

@@ -55,7 +55,7 @@ void summarize_message(const Message& message, Text& line) {
   }
   const Type type = packet.match.type;
   if (type >= Type::put_req && type <= Type::get_data) line << " cookie " << Hex{packet.match.cookie};
-  if (packet.kept == Kept::all) {
+  if (packet.captured == Captured::all) {
     write_body(packet, line);
   } else {
     line << " [|mxlnd]";

@@ -12,12 +12,12 @@ std::string Transfers::Details::text() const {
   return fmt::format("cookie {:#x}, {}, {}", cookie, counted(size, "byte"), target);
 }
 
-Transfers::Transfers(Site& site, Side initiator)
-    : site_(site),
+Transfers::Transfers(PeerContext& context, Side initiator)
+    : context_(context),
       side_(initiator),
-      requested_(site.shared.out, limit.transfers),
-      granted_(site.shared.out, limit.transfers),
-      timer_(site.shared.out.timers(), [this](Time now) { review(now); }) {}
+      requested_(context.state.out, limit.transfers),
+      granted_(context.state.out, limit.transfers),
+      timer_(context.state.out.timers(), [this](Time now) { check(now); }) {}
 
 void Transfers::on_request(const Packet& request, PacketRef packet) {
   const lnet::Header& header = request.lnet;
@@ -25,19 +25,19 @@ void Transfers::on_request(const Packet& request, PacketRef packet) {
   const std::uint32_t size = match.type == Type::get_req ? header.length : header.payload_length;
   requested_.open(match.cookie, packet,
                   {packet, match.cookie, header.match_bits, size, header.portal, header.type, match.type});
-  timer_.arm(site_.shared.out.now() + site_.shared.transfer_stall);
+  timer_.arm(context_.state.out.now() + context_.state.transfer_timeout);
 }
 
 void Transfers::on_put_ack(const Packet& ack, PacketRef packet) {
   const auto request = requested_.close(ack.match.cookie);
-  if (request) site_.shared.readings.add(field.request, request->packet.id);
+  if (request) context_.state.readings.add(field.request, request->packet.id);
   if (ack.refusal() != 0) {
     refuse(request, ack, packet);
-  } else if (request && ack.kept == Kept::all) {
+  } else if (request && ack.captured == Captured::all) {
     granted_.open(ack.data_cookie, packet, request->details);
-    timer_.arm(site_.shared.out.now() + site_.shared.transfer_stall);
+    timer_.arm(context_.state.out.now() + context_.state.transfer_timeout);
   }
-  if (waiting()) review(site_.shared.out.now());
+  if (waiting()) check(context_.state.out.now());
 }
 
 void Transfers::on_put_data(const Packet& data, PacketRef packet, Envelope& envelope) {
@@ -47,55 +47,55 @@ void Transfers::on_put_data(const Packet& data, PacketRef packet, Envelope& enve
   envelope.portal = grant->details.portal;
   envelope.lnet_match_bits = grant->details.match_bits;
   complete(grant->details, data, packet);
-  if (waiting()) review(site_.shared.out.now());
+  if (waiting()) check(context_.state.out.now());
 }
 
 void Transfers::on_get_data(const Packet& data, PacketRef packet) {
   const auto request = requested_.close(data.match.cookie);
   if (data.refusal() != 0) {
-    if (request) site_.shared.readings.add(field.request, request->packet.id);
+    if (request) context_.state.readings.add(field.request, request->packet.id);
     refuse(request, data, packet);
   } else if (request) {
     complete(request->details, data, packet);
   }
-  if (waiting()) review(site_.shared.out.now());
+  if (waiting()) check(context_.state.out.now());
 }
 
 void Transfers::on_missed_data(Match match) {
   (match.type == Type::put_data ? granted_ : requested_).close(match.cookie);
-  if (waiting()) review(site_.shared.out.now());
+  if (waiting()) check(context_.state.out.now());
 }
 
 void Transfers::complete(const Details& transfer, const Packet& data, PacketRef packet) {
-  Shared& shared = site_.shared;
+  TrackerState& state = context_.state;
   const Duration latency = packet.time - transfer.start.time;
-  site_.flow(side_).latency.record(latency);
-  shared.readings.add(field.request, transfer.start.id);
+  context_.flow(side_).latency.record(latency);
+  state.readings.add(field.request, transfer.start.id);
   if (transfer.type == Type::get_req) {
-    shared.readings.add_reverse(field.latency, latency);
+    state.readings.add_reverse(field.latency, latency);
   } else {
-    shared.readings.add(field.latency, latency);
+    state.readings.add(field.latency, latency);
   }
-  if (!shared.out.needs().operations) return;
+  if (!state.out.needs().operations) return;
   Operation operation = operation_of(transfer);
   operation.end = packet.time;
   operation.size = data.payload.length;
-  shared.out.publish(operation);
+  state.out.publish(operation);
 }
 
 void Transfers::refuse(const std::optional<Table::Request>& request, const Packet& refusal,
                        PacketRef packet) {
-  Publisher& out = site_.shared.out;
+  Publisher& out = context_.state.out;
   if (request) {
     Operation operation = operation_of(request->details);
     operation.end = packet.time;
     operation.detail = "refused";
     out.publish(operation);
   }
-  out.raise(finding.transfer_refused, site_.flow(side_), packet, [&] {
+  out.raise(finding.transfer_refused, context_.flow(side_), packet, [&] {
     const std::string_view name = name_of(kErrorNames, refusal.refusal());
-    return fmt::format("{} refused a {} from {} with {} (packet {}, {})", site_.name(other(side_)),
-                       refusal.match.type == Type::get_data ? "GET" : "PUT", site_.name(side_),
+    return fmt::format("{} refused a {} from {} with {} (packet {}, {})", context_.name(other(side_)),
+                       refusal.match.type == Type::get_data ? "GET" : "PUT", context_.name(side_),
                        name.empty() ? fmt::format("error {}", refusal.refusal()) : name, packet.id.record(),
                        request ? request->details.text() : fmt::format("cookie {:#x}", refusal.match.cookie));
   });
@@ -108,35 +108,35 @@ void Transfers::on_peer_gone(PacketRef packet) {
       return fmt::format(
           "{} stopped after a PUT_REQ from {} (packet {}, {}), as its driver does when a PUT "
           "matches no buffer; packet {} finds its endpoint closed",
-          site_.name(other(side_)), site_.name(side_), request->packet.id.record(), request->details.text(),
-          packet.id.record());
+          context_.name(other(side_)), context_.name(side_), request->packet.id.record(),
+          request->details.text(), packet.id.record());
     };
-    return site_.shared.out.raise(finding.transfer_refused, site_.flow(side_), request->packet, evidence,
-                                  Severity::error);
+    return context_.state.out.raise(finding.transfer_refused, context_.flow(side_), request->packet, evidence,
+                                    Severity::error);
   }
 }
 
-void Transfers::review(Time now) {
-  review(requested_, request_wait_, side_, now);
-  review(granted_, data_wait_, other(side_), now);
+void Transfers::check(Time now) {
+  check(requested_, request_wait_, side_, now);
+  check(granted_, data_wait_, other(side_), now);
 }
 
-void Transfers::review(const Table& table, WaitId& wait, Side waiter, Time now) {
-  Publisher& out = site_.shared.out;
+void Transfers::check(const Table& table, WaitId& wait, Side waiter, Time now) {
+  Publisher& out = context_.state.out;
   const Side holder = other(waiter);
-  const mxoe::Standing from_holder = site_.standing(holder);
+  const ChannelStatus from_holder = context_.status(holder);
   const Table::Request* oldest = table.oldest();
-  if (oldest == nullptr || !from_holder.heard) return out.end_wait(wait);
+  if (oldest == nullptr || !from_holder.captured) return out.end_wait(wait);
 
   const Details& transfer = oldest->details;
   const bool awaits_data = waiter != side_ || transfer.type == Type::get_req;
-  const Time progress = std::max(oldest->packet.time, awaits_data ? from_holder.last_pulled : Time());
-  if (now < progress + site_.shared.transfer_stall) {
+  const Time progress = std::max(oldest->packet.time, awaits_data ? from_holder.last_bulk_data : Time());
+  if (now < progress + context_.state.transfer_timeout) {
     out.end_wait(wait);
-    return timer_.arm(progress + site_.shared.transfer_stall);
+    return timer_.arm(progress + context_.state.transfer_timeout);
   }
-  out.wait(wait, finding.transfer_stalled, site_.flow(waiter),
-           {site_.party(waiter), site_.party(holder),
+  out.wait(wait, finding.transfer_stalled, context_.flow(waiter),
+           {context_.party(waiter), context_.party(holder),
             awaits_data ? fmt::format("to send the data of a {}", transfer.kind()) : "to accept a PUT",
             transfer.text() + (table.size() > 1 ? fmt::format("; {} more open", table.size() - 1) : ""),
             oldest->packet});
@@ -145,16 +145,16 @@ void Transfers::review(const Table& table, WaitId& wait, Side waiter, Time now) 
 void Transfers::forget() {
   requested_.clear();
   granted_.clear();
-  site_.shared.out.end_wait(request_wait_);
-  site_.shared.out.end_wait(data_wait_);
+  context_.state.out.end_wait(request_wait_);
+  context_.state.out.end_wait(data_wait_);
 }
 
-std::size_t Transfers::moving_data() const {
-  return granted_.size() + std::min(requested_.size(), site_.standing(other(side_)).open_rendezvous);
+std::size_t Transfers::in_progress() const {
+  return granted_.size() + std::min(requested_.size(), context_.status(other(side_)).open_bulk_transfers);
 }
 
 Operation Transfers::operation_of(const Details& transfer) const {
-  return {.flow = site_.flow(side_).id,
+  return {.flow = context_.flow(side_).id,
           .kind = transfer.kind(),
           .start = transfer.start,
           .size = transfer.size,

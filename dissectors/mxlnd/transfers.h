@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "dissectors/core/track/request_table.h"
-#include "dissectors/mxlnd/site.h"
+#include "dissectors/mxlnd/context.h"
 
 namespace fabscope::mxlnd {
 
@@ -11,7 +11,7 @@ namespace fabscope::mxlnd {
 /// GET_DATA.
 class Transfers {
  public:
-  Transfers(Site& site, Side initiator);
+  Transfers(PeerContext& context, Side initiator);
 
   // From the initiator.
   void on_request(const Packet& request, PacketRef packet);
@@ -26,8 +26,8 @@ class Transfers {
   void on_peer_gone(PacketRef packet);
   void forget();
 
-  /// Each holds one of the initiator's credits for a good reason.
-  std::size_t moving_data() const;
+  /// Transfers that are moving data. Each ties up one of the initiator's credits.
+  std::size_t in_progress() const;
   bool waiting() const { return request_wait_ != 0 || data_wait_ != 0; }
   void report(Report& report) const;
 
@@ -48,11 +48,11 @@ class Transfers {
 
   void complete(const Details& transfer, const Packet& data, PacketRef packet);
   void refuse(const std::optional<Table::Request>& request, const Packet& refusal, PacketRef packet);
-  void review(Time now);
-  void review(const Table& table, WaitId& wait, Side waiter, Time now);
+  void check(Time now);
+  void check(const Table& table, WaitId& wait, Side waiter, Time now);
   Operation operation_of(const Details& transfer) const;
 
-  Site& site_;
+  PeerContext& context_;
   Side side_;
   Table requested_;  // by the initiator's cookie
   Table granted_;    // PUTs, by the peer's cookie

@@ -15,7 +15,7 @@ using lnet::Nid;
 constexpr std::uint32_t kMagic = 0x4d583130;
 
 enum class Type : std::uint8_t {
-  unknown = 0,  ///< not on the wire: stands for every other number
+  unknown = 0,  ///< not on the wire: stands for any other number
   noop = 0x1,
   put_req = 0x2,
   put_ack = 0x3,
@@ -101,7 +101,7 @@ inline constexpr auto kChecksumNames = std::to_array<ValueName>({{0, "none"},
                                                                  {5, "unchecked"}});
 
 /// How much of the headers the capture kept.
-enum class Kept : std::uint8_t { nothing, credits, names, all };
+enum class Captured : std::uint8_t { nothing, credits, names, all };
 
 /// Fields that a type lacks, or that the capture cut, are zero.
 struct Packet {
@@ -110,7 +110,7 @@ struct Packet {
   std::uint8_t credits = 0;  ///< handed back by this message
   std::uint16_t version = 3;
   Checksum checksum = Checksum::none;  ///< which convention matches, or is to be used
-  Kept kept = Kept::all;
+  Captured captured = Captured::all;
   Nid src = {};
   std::uint64_t src_stamp = 0;
   Nid dst = {};
@@ -128,7 +128,7 @@ struct Packet {
   std::uint8_t refusal() const { return match.error != 0 ? match.error : Match::of(data_cookie).error; }
 };
 
-/// What showing a message takes beside its bytes.
+/// What is needed to show a message, beside its bytes.
 struct Envelope {
   std::uint64_t match = 0;
   /// From the PUT_REQ that announced this PUT_DATA, if that was an LNet PUT.

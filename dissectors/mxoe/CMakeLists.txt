@@ -1,17 +1,17 @@
 fabscope_library(mxoe
   SOURCES
     assembly.cpp
-    caller.cpp
+    connect_state.cpp
+    context.cpp
     conversation.cpp
     decode.cpp
     direction.cpp
     encode.cpp
-    hosts.cpp
-    inbox.cpp
+    host_table.cpp
     protocol.cpp
     rendezvous.cpp
+    reorder_buffer.cpp
     resends.cpp
-    site.cpp
     summarize.cpp
     tracker.cpp
   PUBLIC fabscope::track)

@@ -35,16 +35,17 @@ class Assembly {
   Assembly& operator=(const Assembly&) = delete;
   ~Assembly() { clear(); }
 
-  /// `part` lies within `frame`. The first piece has `place` 0, and the next one `place + span`.
-  void add(std::uint64_t place, std::uint64_t span, Payload part, const Datagram& frame);
-  /// From the start, as far as nothing is missing. Valid until the store's next join.
+  /// `part` lies within `frame`. The first piece is at `position` 0, and each is followed by the one at
+  /// `position + span`.
+  void add(std::uint64_t position, std::uint64_t span, Payload part, const Datagram& frame);
+  /// The bytes up to the first missing piece. Valid until the store's next join.
   Joined join();
-  /// Keeps the memory, but no longer counts it.
+  /// Keeps its memory for reuse, which no longer counts towards the cap.
   void clear();
 
  private:
   struct Piece {
-    std::uint64_t place;
+    std::uint64_t position;
     std::uint64_t span;
     std::size_t start;
     std::size_t size;

@@ -14,31 +14,31 @@ Party party_of(const Endpoint& endpoint) {
 
 }  // namespace
 
-Conversation::Conversation(Shared& shared, const Endpoint& first, const Endpoint& second)
-    : Conversation(shared, first, second,
-                   shared.out.open_conversation(protocol(), party_of(first), party_of(second))) {}
+Conversation::Conversation(TrackerState& state, const Endpoint& first, const Endpoint& second)
+    : Conversation(state, first, second,
+                   state.out.open_conversation(protocol(), party_of(first), party_of(second))) {}
 
-Conversation::Conversation(Shared& shared, const Endpoint& first, const Endpoint& second,
+Conversation::Conversation(TrackerState& state, const Endpoint& first, const Endpoint& second,
                            Publisher::Conversation flows)
-    : shared_(shared),
-      directions_{Direction({shared, *this, rider_, flows.forward, 0, first, second}, flows.backward),
-                  Direction({shared, *this, rider_, flows.backward, 1, second, first}, flows.forward)},
-      callers_{Caller(directions_[0].site()), Caller(directions_[1].site())} {}
+    : state_(state),
+      directions_{Direction({state, *this, reader_, flows.forward, 0, first, second}, flows.backward),
+                  Direction({state, *this, reader_, flows.backward, 1, second, first}, flows.forward)},
+      connects_{ConnectState(directions_[0].context()), ConnectState(directions_[1].context())} {}
 
 void Conversation::on_frame(Side sender, const Input& input) {
   const Packet& packet = input.packet;
   const PacketRef ref = input.frame.packet;
   flow(sender).count(static_cast<std::uint8_t>(packet.type), input.frame.payload.length, ref.time);
-  shared_.readings.clear();
+  state_.readings.clear();
   if (packet.defect != nullptr) [[unlikely]] {
-    shared_.out.raise(finding.malformed, flow(sender), ref, [&] {
+    state_.out.raise(finding.malformed, flow(sender), ref, [&] {
       return fmt::format("packet {} from {} is malformed: {}", ref.id.record(), flow(sender).src.name,
                          packet.defect);
     });
     return publish(sender, input, {.malformed = true});
   }
   if (packet.headers_cut) return publish(sender, input, {});
-  if (!order_shown_[sender]) learn_order(sender, input);
+  if (!order_known_[sender]) learn_order(sender, input);
   if (packet.build != Build::unknown) learn_build(sender, packet, ref);
   if (is_sequenced(packet.type)) return on_sequenced(sender, input);
 
@@ -56,13 +56,13 @@ void Conversation::on_sequenced(Side sender, const Input& input) {
     publish(sender, input, {});
     return direction.deliver_stale(packet, input.frame);
   }
-  if (!rider_ && packet.fragment == 0) offer(packet);
+  if (!reader_ && packet.fragment == 0) offer(packet);
 
-  // First, since the sender had seen what it acknowledges before it sent this.
+  // The acknowledgement comes first: the sender had received those messages before it sent this one.
   reverse.on_ack(packet.ack, input.frame.packet);
   Marks marks{.control = packet.type == Type::notify};
   const Direction::Tracked tracked = direction.track(packet, input.frame, marks);
-  if (packet.type == Type::notify && tracked.kind != Inbox::Arrival::Kind::repeat) {
+  if (packet.type == Type::notify && tracked.kind != ReorderBuffer::Arrival::Kind::repeat) {
     reverse.rendezvous().on_notify(packet, input.frame.packet);
   }
   publish(sender, input, marks);
@@ -86,14 +86,14 @@ void Conversation::on_unsequenced(Side sender, const Input& input, Marks& marks)
       return;
     case Type::pull_reply:
       marks.resend = directions_[sender].rendezvous().on_reply(packet, input.frame);
-      marks.carrier = rider_ && !marks.resend;
+      marks.carrier = reader_ && !marks.resend;
       return;
     case Type::connect: return on_connect(sender, input, marks);
     case Type::nack_lib:
     case Type::nack_mcp: marks.refusal = true; return on_nack(sender, input);
     case Type::host_reply: {
       const std::string_view name = as_text(packet.payload.captured);
-      return shared_.hosts.set_name(endpoint(sender).low, name.substr(0, name.find('\0')));
+      return state_.hosts.set_name(endpoint(sender).low, name.substr(0, name.find('\0')));
     }
     default: return;
   }
@@ -104,37 +104,37 @@ void Conversation::on_connect(Side sender, const Input& input, Marks& marks) {
   const PacketRef ref = input.frame.packet;
   const Side peer = other(sender);
   if (!packet.is_reply) {
-    marks.resend = callers_[sender].on_request(packet, ref);
+    marks.resend = connects_[sender].on_request(packet, ref);
     learn_session(sender, packet.session, input, true);
-    if (!marks.resend) directions_[peer].on_expected(packet.ack, ref);
-    if (!rider_) offer(packet);
+    if (!marks.resend) directions_[peer].on_start_announced(packet.ack, ref);
+    if (!reader_) offer(packet);
   } else {
     if (!is_current(peer, packet.session, input)) return;
-    const Caller::Request* request = callers_[peer].on_reply(packet, ref);
+    const ConnectState::Request* request = connects_[peer].on_reply(packet, ref);
     marks.refusal = packet.status != 0;
     if (!marks.refusal) {
       if (learn_session(sender, packet.reply_session, input, true) && request != nullptr) {
-        directions_[sender].on_expected(request->expected, request->first);
+        directions_[sender].on_start_announced(request->expected, request->first);
       }
-      directions_[peer].on_expected(packet.ack, ref);
+      directions_[peer].on_start_announced(packet.ack, ref);
     }
   }
-  if (rider_ && !rider_->on_connect(sender, packet, ref)) std::exchange(rider_, nullptr)->retire();
+  if (reader_ && !reader_->on_connect(sender, packet, ref)) std::exchange(reader_, nullptr)->retire();
 }
 
 void Conversation::on_nack(Side sender, const Input& input) {
   const Packet& packet = input.packet;
   const PacketRef ref = input.frame.packet;
   const Side refused = other(sender);
-  bool excusable = false;
+  bool job_ending = false;
   if (packet.type == Type::nack_mcp) {
     directions_[sender].rendezvous().on_nack(packet, input.pull, ref);
   } else if (packet.nack != Nack::bad_session || directions_[refused].sent(packet.seq)) {
-    // Otherwise it refuses a straggler for an old session, and says nothing of the present one.
-    excusable = directions_[refused].on_refused(packet.seq);
-    if (rider_) rider_->on_nack(sender, packet.nack, ref);
+    // Any other BAD_SESSION refuses a late packet for an old session, and leaves the current one alone.
+    job_ending = directions_[refused].on_refused(packet.seq);
+    if (reader_) reader_->on_nack(sender, packet.nack, ref);
   }
-  callers_[refused].on_nack(packet, ref, excusable);
+  connects_[refused].on_nack(packet, ref, job_ending);
 }
 
 bool Conversation::is_current(Side owner, std::uint32_t id, const Input& input) {
@@ -144,7 +144,7 @@ bool Conversation::is_current(Side owner, std::uint32_t id, const Input& input) 
     return true;
   }
   if (session.previous == as_sent && session.announced) {
-    shared_.readings.add(field.old_session, 1);
+    state_.readings.add(field.old_session, 1);
     return false;
   }
   learn_session(owner, id, input, false);
@@ -152,7 +152,7 @@ bool Conversation::is_current(Side owner, std::uint32_t id, const Input& input) 
 }
 
 bool Conversation::learn_session(Side owner, std::uint32_t id, const Input& input, bool announced) {
-  // Kept as sent, since a host's byte order shows only after its CONNECTs.
+  // Stored in wire order, because a host's byte order is not yet known at its CONNECT.
   const std::uint32_t as_sent = reorder(id, input.layout.order);
   Session& session = sessions_[owner];
   if (session.id.value_or(as_sent) == as_sent) {
@@ -163,26 +163,26 @@ bool Conversation::learn_session(Side owner, std::uint32_t id, const Input& inpu
     return fmt::format("{} has a new session, {:#x} (packet {})", flow(owner).src.name, id,
                        input.frame.packet.id.record());
   };
-  shared_.out.raise(finding.peer_restart, flow(other(owner)), input.frame.packet, evidence, Severity::note);
+  state_.out.raise(finding.peer_restart, flow(other(owner)), input.frame.packet, evidence, Severity::note);
   session = {as_sent, session.id, announced};
-  signs_ = {};
+  traits_ = {};
   for (Direction& direction : directions_) direction.reset();
-  if (rider_) rider_->on_new_session();
+  if (reader_) reader_->on_reset();
   return true;
 }
 
 void Conversation::learn_build(Side sender, const Packet& packet, PacketRef ref) {
-  BuildSigns signs{packet.build, signs_[sender].fragment_size};
+  BuildTraits traits{packet.build, traits_[sender].fragment_size};
   if (packet.type == Type::medium && packet.fragment == 0 && packet.payload.length < packet.length) {
-    signs.fragment_size = static_cast<std::uint32_t>(packet.payload.length);
+    traits.fragment_size = static_cast<std::uint32_t>(packet.payload.length);
   }
-  if (signs == signs_[sender]) return;
-  signs_[sender] = signs;
-  shared_.hosts.set_signs(endpoint(sender).low, signs);
-  const BuildSigns& peer = signs_[other(sender)];
-  if (!signs.conflicts_with(peer)) return;
-  shared_.out.raise(finding.build_mismatch, flow(sender), ref, [&] {
-    return fmt::format("{} has {} (packet {}) and {} has {}", flow(sender).src.host, signs.text(),
+  if (traits == traits_[sender]) return;
+  traits_[sender] = traits;
+  state_.hosts.set_traits(endpoint(sender).low, traits);
+  const BuildTraits& peer = traits_[other(sender)];
+  if (!traits.conflicts_with(peer)) return;
+  state_.out.raise(finding.build_mismatch, flow(sender), ref, [&] {
+    return fmt::format("{} has {} (packet {}) and {} has {}", flow(sender).src.host, traits.text(),
                        ref.id.record(), flow(sender).dst.host, peer.text());
   });
 }
@@ -195,27 +195,27 @@ void Conversation::learn_order(Side sender, const Input& input) {
     for (Direction& direction : directions_) direction.reset();
   }
   if (!is_message(input.packet.type) || input.packet.length == 0) return;
-  order_shown_[sender] = true;
-  shared_.hosts.propose_order(endpoint(sender).low, order);
+  order_known_[sender] = true;
+  state_.hosts.propose_order(endpoint(sender).low, order);
 }
 
 void Conversation::offer(const Packet& packet) {
-  if (shared_.upper != nullptr) rider_ = shared_.upper->claim(*this, packet);
+  if (state_.subscriber != nullptr) reader_ = state_.subscriber->claim(*this, packet);
 }
 
 void Conversation::publish(Side sender, const Input& input, Marks marks) {
-  if (!shared_.out.needs().messages) return;
-  shared_.out.publish(flow(sender), {&protocol(), static_cast<std::uint8_t>(input.packet.type), marks,
-                                     input.frame.packet, input.frame.payload, input.frame.extents,
-                                     Context::of(input.layout), shared_.readings.view()});
+  if (!state_.out.needs().messages) return;
+  state_.out.publish(flow(sender), {&protocol(), static_cast<std::uint8_t>(input.packet.type), marks,
+                                    input.frame.packet, input.frame.payload, input.frame.extents,
+                                    Context::of(input.layout), state_.readings.view()});
 }
 
 EvictionRank Conversation::eviction_rank() const {
-  bool waiting = rider_ && rider_->waiting();
+  bool waiting = reader_ && reader_->waiting();
   Time last_seen;
   for (const Side side : kSides) {
-    waiting = waiting || directions_[side].waiting() || callers_[side].waiting();
-    last_seen = std::max(last_seen, directions_[side].site().flow.last_time);
+    waiting = waiting || directions_[side].waiting() || connects_[side].waiting();
+    last_seen = std::max(last_seen, directions_[side].context().flow.last_time);
   }
   return {waiting ? EvictionRank::Tier::waiting : EvictionRank::Tier::live, last_seen};
 }
@@ -223,18 +223,18 @@ EvictionRank Conversation::eviction_rank() const {
 void Conversation::finish() {
   for (const Side side : kSides) {
     directions_[side].finish();
-    callers_[side].finish();
+    connects_[side].finish();
   }
-  if (rider_) rider_->finish();
+  if (reader_) reader_->finish();
 }
 
 void Conversation::retire() {
   for (const Side side : kSides) {
     directions_[side].reset();
-    callers_[side].end_wait();
+    connects_[side].end_wait();
   }
-  if (rider_) rider_->retire();
-  for (const Side side : kSides) shared_.out.retire(flow(side));
+  if (reader_) reader_->retire();
+  for (const Side side : kSides) state_.out.retire(flow(side));
 }
 
 void Conversation::report(Report& report) const {

@@ -21,9 +21,9 @@ class Coverage {
       merged = {std::min(merged.from, last->from), std::max(merged.to, last->to)};
     }
     runs_.insert(runs_.erase(first, last), merged);
-    const std::uint64_t fresh = merged.to - merged.from - known;
-    bytes_ += fresh;
-    return fresh;
+    const std::uint64_t new_bytes = merged.to - merged.from - known;
+    bytes_ += new_bytes;
+    return new_bytes;
   }
 
   std::uint64_t bytes() const { return bytes_; }

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t kBody = 2;
 
-/// Compiled twice, so that the copy with no tree holds no trace of one.
+/// Compiled twice, so that decoding without a tree has no checks for one.
 template <bool kDescribes>
 class Decoder {
  public:
@@ -73,7 +73,7 @@ class Decoder {
     if (generation_of(value) != 0) in_.derived(field.generation, in_.offset() - 2, generation_of(value));
     return value;
   }
-  /// Two words, which differs from one 64-bit read in a host-order build.
+  /// Two 32-bit words, high first. In a host-order build that differs from one 64-bit read.
   std::uint64_t halves(const Field& which) {
     const std::uint64_t high = in_.u32();
     const std::uint64_t value = high << 32 | in_.u32();
@@ -105,7 +105,8 @@ class Decoder {
   }
 
   void medium() {
-    // The default build's 32-bit length is at most 4 in its upper half; the other's fills that half alone.
+    // The default build has a 32-bit length whose upper half is at most 4. The compatible build has a 16-bit
+    // length there, which is at least 129.
     constexpr std::uint32_t kLargestUpperHalf = 4;
     Cursor peek = ahead(0);
     const bool short_length = peek.u32() >> 16 > kLargestUpperHalf;
@@ -224,7 +225,7 @@ class Decoder {
   }
 
   void raw() {
-    // Only omxoed's is known, which fills a 64-byte frame and names a MAC.
+    // The only known RAW format is omxoed's: a 64-byte frame that holds a MAC.
     constexpr std::size_t kRest = 47, kRestWithFcs = 51;
     if ((in_.remaining() != kRest && in_.remaining() != kRestWithFcs) || ahead(15).u32() > 0xffff) {
       payload_length_ = in_.remaining();

@@ -6,8 +6,8 @@
 namespace fabscope::mxoe {
 
 /// `frame` is what follows the ethertype, and may end in padding. Never fails: a packet that breaks a rule
-/// has a `defect`, and keeps what was read. Only captured fields are judged, and never padding, which is
-/// stale.
+/// has a `defect`, and keeps what was read. Only captured fields are checked. Padding is not, as it holds
+/// stale memory.
 Packet decode(Payload frame, Layout layout = {}, FieldTree* tree = nullptr);
 
 }  // namespace fabscope::mxoe

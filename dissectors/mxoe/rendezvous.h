@@ -5,30 +5,31 @@
 #include <optional>
 #include <vector>
 
+#include "dissectors/mxoe/context.h"
 #include "dissectors/mxoe/coverage.h"
-#include "dissectors/mxoe/site.h"
 
 namespace fabscope::mxoe {
 
 /// The large messages of one direction: each is announced by a RNDV, fetched by its receiver with PULLs, and
-/// ended by the receiver's NOTIFY. After any call but on_ack, deliver() hands over what became whole.
+/// ended by the receiver's NOTIFY. After any call but on_ack, deliver() gives the reader the message that has
+/// completed, if any.
 class Rendezvous {
  public:
-  explicit Rendezvous(Site& site);
+  explicit Rendezvous(DirectionContext& context);
 
   void on_rndv(const Packet& rndv, std::int64_t position, PacketRef packet);
   void on_ack(std::int64_t acked) {
     if (!open_.empty()) note_acknowledged(acked);
   }
-  /// Whether it asks for a block again.
+  /// Returns whether it asks for a block again.
   bool on_pull(const Packet& pull, const PullKey& key, PacketRef packet);
-  /// Whether it brings nothing new.
+  /// Returns whether it is a duplicate.
   bool on_reply(const Packet& reply, const Datagram& frame);
   void on_notify(const Packet& notify, PacketRef packet);
   /// The owner's driver refused the pull under `key`.
   void on_nack(const Packet& nack, const PullKey& key, PacketRef packet);
   void deliver() {
-    if (ready_ != nullptr) hand_over();
+    if (ready_ != nullptr) deliver_ready();
   }
 
   void forget();
@@ -41,7 +42,7 @@ class Rendezvous {
  private:
   struct Block {
     std::uint32_t frame_index = 0;
-    std::uint32_t asked = 0;
+    std::uint32_t requests = 0;
     PacketRef first;
   };
   struct Transfer {
@@ -51,13 +52,13 @@ class Rendezvous {
     PacketRef start;
     std::optional<std::uint64_t> match;  // empty if the RNDV was not seen
     std::int64_t position = 0;
-    std::uint32_t length = 0;  // as announced, then as taken
+    std::uint32_t length = 0;  // from the RNDV, and later from the PULL
     std::optional<Time> acknowledged;
 
     std::optional<PullKey> key;
-    std::array<Block, 8> blocks;  // the latest asked for; at most 4 are outstanding
-    std::size_t blocks_asked = 0;
-    Time last_asked;
+    std::array<Block, 8> blocks;  // the most recently requested; at most 4 are outstanding
+    std::size_t blocks_requested = 0;
+    Time last_request;
     std::size_t longest_reply = 0;
     Coverage coverage;
     Assembly bytes;
@@ -75,11 +76,11 @@ class Rendezvous {
   void note_acknowledged(std::int64_t acked);
   void on_timer(Time now);
   void note_late_receive(Transfer& transfer, Time now);
-  void note_asked_again(Transfer& transfer, const Block& block, const Packet& pull);
-  void hand_over();
+  void note_repeated_pull(Transfer& transfer, const Block& block, const Packet& pull);
+  void deliver_ready();
   Operation operation_of(const Transfer& transfer) const;
 
-  Site& site_;
+  DirectionContext& context_;
   std::vector<std::unique_ptr<Transfer>> open_;  // oldest first; one for each of the 256 windows at most
   Transfer* ready_ = nullptr;
   Time last_progress_;

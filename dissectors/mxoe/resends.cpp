@@ -6,110 +6,115 @@ namespace fabscope::mxoe {
 namespace {
 
 /// A running receiver acknowledges within 1/64 s.
-constexpr Duration kPromptAnswer = 60ms;
-/// Where the receiver shows no sign of life, a stall explains so many rounds as well as a small MTU does.
-constexpr std::uint32_t kRoundsToBlameSize = 10;
-/// Tunnels take their headers out of an ordinary MTU, but hardly more than this leaves.
-constexpr std::size_t kSafeFrame = 1280;
+constexpr Duration kAckDelay = 60ms;
+/// For fewer rounds than this, a silent receiver is more likely to be stalled than behind a small MTU.
+constexpr std::uint32_t kMinRoundsForMtu = 10;
+/// Even a path through tunnels carries frames of this size.
+constexpr std::size_t kMinPathMtu = 1280;
 
 std::uint64_t seq_of(std::int64_t position) { return Numbers::wrap(static_cast<std::uint64_t>(position)); }
 
 }  // namespace
 
-Resends::Resends(Site& site)
-    : site_(site), timer_(site.shared.out.timers(), [this](Time now) {
-        if (stuck_ && now < stuck_->last + kResendsOver) return timer_.arm(stuck_->last + kResendsOver);
+Resends::Resends(DirectionContext& context)
+    : context_(context), timer_(context.state.out.timers(), [this](Time now) {
+        if (oldest_ && now < oldest_->last + kResendIdleTimeout)
+          return timer_.arm(oldest_->last + kResendIdleTimeout);
         finish();
-        give_up();
+        end_episode();
       }) {}
 
-void Resends::excuse_next_round() { excused_until_ = site_.shared.out.now() + 750ms; }
+void Resends::expect_resend_round() { resends_expected_until_ = context_.state.out.now() + 750ms; }
 
 void Resends::on_resend(const Resend& resend) {
-  const Time now = site_.shared.out.now();
-  if (now < excused_until_ || (resend.original && now - resend.original->time < kSameMoment)) return;
-  // With no acknowledgements in the capture, a number shows that it arrived by dropping out of the rounds.
-  if (stuck_ && resend.position > stuck_->what.position && now - stuck_->last > 1200ms) give_up();
-  if (!stuck_ || resend.position < stuck_->what.position) {
-    stuck_ = Stuck{resend, resend.original.value_or(site_.shared.out.packet()), Time()};
-  } else if (resend.position > stuck_->what.position || now - stuck_->last < kSameMoment) {
+  const Time now = context_.state.out.now();
+  if (now < resends_expected_until_ || (resend.original && now - resend.original->time < kReorderWindow))
+    return;
+  // The oldest number is no longer being resent, so it was acknowledged, although not in the capture.
+  if (oldest_ && resend.position > oldest_->resend.position && now - oldest_->last > 1200ms) end_episode();
+  if (!oldest_ || resend.position < oldest_->resend.position) {
+    oldest_ = OldestResend{resend, resend.original.value_or(context_.state.out.packet()), Time()};
+  } else if (resend.position > oldest_->resend.position || now - oldest_->last < kReorderWindow) {
     return;
   }
-  stuck_->what.hole = resend.hole;
-  stuck_->last = now;
-  ++stuck_->rounds;
-  stuck_->receiver_was_alive = receiver_alive_ > stuck_->since.time + kSameMoment;
-  timer_.arm(now + kResendsOver);
+  oldest_->resend.hole = resend.hole;
+  oldest_->last = now;
+  ++oldest_->rounds;
+  oldest_->receiver_was_alive = receiver_alive_ > oldest_->since.time + kReorderWindow;
+  timer_.arm(now + kResendIdleTimeout);
   diagnose(false);
 }
 
 void Resends::diagnose(bool final) {
-  const Resend& what = stuck_->what;
-  if (dispute_) {
+  const Resend& resend = oldest_->resend;
+  if (start_mismatch_) {
     return wait(finding.sequence_disagreement,
-                fmt::format("it named that number, then {} in packet {}", Numbers::wrap(dispute_->expected),
-                            dispute_->connect.id.record()));
+                fmt::format("it named that number, then {} in packet {}",
+                            Numbers::wrap(start_mismatch_->expected), start_mismatch_->connect.id.record()));
   }
-  if (stuck_->rounds < site_.shared.stuck_resends) return;
-  if (what.hole) return wait(finding.loss, fmt::format("seq {} before it never comes", seq_of(*what.hole)));
+  if (oldest_->rounds < context_.state.stuck_resends) return;
+  if (resend.hole)
+    return wait(finding.loss, fmt::format("seq {} before it never comes", seq_of(*resend.hole)));
 
-  const bool alive = stuck_->receiver_was_alive;
-  if (what.type == Type::medium && !site_.medium_delivered) {
-    const std::string conflict = site_.build_conflict();
+  const bool alive = oldest_->receiver_was_alive;
+  if (resend.type == Type::medium && !context_.medium_delivered) {
+    const std::string conflict = context_.build_conflict();
     if (!conflict.empty()) return wait(finding.build_mismatch, conflict);
-    if (alive && what.frame_length <= kSafeFrame && site_.largest_delivered > 0) {
+    if (alive && resend.frame_length <= kMinPathMtu && context_.largest_delivered > 0) {
       return wait(finding.build_mismatch, "the receiver runs and takes short messages, but no MEDIUM");
     }
   }
-  if (what.frame_length > std::max(site_.largest_delivered, alive ? kSafeFrame : kOrdinaryMtu) &&
-      (alive || final || stuck_->rounds >= kRoundsToBlameSize)) {
-    return wait(finding.mtu_black_hole,
-                fmt::format("it needs an MTU of {}, and nothing {} was seen to arrive", what.frame_length,
-                            site_.largest_delivered == 0 ? "that long"
-                                                         : fmt::format("above {}", site_.largest_delivered)));
+  if (resend.frame_length > std::max(context_.largest_delivered, alive ? kMinPathMtu : kEthernetMtu) &&
+      (alive || final || oldest_->rounds >= kMinRoundsForMtu)) {
+    return wait(
+        finding.mtu_black_hole,
+        fmt::format("it needs an MTU of {}, and nothing {} was seen to arrive", resend.frame_length,
+                    context_.largest_delivered == 0 ? "that long"
+                                                    : fmt::format("above {}", context_.largest_delivered)));
   }
-  if (alive && stuck_->last - receiver_alive_ < kResendsOver) {
+  if (alive && oldest_->last - receiver_alive_ < kResendIdleTimeout) {
     return wait(finding.loss, "the receiver runs but does not get it");
   }
   wait(finding.receiver_stalled, "no answer of any kind");
 }
 
 void Resends::wait(const FindingKind& cause, const std::string& why) {
-  const Resend& what = stuck_->what;
-  site_.shared.out.wait(wait_, cause, site_.flow,
-                        {site_.flow.src, site_.flow.dst,
-                         fmt::format("to acknowledge {} seq {}", type_name(what.type), seq_of(what.position)),
-                         fmt::format("resent {}; {}", times(stuck_->rounds), why), stuck_->since});
+  const Resend& resend = oldest_->resend;
+  context_.state.out.wait(
+      wait_, cause, context_.flow,
+      {context_.flow.src, context_.flow.dst,
+       fmt::format("to acknowledge {} seq {}", type_name(resend.type), seq_of(resend.position)),
+       fmt::format("resent {}; {}", times(oldest_->rounds), why), oldest_->since});
 }
 
-void Resends::conclude(std::int64_t end, bool after_lost_acks) {
-  Publisher& out = site_.shared.out;
-  const Resend& what = stuck_->what;
-  if (!waiting() && what.position >= explained_until_) {
+void Resends::on_recovered(std::int64_t end, bool after_lost_acks) {
+  Publisher& out = context_.state.out;
+  const Resend& resend = oldest_->resend;
+  if (!waiting() && resend.position >= recovery_end_) {
     const auto evidence = [&](std::string_view ending) {
-      return fmt::format("{} had to resend seq {} (packet {}) {}, which cost {}{}", site_.flow.src.name,
-                         seq_of(what.position), stuck_->since.id.record(), times(stuck_->rounds),
-                         duration_text(out.now() - stuck_->since.time), ending);
+      return fmt::format("{} had to resend seq {} (packet {}) {}, which cost {}{}", context_.flow.src.name,
+                         seq_of(resend.position), oldest_->since.id.record(), times(oldest_->rounds),
+                         duration_text(out.now() - oldest_->since.time), ending);
     };
     if (after_lost_acks) {
-      out.raise(finding.ack_loss, site_.flow, stuck_->since,
+      out.raise(finding.ack_loss, context_.flow, oldest_->since,
                 [&] { return evidence("; the numbers of the LIBACKs have a gap"); });
-    } else if (stuck_->receiver_was_alive || out.now() - stuck_->last < kPromptAnswer) {
-      out.raise(finding.loss, site_.flow, stuck_->since, [&] { return evidence(""); });
+    } else if (oldest_->receiver_was_alive || out.now() - oldest_->last < kAckDelay) {
+      out.raise(finding.loss, context_.flow, oldest_->since, [&] { return evidence(""); });
     } else {
       wait(finding.receiver_stalled, "then acknowledged with no new resend");
     }
   }
-  explained_until_ = std::max(explained_until_, end);
-  give_up();
+  recovery_end_ = std::max(recovery_end_, end);
+  end_episode();
 }
 
 void Resends::on_needless_resend(std::int64_t position, PacketRef ack, bool without_session) {
-  Publisher& out = site_.shared.out;
-  if (out.now() < excused_until_ || out.now() - ack.time < kSameMoment) return;
-  out.raise(finding.ack_loss, site_.flow, out.packet(), [&] {
+  Publisher& out = context_.state.out;
+  if (out.now() < resends_expected_until_ || out.now() - ack.time < kReorderWindow) return;
+  out.raise(finding.ack_loss, context_.flow, out.packet(), [&] {
     const std::string seen =
-        fmt::format("{} resent seq {} (packet {}), which packet {} had acknowledged", site_.flow.src.name,
+        fmt::format("{} resent seq {} (packet {}), which packet {} had acknowledged", context_.flow.src.name,
                     seq_of(position), out.packet().id.record(), ack.id.record());
     if (!without_session) return Evidence(seen);
     return Evidence(
@@ -120,29 +125,30 @@ void Resends::on_needless_resend(std::int64_t position, PacketRef ack, bool with
 }
 
 void Resends::on_hole_filled(std::int64_t position, PacketRef shown_by, std::int64_t end) {
-  Publisher& out = site_.shared.out;
-  if (out.now() - shown_by.time < kSameMoment) return;
-  explained_until_ = end;
-  out.raise(finding.loss, site_.flow, out.packet(), [&] {
+  Publisher& out = context_.state.out;
+  if (out.now() - shown_by.time < kReorderWindow) return;
+  recovery_end_ = end;
+  out.raise(finding.loss, context_.flow, out.packet(), [&] {
     return fmt::format("a frame of seq {} from {} to {} was lost: packet {} brought it {} after packet {}",
-                       seq_of(position), site_.flow.src.name, site_.flow.dst.name, out.packet().id.record(),
-                       duration_text(out.now() - shown_by.time), shown_by.id.record());
+                       seq_of(position), context_.flow.src.name, context_.flow.dst.name,
+                       out.packet().id.record(), duration_text(out.now() - shown_by.time),
+                       shown_by.id.record());
   });
 }
 
-void Resends::give_up() {
-  site_.shared.out.end_wait(wait_);
-  stuck_.reset();
+void Resends::end_episode() {
+  context_.state.out.end_wait(wait_);
+  oldest_.reset();
 }
 
 void Resends::forget() {
-  give_up();
-  dispute_.reset();
-  explained_until_ = INT64_MIN;
+  end_episode();
+  start_mismatch_.reset();
+  recovery_end_ = INT64_MIN;
 }
 
 void Resends::finish() {
-  if (stuck_) diagnose(true);
+  if (oldest_) diagnose(true);
 }
 
 }  // namespace fabscope::mxoe

@@ -7,20 +7,20 @@ namespace fabscope::mxoe {
 namespace {
 
 /// Finds each frame's layout and conversation.
-class MxTracker final : public Tracker {
+class MxTracker final : public Tracker, public ChannelSource {
  public:
   explicit MxTracker(const TrackerSetup& setup)
-      : shared_(setup.out, setup.settings),
+      : state_(setup.out, setup.settings),
         build_(static_cast<Build>(setup.settings.get(threshold.build))),
         order_(static_cast<OrderChoice>(setup.settings.get(threshold.byte_order))) {}
 
-  void carry(UpperLayer& upper) { shared_.upper = &upper; }
+  void subscribe(ChannelSubscriber& subscriber) override { state_.subscriber = &subscriber; }
 
   bool on_datagram(const Datagram& frame, bool /*forced*/) override {
     constexpr std::size_t kUpToType = 3;
     if (frame.payload.cut() && frame.payload.captured.size() < kUpToType) return true;
     Layout layout{build_,
-                  order_ == OrderChoice::little ? ByteOrder::little : shared_.hosts.order(frame.src.low)};
+                  order_ == OrderChoice::little ? ByteOrder::little : state_.hosts.order(frame.src.low)};
     Packet packet = decode(frame.payload, layout);
     if (packet.defect != nullptr) [[unlikely]] {
       try_host_order(frame, layout, packet);
@@ -39,7 +39,7 @@ class MxTracker final : public Tracker {
 
   void report(Report& report) const override {
     for (const Conversation* conversation : conversations_.in_order()) conversation->report(report);
-    shared_.hosts.report(report);
+    state_.hosts.report(report);
   }
 
  private:
@@ -50,9 +50,9 @@ class MxTracker final : public Tracker {
       return;
     const Layout little{layout.build, ByteOrder::little};
     const Packet swapped = decode(frame.payload, little);
-    if (swapped.defect != nullptr || !shared_.hosts.propose_order(frame.src.low, little.order)) return;
-    // They could not have connected otherwise.
-    shared_.hosts.propose_order(frame.dst.low, little.order);
+    if (swapped.defect != nullptr || !state_.hosts.propose_order(frame.src.low, little.order)) return;
+    // The peer has the same byte order, or the two could not have connected.
+    state_.hosts.propose_order(frame.dst.low, little.order);
     layout = little;
     packet = swapped;
   }
@@ -61,18 +61,18 @@ class MxTracker final : public Tracker {
     const EndpointPair key = EndpointPair::of(src, dst);
     if (Conversation* known = conversations_.find(key)) return *known;
     return conversations_.insert(
-        key, [](Conversation& evicted) { evicted.retire(); }, shared_, src, dst);
+        key, [](Conversation& evicted) { evicted.retire(); }, state_, src, dst);
   }
 
   void between_endpoints(const Datagram& frame, Layout layout, Packet& packet) {
     const Endpoint src = frame.src.with_port(packet.src_endpoint);
-    const Endpoint host = is_cooked(frame) ? shared_.hosts.cooked_destination(packet, src.low) : frame.dst;
+    const Endpoint host = is_cooked(frame) ? state_.hosts.cooked_destination(packet, src.low) : frame.dst;
     Conversation& conversation = conversation_of(src, host.with_port(packet.dst_endpoint));
     const Side side = conversation.side_of(src);
     if (packet.type != Type::pull) return conversation.on_frame(side, {frame, packet, layout});
 
     if (packet.build == Build::unknown) {
-      // Only Open-MX's magic tells the layout. Another puller's shows in the window that it names.
+      // The layout is told by Open-MX's magic. For another puller, take the layout that names an open window.
       const Packet compatible = decode(frame.payload, {Build::compatible, layout.order});
       if (!conversation.announced(other(side), packet.window) &&
           conversation.announced(other(side), compatible.window)) {
@@ -87,12 +87,12 @@ class MxTracker final : public Tracker {
   void between_hosts(const Datagram& frame, Layout layout, const Packet& packet) {
     if (packet.type == Type::pull_reply || packet.type == Type::nack_mcp) {
       PullKey key{frame.src.low, frame.dst.low, packet.handle, packet.magic};
-      // A driver that misreads a PULL names the wrong handle, but it answers at once.
-      if (packet.type == Type::nack_mcp && !shared_.pulls.contains(key) &&
+      // A driver that misreads a PULL refuses the wrong handle. It answers at once, so take the last PULL.
+      if (packet.type == Type::nack_mcp && !state_.pulls.contains(key) &&
           std::get<0>(last_pull_) == frame.src.low && std::get<1>(last_pull_) == frame.dst.low) {
         key = last_pull_;
       }
-      if (const auto pull = shared_.pulls.find(key); pull != shared_.pulls.end()) {
+      if (const auto pull = state_.pulls.find(key); pull != state_.pulls.end()) {
         const auto [conversation, owner] = pull->second;
         return conversation->on_frame(owner, {frame, packet, layout, key});
       }
@@ -102,11 +102,11 @@ class MxTracker final : public Tracker {
     conversation.on_frame(conversation.side_of(src), {frame, packet, layout});
   }
 
-  Shared shared_;
+  TrackerState state_;
   Build build_;
   OrderChoice order_;
   PullKey last_pull_;
-  FlowTable<EndpointPair, Conversation> conversations_{shared_.out, limit.conversations};
+  FlowTable<EndpointPair, Conversation> conversations_{state_.out, limit.conversations};
 };
 
 }  // namespace
@@ -114,7 +114,5 @@ class MxTracker final : public Tracker {
 std::unique_ptr<Tracker> make_tracker(const TrackerSetup& setup) {
   return std::make_unique<MxTracker>(setup);
 }
-
-void carry(Tracker& tracker, UpperLayer& upper) { static_cast<MxTracker&>(tracker).carry(upper); }
 
 }  // namespace fabscope::mxoe

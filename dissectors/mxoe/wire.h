@@ -14,7 +14,7 @@ namespace fabscope::mxoe {
 constexpr std::uint16_t kEthertype = 0x86df;
 
 enum class Type : std::uint8_t {
-  unknown = 0,  ///< not on the wire: stands for every other number
+  unknown = 0,  ///< not on the wire: stands for any other number
   raw = 1,
   mfm_nic_reply = 2,
   host_query = 3,
@@ -61,7 +61,7 @@ constexpr bool is_known(Type type) {
   return (type >= Type::raw && type <= Type::host_reply) ||
          (type >= Type::ether_unicast && type <= Type::nack_mcp);
 }
-/// Has match bits.
+/// Whether it carries an application's message, and so match bits.
 constexpr bool is_message(Type type) { return type >= Type::tiny && type <= Type::rndv; }
 constexpr bool is_sequenced(Type type) { return is_message(type) || type == Type::notify; }
 constexpr bool names_endpoints(Type type) {
@@ -90,13 +90,13 @@ constexpr std::size_t kLongestTiny = 32;
 constexpr std::size_t kLongestSmall = 128;
 constexpr std::size_t kLongestMedium = 32768;
 
-/// A sequence number or acknowledgement is 14 such bits under 2 bits of generation.
+/// A sequence number or acknowledgement has 16 bits: the generation in the top 2, and these 14.
 using Numbers = Sequence<14>;
 constexpr std::uint8_t generation_of(std::uint16_t number) { return static_cast<std::uint8_t>(number >> 14); }
 
-/// What the bytes may not say.
+/// What the decoder needs to be told, because a frame does not always show it.
 struct Layout {
-  Build build = Build::unknown;      ///< unknown: go by the packet
+  Build build = Build::unknown;      ///< unknown: infer it from the packet
   ByteOrder order = ByteOrder::big;  ///< little from a --disable-endian build
 };
 

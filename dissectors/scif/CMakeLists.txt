@@ -5,4 +5,4 @@ fabscope_library(scif
     ring.cpp
     summarize.cpp
     tracker.cpp
-  PUBLIC fabscope::track)
+  PUBLIC fabscope::ob1 fabscope::track)

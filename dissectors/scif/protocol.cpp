@@ -19,7 +19,7 @@ const Protocol& protocol() {
       .label = "SCIF",
       .title = "Open MPI SCIF ring",
       .layer = Layer::transport,
-      .types = kTypeNames,
+      .types = ob1::kTypeNames,
       .fields = field.rows(),
       .findings = finding.rows(),
       .settings = threshold.rows(),

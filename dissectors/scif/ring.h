@@ -16,12 +16,12 @@ struct Position {
   bool operator==(const Position&) const = default;
 };
 
-struct Placed {
+struct PendingFragment {
   std::uint32_t offset;
   Fragment fragment;
 };
 
-struct Room {
+struct Occupancy {
   std::uint32_t in_use = 0;
   std::uint32_t contiguous = 0;  ///< at `end`
   std::uint32_t after_wrap = 0;
@@ -32,14 +32,14 @@ struct Segment {
   std::uint32_t size = 0;
   Position start;
   Position end;
-  std::optional<Room> room;      ///< empty if the two words make no sense
-  std::optional<Header> header;  ///< empty if nothing in the ring tells
-  std::vector<Placed> pending;   ///< oldest first, with skip markers, as far as they are sound
-  std::optional<std::uint32_t>
-      last_read_seq;  ///< if the fragment before `start` has one and still lies there
+  std::optional<Occupancy> occupancy;    ///< empty if `start` and `end` are invalid
+  std::optional<Header> header;          ///< empty if the ring does not show which
+  std::vector<PendingFragment> pending;  ///< oldest first, with skip markers, up to the first invalid one
+  /// Of the fragment before `start`, if it has one and is not yet overwritten.
+  std::optional<std::uint32_t> last_read_seq;
   std::string defect;
 
-  bool full() const { return room && room->in_use == size - kSlot; }
+  bool full() const { return occupancy && occupancy->in_use == size - kSlot; }
 };
 
 /// A damaged ring has a `defect`; the error is for bytes that are no ring at all.

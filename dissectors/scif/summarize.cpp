@@ -1,5 +1,6 @@
 #include "dissectors/scif/summarize.h"
 
+#include "dissectors/ob1/summarize.h"
 #include "dissectors/scif/decode.h"
 #include "dissectors/scif/fields.h"
 
@@ -7,16 +8,9 @@ namespace fabscope::scif {
 
 std::string contents(const Fragment& fragment) {
   Text text;
-  if (const auto& envelope = fragment.envelope) {
-    text << "from rank " << envelope->source << " tag " << envelope->tag << " comm " << envelope->communicator
-         << " seq " << envelope->seq;
-  } else if (fragment.message_offset) {
-    text << "for message offset " << *fragment.message_offset;
-  } else {
+  if (!ob1::summarize_header(fragment.ob1, text)) {
     text << "ring tag " << Hex{fragment.tag} << ", " << counted(fragment.size, "byte");
   }
-  if (fragment.data_length) text << ", " << counted(*fragment.data_length, "byte");
-  if (fragment.message_length) text << " of " << *fragment.message_length;
   return text.str();
 }
 

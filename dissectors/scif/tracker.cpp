@@ -13,8 +13,8 @@ namespace fabscope::scif {
 namespace {
 
 std::size_t count_fragments(const Segment& segment) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(segment.pending, [](const Placed& placed) { return !placed.fragment.skip(); }));
+  return static_cast<std::size_t>(std::ranges::count_if(
+      segment.pending, [](const PendingFragment& entry) { return !entry.fragment.skip(); }));
 }
 
 std::string_view state_of(const Segment& segment) {
@@ -23,8 +23,8 @@ std::string_view state_of(const Segment& segment) {
   return segment.pending.empty() ? "empty" : "in use";
 }
 
-std::optional<std::uint32_t> room_figure(const Segment& segment, std::uint32_t Room::*which) {
-  return segment.room ? std::optional((*segment.room).*which) : std::nullopt;
+std::optional<std::uint32_t> occupancy_figure(const Segment& segment, std::uint32_t Occupancy::*which) {
+  return segment.occupancy ? std::optional((*segment.occupancy).*which) : std::nullopt;
 }
 
 std::optional<std::string> sequence_gap(const Segment& segment) {
@@ -40,9 +40,9 @@ std::optional<std::string> sequence_gap(const Segment& segment) {
   return std::nullopt;
 }
 
-Bytes bytes_of(Bytes memory, const Segment& segment, const Placed& placed) {
+Bytes bytes_of(Bytes memory, const Segment& segment, const PendingFragment& entry) {
   const auto header = static_cast<std::size_t>(segment.header.value_or(Header::plain));
-  return memory.subspan(placed.offset, header + placed.fragment.size);
+  return memory.subspan(entry.offset, header + entry.fragment.size);
 }
 
 class RingTracker final : public Tracker {
@@ -56,7 +56,7 @@ class RingTracker final : public Tracker {
   Result<> on_dump(Bytes memory, PacketRef dump) override {
     auto segment = read_segment(memory, header_);
     if (!segment) return tl::make_unexpected(segment.error());
-    if (last_ && last_->room && segment->room && last_->size != segment->size) {
+    if (last_ && last_->occupancy && segment->occupancy && last_->size != segment->size) {
       return failure("a ring of {} bytes, so not the one of {} bytes before it", segment->size, last_->size);
     }
     if (flow_ == nullptr) {
@@ -66,9 +66,9 @@ class RingTracker final : public Tracker {
     check_ring(*segment, dump);
     check_progress(memory, *segment, dump);
     dumps_.rows.push_back({dump.id.file() + 1, state_of(*segment), segment->start.offset, segment->end.offset,
-                           count_fragments(*segment), room_figure(*segment, &Room::in_use),
-                           room_figure(*segment, &Room::contiguous),
-                           room_figure(*segment, &Room::after_wrap)});
+                           count_fragments(*segment), occupancy_figure(*segment, &Occupancy::in_use),
+                           occupancy_figure(*segment, &Occupancy::contiguous),
+                           occupancy_figure(*segment, &Occupancy::after_wrap)});
     last_ = std::move(*segment);
     return {};
   }
@@ -81,7 +81,7 @@ class RingTracker final : public Tracker {
       if (fragment.skip()) continue;
       pending.emplace_back(Value::Object{{"offset", offset}, {"tag", fragment.tag}, {"size", fragment.size}});
       fragments.rows.push_back({offset, fragment.size,
-                                name_of(kTypeNames, static_cast<std::uint8_t>(fragment.type)),
+                                name_of(ob1::kTypeNames, static_cast<std::uint8_t>(fragment.ob1.type)),
                                 contents(fragment)});
     }
     report.status(status(pending.size()));
@@ -90,9 +90,9 @@ class RingTracker final : public Tracker {
     report.fact("start", last_->start.offset);
     report.fact("end", last_->end.offset);
     report.fact("sequenced", last_->header ? Value(last_->header == Header::sequenced) : Value());
-    report.fact("in_use", room_figure(*last_, &Room::in_use));
-    report.fact("contiguous_free", room_figure(*last_, &Room::contiguous));
-    report.fact("free_after_wrap", room_figure(*last_, &Room::after_wrap));
+    report.fact("in_use", occupancy_figure(*last_, &Occupancy::in_use));
+    report.fact("contiguous_free", occupancy_figure(*last_, &Occupancy::contiguous));
+    report.fact("free_after_wrap", occupancy_figure(*last_, &Occupancy::after_wrap));
     report.fact("pending", std::move(pending));
     report.table(dumps_);
     report.table(std::move(fragments));
@@ -103,15 +103,15 @@ class RingTracker final : public Tracker {
   void publish_fragments(Bytes memory, const Segment& segment, PacketRef dump) {
     std::ranges::fill(flow_->types, 0);
     flow_->bytes = 0;
-    for (const Placed& placed : segment.pending) {
-      if (placed.fragment.skip()) continue;
-      const Bytes bytes = bytes_of(memory, segment, placed);
-      const auto type = static_cast<std::uint8_t>(placed.fragment.type);
+    for (const PendingFragment& entry : segment.pending) {
+      if (entry.fragment.skip()) continue;
+      const Bytes bytes = bytes_of(memory, segment, entry);
+      const auto type = static_cast<std::uint8_t>(entry.fragment.ob1.type);
       flow_->count(type, bytes.size(), dump.time);
       if (!out_.needs().messages) continue;
-      const Extent extent{dump.id, placed.offset, static_cast<std::uint32_t>(bytes.size())};
+      const Extent extent{dump.id, entry.offset, static_cast<std::uint32_t>(bytes.size())};
       Readings readings;
-      readings.add(field.offset, placed.offset);
+      readings.add(field.offset, entry.offset);
       out_.publish(*flow_, {&protocol(),
                             type,
                             {},
@@ -123,49 +123,52 @@ class RingTracker final : public Tracker {
     }
   }
 
-  void hold(const FindingKind& kind, bool holds, PacketRef dump, std::string evidence) {
+  void set_condition(const FindingKind& kind, bool holds, PacketRef dump, std::string evidence) {
     if (!holds) return out_.clear(kind, *flow_);
     out_.open(kind, *flow_, dump, std::move(evidence));
   }
 
   void check_ring(const Segment& segment, PacketRef dump) {
-    hold(finding.corrupt, !segment.defect.empty(), dump, segment.defect);
+    set_condition(finding.corrupt, !segment.defect.empty(), dump, segment.defect);
     const auto gap = sequence_gap(segment);
-    hold(finding.sequence_gap, gap.has_value(), dump, gap.value_or(""));
+    set_condition(finding.sequence_gap, gap.has_value(), dump, gap.value_or(""));
     if (!segment.defect.empty()) return;
 
-    hold(finding.ring_full, segment.full(), dump,
-         fmt::format("all {} bytes are in use, by {}", segment.room->in_use,
-                     counted(count_fragments(segment), "fragment")));
-    const std::uint32_t largest = std::max(segment.room->contiguous, segment.room->after_wrap);
+    set_condition(finding.ring_full, segment.full(), dump,
+                  fmt::format("all {} bytes are in use, by {}", segment.occupancy->in_use,
+                              counted(count_fragments(segment), "fragment")));
+    const std::uint32_t largest = std::max(segment.occupancy->contiguous, segment.occupancy->after_wrap);
     const std::uint32_t needed =
         eager_bytes_ + static_cast<std::uint32_t>(segment.header.value_or(Header::plain));
-    hold(finding.nearly_full, !segment.full() && largest < needed, dump,
-         fmt::format("the largest free run has {} bytes, and an eager fragment needs {}", largest, needed));
+    set_condition(
+        finding.nearly_full, !segment.full() && largest < needed, dump,
+        fmt::format("the largest free run has {} bytes, and an eager fragment needs {}", largest, needed));
   }
 
   void check_progress(Bytes memory, const Segment& segment, PacketRef dump) {
     if (!segment.defect.empty()) return;
     const Bytes oldest =
         segment.pending.empty() ? Bytes() : bytes_of(memory, segment, segment.pending.front());
-    // `start` comes round again after two laps, but then to another fragment.
-    unmoved_ = rest_ && rest_->start == segment.start && std::ranges::equal(rest_->oldest, oldest);
+    // `start` has the same value again after two laps, so compare the fragment there too.
+    unmoved_ = read_position_ && read_position_->start == segment.start &&
+               std::ranges::equal(read_position_->oldest, oldest);
     if (!unmoved_) {
       out_.clear(finding.stuck_consumer, *flow_);
-      rest_.reset();
+      read_position_.reset();
       if (!oldest.empty())
-        rest_ = {segment.start, {oldest.begin(), oldest.end()}, segment.room->in_use, dump};
+        read_position_ = {segment.start, {oldest.begin(), oldest.end()}, segment.occupancy->in_use, dump};
       return;
     }
-    if (!segment.full() && segment.room->in_use <= rest_->in_use) return;
+    if (!segment.full() && segment.occupancy->in_use <= read_position_->in_use) return;
     const std::string producer =
-        segment.full() ? "the ring is full, so the producer is blocked"
-                       : fmt::format("the producer added {} bytes", segment.room->in_use - rest_->in_use);
+        segment.full()
+            ? "the ring is full, so the producer is blocked"
+            : fmt::format("the producer added {} bytes", segment.occupancy->in_use - read_position_->in_use);
     out_.open(
-        finding.stuck_consumer, *flow_, rest_->since,
+        finding.stuck_consumer, *flow_, read_position_->since,
         fmt::format(
             "the consumer read nothing between dumps {} and {}: start stays at {} with {} pending, and {}",
-            rest_->since.id.file() + 1, dump.id.file() + 1, segment.start.offset,
+            read_position_->since.id.file() + 1, dump.id.file() + 1, segment.start.offset,
             counted(count_fragments(segment), "fragment"), producer));
   }
 
@@ -179,7 +182,7 @@ class RingTracker final : public Tracker {
   }
 
   /// The first dump that showed the consumer where it is now, with something to read.
-  struct Rest {
+  struct ReadPosition {
     Position start;
     std::vector<std::uint8_t> oldest;
     std::uint32_t in_use;
@@ -191,7 +194,7 @@ class RingTracker final : public Tracker {
   std::optional<Header> header_;
   Flow* flow_ = nullptr;
   std::optional<Segment> last_;
-  std::optional<Rest> rest_;
+  std::optional<ReadPosition> read_position_;
   bool unmoved_ = false;
   Table dumps_{"SCIF ring",
                {"Dump", "State", "Start", "End", "Pending", "In use", "Free at end", "Free after wrap"}};

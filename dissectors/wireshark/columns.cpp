@@ -7,7 +7,7 @@ namespace fabscope::wireshark {
 
 void Columns::add_message(const Message& message, std::string_view line) {
   if (columns_ == nullptr || message.packet.id != visit_.packet) return;
-  if (top_ != nullptr && top_->below == message.protocol) return;
+  if (top_ != nullptr && message.protocol->layer < top_->layer) return;
   if (std::exchange(top_, message.protocol) == message.protocol) {
     col_append_str(columns_, COL_INFO, "; ");
   } else {

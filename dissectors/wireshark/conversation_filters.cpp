@@ -13,7 +13,7 @@ FlowId selected_flow(const packet_info* pinfo) {
   FlowId flow = results->links != nullptr ? results->links->flow : 0;
   const Protocol* top = nullptr;
   for (const KeptMessage* kept = results->messages.first; kept != nullptr; kept = kept->next) {
-    if (top != nullptr && top->below == kept->message.protocol) continue;
+    if (top != nullptr && kept->message.protocol->layer < top->layer) continue;
     top = kept->message.protocol;
     flow = kept->flow;
   }

@@ -42,15 +42,14 @@ struct Protocol {
   std::span<const Setting* const> settings = {};
   std::span<const Limit* const> limits = {};
 
-  std::vector<Carrier> carriers = {};
-  std::uint16_t ethertype = 0;      ///< with Carrier::ether
-  const Protocol* below = nullptr;  ///< for a layer that another protocol carries
-  bool reads_dumps = false;         ///< its input is memory dumps, not packets
+  std::vector<Carrier> carriers = {};  ///< empty if another protocol delivers its messages
+  std::uint16_t ethertype = 0;         ///< with Carrier::ether
+  bool reads_dumps = false;            ///< its input is memory dumps, not packets
 
   /// Both are pure functions of the message. `summarize` goes on after the type's name, from a space.
+  /// They are null for a header that only appears inside another protocol's messages.
   void (*describe)(const Message&, FieldTree&) = nullptr;
   void (*summarize)(const Message&, Text&) = nullptr;
-  /// Null for a layer that only appears inside the messages of the one below.
   std::unique_ptr<Tracker> (*make_tracker)(const TrackerSetup&) = nullptr;
 };
 

@@ -90,6 +90,7 @@ void SummaryBuilder::figures(const Flow& flow, Value::Object figures) {
 void SummaryBuilder::open_operation(Operation operation) {
   OpenOperation open{std::move(operation), current_.protocol, {}, {}};
   if (const auto flow = published_.flows().find(open.operation.flow); flow != published_.flows().end()) {
+    open.protocol = flow->second.protocol;
     open.src = flow->second.src;
     open.dst = flow->second.dst;
   }

@@ -52,7 +52,7 @@ CreditLedger::Breach CreditLedger::post(Side sender, std::uint8_t type, std::uin
   }
   peer.balance += returned;
   peer.peak = std::max(peer.peak, peer.balance);
-  for (const Side side : {sender, other(sender)}) review(side, packet);
+  for (const Side side : {sender, other(sender)}) update_blocked(side, packet);
 
   if (!exact()) return Breach::none;
   own.least = std::min(*own.least, own.balance);
@@ -61,7 +61,7 @@ CreditLedger::Breach CreditLedger::post(Side sender, std::uint8_t type, std::uin
   return returned > 0 && peer.balance > *depth_ ? Breach::overflow : Breach::none;
 }
 
-void CreditLedger::review(Side side, PacketRef packet) {
+void CreditLedger::update_blocked(Side side, PacketRef packet) {
   Account& account = accounts_[side];
   // A reserved last credit is of use only to a side that has some to return.
   if (at_floor(side) && (held(side) >= *depth_ || held(other(side)) <= 0)) {

@@ -10,7 +10,7 @@
 
 namespace fabscope {
 
-/// What sets one credit scheme apart from another.
+/// How the credit schemes of protocols differ.
 struct CreditRules {
   enum class Depth : std::uint8_t {
     equal,    ///< both sides must name the same
@@ -45,11 +45,11 @@ class CreditLedger {
   void open(std::uint32_t depth, Time now);
   /// A connection whose start was not seen; its depth may be known from elsewhere.
   void join(std::optional<std::uint32_t> depth, Time now);
-  /// Nobody waits for credits any more. The balances stay.
+  /// Unblocks both sides, and keeps the balances.
   void close(Time now);
-  /// So many messages went by unseen.
+  /// The capture lacks `count` messages.
   void miss(std::uint64_t count, Time now);
-  /// One of those was seen after all, and is about to be posted.
+  /// One of those was captured after all, and is about to be posted.
   void recover() { missing_ -= missing_ > 0 ? 1 : 0; }
 
   /// Each message once, in its sender's order. A breach is only claimed while the balances are exact.
@@ -64,7 +64,7 @@ class CreditLedger {
   std::int64_t held(Side side) const {
     return (exact() ? *depth_ : accounts_[side].peak) - accounts_[side].balance;
   }
-  /// Whether `side` is down to what it may not spend freely.
+  /// Whether `side` has no credit left, or only the reserved one.
   bool at_floor(Side side) const { return depth_ && held(side) + (rules_.reserves_last ? 1 : 0) >= *depth_; }
   /// The message since which `side` can send nothing that costs a credit.
   const std::optional<PacketRef>& blocked_since(Side side) const { return accounts_[side].blocked_since; }
@@ -80,7 +80,7 @@ class CreditLedger {
  private:
   struct Account {
     std::int64_t balance = 0;
-    std::int64_t peak = 0;  // since the last message went missing
+    std::int64_t peak = 0;  // the highest balance since the last missed message
     PacketRef last_spend;
     std::optional<PacketRef> blocked_since;
     std::optional<std::int64_t> least;
@@ -90,7 +90,7 @@ class CreditLedger {
     void unblock(Time now);
   };
 
-  void review(Side side, PacketRef packet);
+  void update_blocked(Side side, PacketRef packet);
 
   const CreditRules& rules_;
   std::array<Account, 2> accounts_;

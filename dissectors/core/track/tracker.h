@@ -1,5 +1,9 @@
 #pragma once
 
+#include <cstdlib>
+#include <utility>
+#include <vector>
+
 #include "dissectors/core/base/result.h"
 #include "dissectors/core/model/operation.h"
 #include "dissectors/core/model/transport.h"
@@ -24,14 +28,20 @@ class Report {
   virtual void table(Table table) = 0;
   /// `address` is another address of the host that is known as `main`.
   virtual void host_alias(const Endpoint& address, const Endpoint& main) = 0;
-  /// How things stand, safe for a terminal. A verdict with no fault to name ends with it.
+  /// A clause on the current state, safe for a terminal. It ends a verdict that names no fault.
   virtual void status(std::string clause) = 0;
 };
+
+class Trackers;
 
 /// Owns one protocol's flows and whatever spans them. Time reaches it through packets and Timers.
 class Tracker {
  public:
   virtual ~Tracker() = default;
+
+  /// Called once, when all trackers exist and before any input: subscribe here to the layer below. Trackers
+  /// are destroyed in no set order, so a destructor must not use another.
+  virtual void connect(const Trackers& /*trackers*/) {}
 
   /// Whether the datagram is this protocol's. `forced` skips recognition (--decode-as).
   virtual bool on_datagram(const Datagram& /*datagram*/, bool /*forced*/) { return false; }
@@ -40,8 +50,8 @@ class Tracker {
   virtual Result<> on_dump(Bytes /*memory*/, PacketRef /*dump*/) { return {}; }
 
   // With Carrier::tcp.
-  virtual void on_connect_event(const ConnectEvent& /*dial*/) {}
-  /// Asked of much unrelated traffic, so it must be cheap. Only from the start is a `no` final.
+  virtual void on_connect_event(const ConnectEvent& /*event*/) {}
+  /// Called for much unrelated traffic, so it must be cheap. A `no` is final only for the start of a stream.
   virtual Recognition recognise(const Opening& /*opening*/) { return Recognition::no; }
   /// After a `yes`, or for --decode-as: make a StreamReader of the connection.
   virtual void follow(Connection& /*connection*/) {}
@@ -55,10 +65,27 @@ class Tracker {
   virtual void expect(const Glimpse& /*datagram*/) {}
 };
 
+/// The trackers of one analyzer, found by an interface that they implement.
+class Trackers {
+ public:
+  explicit Trackers(std::vector<Tracker*> all) : all_(std::move(all)) {}
+
+  /// Aborts if none implements it, which means that a protocol is missing from the registry.
+  template <typename Interface>
+  Interface& get() const {
+    for (Tracker* tracker : all_) {
+      if (auto* found = dynamic_cast<Interface*>(tracker)) return *found;
+    }
+    std::abort();
+  }
+
+ private:
+  std::vector<Tracker*> all_;
+};
+
 struct TrackerSetup {
   Publisher& out;
   const Settings& settings;
-  Tracker* below;  ///< the tracker of Protocol::below
 };
 
 }  // namespace fabscope

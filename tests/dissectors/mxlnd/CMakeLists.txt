@@ -2,6 +2,7 @@ find_package(ZLIB REQUIRED)
 
 fabscope_test(mxlnd
   SOURCES
+    credit_watch_test.cpp
     credits_test.cpp
     faults_test.cpp
     lnd_pair.cpp

@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 
-#include "dissectors/core/track/credit_ledger.h"
 #include "lnd_pair.h"
 
 namespace fabscope::test {
@@ -124,7 +123,7 @@ TEST_F(MxlndCredits, AMessageThatTheCaptureOnlyReorderedLeavesTheBalanceExact) {
   EXPECT_TRUE(finish().summary().findings.empty());
 }
 
-TEST_F(MxlndCredits, WithoutAHandshakeAnEarlierNoopGivesTheMark) {
+TEST_F(MxlndCredits, WithoutAHandshakeAnEarlierNoopGivesTheThreshold) {
   spend(kA, 6);
   send(kB, Type::noop, 6);
   spend(kA, 6);
@@ -137,7 +136,7 @@ TEST_F(MxlndCredits, WithoutAHandshakeAnEarlierNoopGivesTheMark) {
   EXPECT_EQ(figure(kNids[kA], "most_held"), "7");
 }
 
-TEST(MxlndMidstream, WithNoMarkOnlyABurstAfterTheReturnShowsStarvation) {
+TEST(MxlndMidstream, WithNoThresholdOnlyABurstAfterTheReturnShowsStarvation) {
   for (const Duration pause : {1ms, 500ms}) {
     LndPair lnd;
     lnd.spend(kA, 7);
@@ -176,7 +175,7 @@ TEST(MxlndDepth, OnlyOldVersionsBlockBelowTheHighWater) {
   }
 }
 
-TEST_F(MxlndCredits, CrossedHandshakesOpenOneConnection) {
+TEST_F(MxlndCredits, SimultaneousHandshakesOpenOneConnection) {
   connect(mxlnd::kMagic);
   send(kA, Type::conn_req);
   send(kB, Type::conn_req);
@@ -186,23 +185,6 @@ TEST_F(MxlndCredits, CrossedHandshakesOpenOneConnection) {
   send(kA, Type::eager, 1);
   EXPECT_EQ(credits(kB), "8");
   EXPECT_EQ(alarms(), Ids{});
-}
-
-TEST(CreditLedger, KeepsTheRulesOfO2iblndToo) {
-  constexpr std::uint8_t kNoop = 0xd0, kImmediate = 0xd1;
-  CreditRules rules{.costs = {}, .reserves_last = false, .depth = CreditRules::Depth::granted};
-  rules.costs[kImmediate] = true;
-  CreditLedger ledger(rules);
-  const auto at = [](Duration time) { return PacketRef{{0, 1}, Time(time)}; };
-  ledger.open(rules.agree(32, 2).value(), Time());
-  ledger.post(kA, kImmediate, 0, at(1s));
-  EXPECT_FALSE(ledger.blocked_since(kA));
-  EXPECT_EQ(ledger.post(kA, kImmediate, 0, at(2s)), CreditLedger::Breach::none);
-  ledger.post(kB, kNoop, 2, at(5s));
-  EXPECT_EQ(ledger.time_blocked(kA, Time(9s)), 3s);
-  EXPECT_EQ(ledger.least(kA), 0);
-  EXPECT_EQ(ledger.balance(kB), 2);
-  EXPECT_EQ(ledger.post(kB, kNoop, 1, at(6s)), CreditLedger::Breach::overflow);
 }
 
 }  // namespace

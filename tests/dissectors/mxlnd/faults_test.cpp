@@ -13,7 +13,7 @@ using testing::HasSubstr;
 
 class MxlndFault : public testing::Test, protected LndPair {
  protected:
-  /// B shows what it is to a third node.
+  /// A message to a third node reveals the version and NID of B.
   void b_talks_to_another() {
     const auto hosts_before = hosts;
     hosts[kA].mac += 7;
@@ -22,8 +22,8 @@ class MxlndFault : public testing::Test, protected LndPair {
     nodes[kA].src.bits -= 7;
     hosts = hosts_before;
   }
-  void expect_after_an_ignored_call(const std::string& id, Severity severity) {
-    call();
+  void expect_after_an_ignored_conn_req(const std::string& id, Severity severity) {
+    send_conn_req();
     wait(1900ms);
     EXPECT_EQ(alarms(), Ids{});
     wait(200ms);
@@ -32,48 +32,48 @@ class MxlndFault : public testing::Test, protected LndPair {
   }
 };
 
-TEST_F(MxlndFault, AnIgnoredCallSuggestsAnotherVersion) {
-  expect_after_an_ignored_call("mxlnd.version_mismatch", Severity::warning);
+TEST_F(MxlndFault, AnIgnoredConnReqSuggestsAnotherVersion) {
+  expect_after_an_ignored_conn_req("mxlnd.version_mismatch", Severity::warning);
 }
 
-TEST_F(MxlndFault, AnIgnoredCallToAKnownVersion) {
+TEST_F(MxlndFault, AnIgnoredConnReqToAKnownVersion) {
   nodes[kB].version = 1;
   b_talks_to_another();
-  expect_after_an_ignored_call("mxlnd.version_mismatch", Severity::error);
+  expect_after_an_ignored_conn_req("mxlnd.version_mismatch", Severity::error);
 }
 
-TEST_F(MxlndFault, AnIgnoredCallToAKnownNid) {
+TEST_F(MxlndFault, AnIgnoredConnReqToAKnownNid) {
   b_talks_to_another();
   nodes[kB].src.bits += 40;
-  expect_after_an_ignored_call("mxlnd.wrong_nid", Severity::error);
+  expect_after_an_ignored_conn_req("mxlnd.wrong_nid", Severity::error);
   EXPECT_THAT(summary().verdict, HasSubstr("the node at 02:00:00:00:00:02/0 is 10.0.0.2@mx"));
 }
 
-TEST_F(MxlndFault, AnIgnoredCallWithAChecksumThatDependsOnChar) {
+TEST_F(MxlndFault, AnIgnoredConnReqWithAChecksumThatDependsOnChar) {
   nodes[kA].checksum = Checksum::unsigned_char;
-  expect_after_an_ignored_call("mxlnd.checksum_convention", Severity::warning);
+  expect_after_an_ignored_conn_req("mxlnd.checksum_convention", Severity::warning);
 }
 
-TEST_F(MxlndFault, AnIgnoredCallThatNothingExplains) {
+TEST_F(MxlndFault, AnIgnoredConnReqThatNothingExplains) {
   b_talks_to_another();
-  expect_after_an_ignored_call("mxlnd.connect_unanswered", Severity::warning);
+  expect_after_an_ignored_conn_req("mxlnd.connect_unanswered", Severity::warning);
 }
 
-TEST_F(MxlndFault, ACallThatMxNeverDeliveredIsNotIgnored) {
+TEST_F(MxlndFault, AConnReqThatMxNeverDeliveredIsNotIgnored) {
   show({request(kA, mxlnd::kMagic), reply(kB)});
   resend(show(frames_of(kA, packet(kA, Type::conn_req))), 8);
   EXPECT_EQ(finish().alarms(), Ids{"mxoe.receiver_stalled"});
 }
 
-TEST_F(MxlndFault, CallsInBothDirectionsShowBothVersions) {
+TEST_F(MxlndFault, ConnReqsInBothDirectionsShowBothVersions) {
   nodes[kB].version = 2;
-  call();
+  send_conn_req();
   send(kB, Type::conn_req);
   EXPECT_THAT(evidence("mxlnd.version_mismatch"), HasSubstr("10.0.0.2@mx speaks MXLND version 2"));
 }
 
 TEST_F(MxlndFault, ARefusalForMemoryIsNoVersionMismatch) {
-  call();
+  send_conn_req();
   send(kB, {.match = {Type::conn_ack, mxlnd::kNoMemory, 0}});
   EXPECT_EQ(messages.back().line, "CONN_ACK refused: ENOMEM");
   wait(60s);
@@ -171,7 +171,7 @@ TEST(MxlndReconnect, ALoopTakesSeveralWithLittleBetween) {
   }
 }
 
-TEST_F(MxlndFault, AChecksumCoversTheJoinedFragmentsAndIsNotJudgedWhenCut) {
+TEST_F(MxlndFault, AChecksumCoversTheJoinedFragmentsAndIsNotCheckedWhenCut) {
   nodes[kA].checksum = Checksum::signed_char;
   hosts[kA].fragment_size = 1452;
   handshake();

@@ -35,7 +35,7 @@ void LndPair::spend(Side from, int count) {
   acknowledge(other(from));
 }
 
-void LndPair::call() {
+void LndPair::send_conn_req() {
   show({request(kA, mxlnd::kMagic), reply(kB)});
   send(kA, mxlnd::Type::conn_req);
   acknowledge(kB);
@@ -44,7 +44,7 @@ void LndPair::call() {
 void LndPair::handshake() {
   receive(kA);
   receive(kB);
-  call();
+  send_conn_req();
   show({request(kB, mxlnd::kMagic), reply(kA)});
   send(kB, mxlnd::Type::conn_ack);
 }

@@ -12,7 +12,7 @@ namespace {
 
 using mxlnd::Type;
 
-struct Odds {
+struct LossRates {
   double before_tap = 0;
   double after_tap = 0;
   double capture_drop = 0;
@@ -20,7 +20,7 @@ struct Odds {
 
 class ModelPeers {
  public:
-  ModelPeers(unsigned seed, Odds odds) : random_(seed), odds_(odds) {
+  ModelPeers(unsigned seed, LossRates rates) : random_(seed), rates_(rates) {
     const auto version = static_cast<std::uint16_t>(1 + seed % 3);
     const std::uint32_t depth = 7 + seed % 10;
     high_water_ = version < 3 ? 6 : depth - 2;
@@ -41,11 +41,11 @@ class ModelPeers {
     for (int step = 0; step < 120; ++step) {
       const Side side = random_() % 2;
       if (chance(0.3)) peers[side].queued += 1 + static_cast<int>(random_() % 4);
-      if (chance(0.5)) take_in(side);
+      if (chance(0.5)) consume(side);
       if (chance(0.6)) deliver(side);
       if (chance(0.2)) acknowledge(side);
       if (chance(0.02)) time_out();
-      pump(side);
+      send_queued(side);
     }
     while (!peers[kA].unacknowledged.empty() || !peers[kB].unacknowledged.empty()) {
       for (const Side side : {kA, kB}) {
@@ -74,7 +74,7 @@ class ModelPeers {
   struct Peer {
     std::uint32_t credits = 0;
     std::uint32_t owed = 0;
-    int untaken = 0;  // EAGERs that LNet still holds
+    int unconsumed = 0;  // EAGERs that LNet still holds
     int queued = 0;
     std::uint64_t sent = 0;
     std::deque<Sent> unacknowledged;
@@ -90,17 +90,17 @@ class ModelPeers {
 
   void transmit(Side from, const Frames& frames) {
     for (const Buffer& frame : frames) {
-      if (chance(odds_.before_tap)) continue;
-      if (!chance(odds_.capture_drop)) lnd.feed(frame);
-      if (!chance(odds_.after_tap)) peers[other(from)].wire.push_back(frame);
+      if (chance(rates_.before_tap)) continue;
+      if (!chance(rates_.capture_drop)) lnd.feed(frame);
+      if (!chance(rates_.after_tap)) peers[other(from)].wire.push_back(frame);
     }
   }
   void acknowledge(Side side) { transmit(side, {lnd.liback(side)}); }
-  void take_in(Side side) {
-    peers[side].owed += static_cast<std::uint32_t>(std::exchange(peers[side].untaken, 0));
+  void consume(Side side) {
+    peers[side].owed += static_cast<std::uint32_t>(std::exchange(peers[side].unconsumed, 0));
   }
 
-  void pump(Side side) {
+  void send_queued(Side side) {
     Peer& peer = peers[side];
     while ((peer.queued > 0 || peer.owed >= high_water_) && peer.credits > (peer.owed > 0 ? 0U : 1U)) {
       const Type type = peer.queued > 0 ? Type::eager : Type::noop;
@@ -151,13 +151,13 @@ class ModelPeers {
       if (next.type == Type::noop) {
         ++peer.owed;
       } else {
-        ++peer.untaken;
+        ++peer.unconsumed;
       }
     }
   }
 
   std::mt19937 random_;
-  Odds odds_;
+  LossRates rates_;
   std::uint32_t high_water_ = 0;
 };
 

@@ -77,11 +77,11 @@ TEST(MxlndRecorded, NoLateStartMissedFrameOrSwapMakesAHealthySampleLookFaulty) {
   for (auto place = whole.begin(); place + 1 != whole.end(); ++place) {
     const auto index = place - whole.begin();
     EXPECT_EQ(alarms_after_a_silence({place, whole.end()}), Ids{}) << "from " << index;
-    Frames bent = whole;
-    std::iter_swap(bent.begin() + index, bent.begin() + index + 1);
-    EXPECT_EQ(alarms_after_a_silence(bent), Ids{}) << "swapped " << index;
-    bent.erase(bent.begin() + index + 1);
-    EXPECT_EQ(alarms_after_a_silence(bent), Ids{}) << "without " << index;
+    Frames changed = whole;
+    std::iter_swap(changed.begin() + index, changed.begin() + index + 1);
+    EXPECT_EQ(alarms_after_a_silence(changed), Ids{}) << "swapped " << index;
+    changed.erase(changed.begin() + index + 1);
+    EXPECT_EQ(alarms_after_a_silence(changed), Ids{}) << "without " << index;
   }
 }
 
@@ -156,7 +156,7 @@ TEST(MxlndRecorded, LinesShowTheBalanceAndWhatLnetIsDoing) {
             "(packet 33, 10.0.0.2@mx holds 7 of 8; MX has acknowledged everything)");
 }
 
-TEST(MxlndRecorded, AResentMessageIsCountedInItsTurn) {
+TEST(MxlndRecorded, AResentMessageIsCountedInSequenceOrder) {
   const Recording recording("v3-frame-loss-snap192.pcap");
   std::vector<std::uint64_t> records;
   for (const Seen& seen : recording.messages) {

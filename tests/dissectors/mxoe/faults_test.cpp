@@ -17,13 +17,13 @@ class MxoeFault : public testing::Test, protected MxPair {
     show(message(kA));
     acknowledge(kB);
   }
-  Ids verdicts() { return finish().alarms(); }
+  Ids final_alarms() { return finish().alarms(); }
 };
 
 TEST_F(MxoeFault, AResendThatBringsTheAckIsALoss) {
   resend(show(message(kA)), 1);
   acknowledge(kB);
-  EXPECT_EQ(verdicts(), Ids{"mxoe.loss"});
+  EXPECT_EQ(final_alarms(), Ids{"mxoe.loss"});
   EXPECT_THAT(evidence("mxoe.loss"), HasSubstr("seq 2"));
 }
 
@@ -32,7 +32,7 @@ TEST_F(MxoeFault, AHoleFilledByAResendIsOneLossHoweverManyAreResent) {
   const Frames after = show(message(kA));
   resend({lost[0], after[0]}, 1);
   acknowledge(kB);
-  EXPECT_EQ(verdicts(), Ids{"mxoe.loss"});
+  EXPECT_EQ(final_alarms(), Ids{"mxoe.loss"});
   EXPECT_EQ(finding("mxoe.loss")->count, 1U);
 }
 
@@ -41,7 +41,7 @@ TEST_F(MxoeFault, ALostFragmentIsALoss) {
   show({fragments[0], fragments[2]});
   resend(fragments, 1);
   acknowledge(kB);
-  EXPECT_EQ(verdicts(), Ids{"mxoe.loss"});
+  EXPECT_EQ(final_alarms(), Ids{"mxoe.loss"});
 }
 
 TEST_F(MxoeFault, ReorderingAndMirroredCopiesAreNoLoss) {
@@ -49,7 +49,7 @@ TEST_F(MxoeFault, ReorderingAndMirroredCopiesAreNoLoss) {
   const Frames second = message(kA, 20'000);
   show({second[2], second[0], second[0], first[0], second[1], first[0]});
   acknowledge(kB);
-  EXPECT_EQ(verdicts(), Ids{});
+  EXPECT_EQ(final_alarms(), Ids{});
   EXPECT_FALSE(finding("capture.gap"));
 }
 
@@ -57,7 +57,7 @@ TEST_F(MxoeFault, AHoleThatIsAcknowledgedIsTheCapturesFault) {
   message(kA);
   show(message(kA));
   acknowledge(kB);
-  EXPECT_EQ(verdicts(), Ids{});
+  EXPECT_EQ(final_alarms(), Ids{});
   EXPECT_THAT(evidence("capture.gap"), HasSubstr("1 MX message"));
 }
 
@@ -65,14 +65,14 @@ TEST_F(MxoeFault, AnAckJustAheadOfItsMessageIsNoGap) {
   const Frames overtaken = message(kA);
   acknowledge(kB);
   show(overtaken);
-  EXPECT_EQ(verdicts(), Ids{});
+  EXPECT_EQ(final_alarms(), Ids{});
   EXPECT_FALSE(finding("capture.gap"));
 }
 
 TEST_F(MxoeFault, AHoleThatNeverFillsIsAWait) {
   message(kA);
   resend(show(message(kA)), 3);
-  EXPECT_EQ(verdicts(), Ids{"mxoe.loss"});
+  EXPECT_EQ(final_alarms(), Ids{"mxoe.loss"});
   EXPECT_THAT(summary().verdict, HasSubstr("seq 2 before it never comes"));
 }
 
@@ -80,7 +80,7 @@ TEST_F(MxoeFault, AResendAfterItsAckIsALostAck) {
   const Frames sent = show(message(kA));
   acknowledge(kB);
   resend(sent, 1);
-  EXPECT_EQ(verdicts(), Ids{"mxoe.ack_loss"});
+  EXPECT_EQ(final_alarms(), Ids{"mxoe.ack_loss"});
 }
 
 TEST_F(MxoeFault, AGapInTheLibackNumbersExplainsAResend) {
@@ -89,14 +89,14 @@ TEST_F(MxoeFault, AGapInTheLibackNumbersExplainsAResend) {
   liback(kB);
   resend(sent, 1);
   acknowledge(kB);
-  EXPECT_EQ(verdicts(), Ids{"mxoe.ack_loss"});
+  EXPECT_EQ(final_alarms(), Ids{"mxoe.ack_loss"});
 }
 
 TEST_F(MxoeFault, AGapInTheLibackNumbersAloneIsNothing) {
   show(message(kA));
   liback(kB);
   acknowledge(kB);
-  EXPECT_EQ(verdicts(), Ids{});
+  EXPECT_EQ(final_alarms(), Ids{});
 }
 
 TEST_F(MxoeFault, AnAckAndAResendMayCross) {
@@ -104,7 +104,7 @@ TEST_F(MxoeFault, AnAckAndAResendMayCross) {
   wait(499ms);
   acknowledge(kB);
   show(sent);
-  EXPECT_EQ(verdicts(), Ids{});
+  EXPECT_EQ(final_alarms(), Ids{});
 }
 
 TEST_F(MxoeFault, SilenceThroughResendsIsAStalledReceiverUntilItAcknowledges) {
@@ -116,7 +116,7 @@ TEST_F(MxoeFault, SilenceThroughResendsIsAStalledReceiverUntilItAcknowledges) {
             "02:00:00:00:00:01/0 has waited 2.00 s for 02:00:00:00:00:02/0 to acknowledge TINY seq 2 "
             "(packet 7, resent 4 times; no answer of any kind)");
   acknowledge(kB);
-  EXPECT_EQ(verdicts(), Ids{"mxoe.receiver_stalled"});
+  EXPECT_EQ(final_alarms(), Ids{"mxoe.receiver_stalled"});
   EXPECT_FALSE(finding("mxoe.receiver_stalled")->active);
 }
 
@@ -124,7 +124,7 @@ TEST_F(MxoeFault, AnAckThatNoResendPromptedEndsAShortStall) {
   resend(show(message(kA)), 1);
   wait(250ms);
   acknowledge(kB);
-  EXPECT_EQ(verdicts(), Ids{"mxoe.receiver_stalled"});
+  EXPECT_EQ(final_alarms(), Ids{"mxoe.receiver_stalled"});
 }
 
 TEST_F(MxoeFault, ALargeFrameThatARunningReceiverNeverGetsIsABlackHole) {
@@ -146,13 +146,13 @@ TEST_F(MxoeFault, ASizeThatPassedBeforeIsNoBlackHole) {
   show(message(kA, 4096));
   acknowledge(kB);
   resend(show(message(kA, 4096)), 12);
-  EXPECT_EQ(verdicts(), Ids{"mxoe.receiver_stalled"});
+  EXPECT_EQ(final_alarms(), Ids{"mxoe.receiver_stalled"});
 }
 
 TEST_F(MxoeFault, AStallAtTheFirstLargeMessageIsNoBlackHole) {
   resend(show(message(kA, 4096)), 5);
   acknowledge(kB);
-  EXPECT_EQ(verdicts(), Ids{"mxoe.receiver_stalled"});
+  EXPECT_EQ(final_alarms(), Ids{"mxoe.receiver_stalled"});
 }
 
 TEST_F(MxoeFault, ABlockAskedForAgainAndAgainIsABlackHole) {
@@ -190,33 +190,33 @@ TEST_F(MxoeFault, ARunningReceiverThatTakesNoMediumHasAnotherBuild) {
   resend(sent, 1);
   show(message(kB));
   resend(sent, 2);
-  EXPECT_EQ(verdicts(), Ids{"mxoe.build_mismatch"});
+  EXPECT_EQ(final_alarms(), Ids{"mxoe.build_mismatch"});
 }
 
 TEST_F(MxoeFault, AMessageToAClosedEndpoint) {
   show(message(kA));
   feed(nack(kB, Nack::endpoint_closed, 2));
-  EXPECT_EQ(verdicts(), Ids{"mxoe.peer_not_running"});
+  EXPECT_EQ(final_alarms(), Ids{"mxoe.peer_not_running"});
 }
 
 TEST_F(MxoeFault, APeerMayExitBeforeItAcknowledges) {
   resend(show(message(kA)), 1);
   feed(nack(kB, Nack::endpoint_closed, 2));
-  EXPECT_EQ(verdicts(), Ids{});
+  EXPECT_EQ(final_alarms(), Ids{});
 }
 
 TEST_F(MxoeFault, ANewSessionIsOnlyANoteUntilTheOldOneIsRefused) {
-  const Frames straggler = message(kA);
+  const Frames late = message(kA);
   restart(kB);
   connect();
   show(message(kA));
   acknowledge(kB);
   EXPECT_EQ(alarms(), Ids{});
   EXPECT_TRUE(finding("mxoe.peer_restart"));
-  show(straggler);
+  show(late);
   EXPECT_THAT(messages.back().line, HasSubstr("to an old session"));
   feed(nack(kB, Nack::bad_session, 2));
-  EXPECT_EQ(verdicts(), Ids{"mxoe.peer_restart"});
+  EXPECT_EQ(final_alarms(), Ids{"mxoe.peer_restart"});
   EXPECT_EQ(figure(kNames[kA], "repeated"), "0");
 }
 
@@ -227,10 +227,10 @@ TEST_F(MxoeFault, StartsMayDifferWhenMessagesCameBetweenThem) {
   show({request(kA, 1), reply(kB)});
   resend(show(message(kA)), 1);
   acknowledge(kB);
-  EXPECT_EQ(verdicts(), Ids{"mxoe.loss"});
+  EXPECT_EQ(final_alarms(), Ids{"mxoe.loss"});
 }
 
-TEST_F(MxoeFault, ASenderThatKeepsTheWithdrawnStartIsWedged) {
+TEST_F(MxoeFault, ASenderThatKeepsTheReplacedStartIsStuck) {
   hosts[kA].expects = 12'000;
   ++hosts[kB].session;
   hosts[kB].expects = 1;
@@ -241,7 +241,7 @@ TEST_F(MxoeFault, ASenderThatKeepsTheWithdrawnStartIsWedged) {
   const Frames sent = show(message(kB));
   feed(liback(kA));
   resend(sent, 1);
-  EXPECT_EQ(verdicts(), Ids{"mxoe.sequence_disagreement"});
+  EXPECT_EQ(final_alarms(), Ids{"mxoe.sequence_disagreement"});
   EXPECT_FALSE(finding("capture.gap"));
 }
 
@@ -259,7 +259,7 @@ TEST_F(MxoeFault, ALateReceive) {
 
 TEST_F(MxoeFault, AnUnacknowledgedRndvIsNoLateReceive) {
   resend(show({rndv(kA, 7, 40'000)}), 6);
-  EXPECT_EQ(verdicts(), Ids{"mxoe.receiver_stalled"});
+  EXPECT_EQ(final_alarms(), Ids{"mxoe.receiver_stalled"});
 }
 
 TEST_F(MxoeFault, Truncation) {

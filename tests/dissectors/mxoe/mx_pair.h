@@ -57,7 +57,7 @@ class MxPair : public Scenario {
   void resend(const Frames& frames, int rounds);
   /// `side` has everything so far, and will say so in its next frame.
   void receive(Side side) { hosts[side].expects = hosts[other(side)].next; }
-  /// It says so at once.
+  /// The same, with a LIBACK at once.
   void acknowledge(Side side);
   /// A new process on the same endpoint; both sides number from 1 again.
   void restart(Side side);

@@ -164,7 +164,7 @@ TEST(MxoeLimits, AFloodOfEndpointsDoesNotEvictAWait) {
   EXPECT_TRUE(mx.finding("mxoe.receiver_stalled").value().active);
 }
 
-TEST(MxoeLimits, EndlessHolesAreGivenUp) {
+TEST(MxoeLimits, EndlessHolesAreSkipped) {
   MxPair mx({}, {}, {});
   mx.connect();
   for (std::size_t count = 0; count < 2 * mxoe::limit.held.cap; ++count) {

@@ -160,7 +160,7 @@ TEST(ScifRing, FullAndNearlyFull) {
   EXPECT_EQ(read_dumps({ring.memory}).ids, Ids{"scif.ring_full"});
 }
 
-TEST(ScifRing, StuckTakesAStillConsumerAndAProducerThatWantsOn) {
+TEST(ScifRing, StuckNeedsAnIdleConsumerAndAnActiveProducer) {
   ModelRing ring;
   const Buffer empty = ring.memory;
   ring.send(100);

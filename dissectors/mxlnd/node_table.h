@@ -16,7 +16,7 @@ constexpr std::string_view convention_text(Checksum checksum) {
 }
 
 /// The driver at each MX endpoint, as its messages to any peer have shown it.
-class Nodes {
+class NodeTable {
  public:
   struct Node {
     Nid nid;
@@ -28,7 +28,7 @@ class Nodes {
     std::optional<std::uint32_t> eager_size;
   };
 
-  explicit Nodes(Publisher& out) : out_(out) {}
+  explicit NodeTable(Publisher& out) : out_(out) {}
 
   void learn(const Endpoint& sender, const Packet& packet);
   /// Null if it has sent nothing.

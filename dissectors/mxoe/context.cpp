@@ -1,23 +1,23 @@
-#include "dissectors/mxoe/site.h"
+#include "dissectors/mxoe/context.h"
 
 #include <fmt/core.h>
 
-#include "dissectors/mxoe/inbox.h"
+#include "dissectors/mxoe/reorder_buffer.h"
 
 namespace fabscope::mxoe {
 
-Shared::Shared(Publisher& publisher, const Settings& settings)
+TrackerState::TrackerState(Publisher& publisher, const Settings& settings)
     : out(publisher),
       stuck_resends(settings.get(threshold.stuck_resends)),
       late_receive(settings.milliseconds(threshold.late_ms)),
       hosts(publisher),
       store(publisher) {}
 
-Shared::~Shared() = default;
+TrackerState::~TrackerState() = default;
 
-std::string Site::build_conflict() const {
-  const BuildSigns own = shared.hosts.signs(src.low);
-  const BuildSigns peer = shared.hosts.signs(dst.low);
+std::string DirectionContext::build_conflict() const {
+  const BuildTraits own = state.hosts.traits(src.low);
+  const BuildTraits peer = state.hosts.traits(dst.low);
   if (!own.conflicts_with(peer)) return {};
   return fmt::format("{} has {} and {} has {}", flow.src.host, own.text(), flow.dst.host, peer.text());
 }

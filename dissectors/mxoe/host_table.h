@@ -13,26 +13,26 @@
 namespace fabscope::mxoe {
 
 /// What a sender's frames have shown of its Open-MX build.
-struct BuildSigns {
+struct BuildTraits {
   Build build = Build::unknown;
   std::uint32_t fragment_size = 0;
 
-  bool conflicts_with(const BuildSigns& peer) const;
+  bool conflicts_with(const BuildTraits& peer) const;
   /// Such as "the default build with 8192-byte fragments".
   std::string text() const;
-  bool operator==(const BuildSigns&) const = default;
+  bool operator==(const BuildTraits&) const = default;
 };
 
-/// What is known of each MAC, whichever endpoint showed it.
-class Hosts {
+/// What is known of each MAC, from any of its endpoints.
+class HostTable {
  public:
-  explicit Hosts(Publisher& out) : out_(out) {}
+  explicit HostTable(Publisher& out) : out_(out) {}
 
   void set_name(std::uint64_t mac, std::string_view name);
-  void set_signs(std::uint64_t mac, BuildSigns signs);
-  BuildSigns signs(std::uint64_t mac) const;
+  void set_traits(std::uint64_t mac, BuildTraits traits);
+  BuildTraits traits(std::uint64_t mac) const;
 
-  /// The first order that a host shows stands, so that one corrupt frame changes nothing. Whether it stands.
+  /// A host keeps its first byte order, so one corrupt frame changes nothing. Returns whether `order` is it.
   bool propose_order(std::uint64_t mac, ByteOrder order);
   ByteOrder order(std::uint64_t mac) const { return any_little_ ? look_up_order(mac) : ByteOrder::big; }
 
@@ -46,7 +46,7 @@ class Hosts {
  private:
   struct Host {
     std::string name;
-    BuildSigns signs;
+    BuildTraits traits;
     std::optional<ByteOrder> order;
   };
 

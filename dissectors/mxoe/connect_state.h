@@ -2,12 +2,12 @@
 
 #include <optional>
 
-#include "dissectors/mxoe/site.h"
+#include "dissectors/mxoe/context.h"
 
 namespace fabscope::mxoe {
 
-/// How one side fares in reaching the other: its CONNECT requests, and the refusals that its packets draw.
-class Caller {
+/// Whether one side can reach the other: its CONNECT requests, and the NACKs for its packets.
+class ConnectState {
  public:
   struct Request {
     PacketRef first;
@@ -20,34 +20,34 @@ class Caller {
     bool answered = false;
   };
 
-  explicit Caller(Site& site);
+  explicit ConnectState(DirectionContext& context);
 
-  /// Whether it only repeats the request before.
+  /// Returns whether it is a resend of the previous request.
   bool on_request(const Packet& request, PacketRef packet);
-  /// The request that this answers, if it was seen.
+  /// Returns the request that it answers; null if that was not captured.
   const Request* on_reply(const Packet& reply, PacketRef packet);
-  /// `excusable` says that the end of a job explains the refusal.
-  void on_nack(const Packet& nack, PacketRef packet, bool excusable);
+  /// `job_ending` says that the normal end of a job would explain the NACK.
+  void on_nack(const Packet& nack, PacketRef packet, bool job_ending);
 
   bool connecting() const { return request_ && !request_->answered; }
-  void finish() { report_absence(); }
-  void end_wait() { site_.shared.out.end_wait(wait_); }
+  void finish() { report_refusal(); }
+  void end_wait() { context_.state.out.end_wait(wait_); }
   bool waiting() const { return wait_ != 0; }
 
  private:
-  /// CONNECTs refused, with no success since.
-  struct Absence {
+  /// The first refused CONNECT since the last one that succeeded.
+  struct Refusal {
     PacketRef since;
     Nack reason;
   };
 
   void on_timer(Time now);
-  void report_absence();
+  void report_refusal();
   void raise_not_running(Nack reason, PacketRef packet, Severity severity);
 
-  Site& site_;
+  DirectionContext& context_;
   std::optional<Request> request_;
-  std::optional<Absence> absence_;
+  std::optional<Refusal> refusal_;
   std::uint32_t refusals_ = 0;
   WaitId wait_ = 0;
   Timer timer_;

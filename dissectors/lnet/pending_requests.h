@@ -4,18 +4,19 @@
 
 #include "dissectors/core/track/request_table.h"
 #include "dissectors/core/track/tracker.h"
+#include "dissectors/lnet/limits.h"
 #include "dissectors/lnet/wire.h"
 
 namespace fabscope::lnet {
 
 /// Pairs the PUTs of one direction with their ACKs, and its GETs with their REPLYs. They pair by handle: an
 /// ACK's match bits are in its sender's byte order.
-class Exchanges {
+class PendingRequests {
  public:
   /// `flow` is that of the requests.
-  Exchanges(Publisher& out, Flow& flow, const Limit& limit) : out_(out), flow_(flow), open_(out, limit) {}
+  PendingRequests(Publisher& out, Flow& flow) : out_(out), flow_(flow), open_(out, limit.requests) {}
 
-  /// One that wants_answer().
+  /// `request.wants_answer()` must hold.
   void on_request(const Header& request, PacketRef packet);
   /// The request that an ACK or REPLY answers, if it was seen.
   std::optional<PacketRef> on_answer(const Header& answer, Time time);

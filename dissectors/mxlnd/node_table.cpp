@@ -1,10 +1,10 @@
-#include "dissectors/mxlnd/nodes.h"
+#include "dissectors/mxlnd/node_table.h"
 
 #include "dissectors/mxlnd/findings.h"
 
 namespace fabscope::mxlnd {
 
-void Nodes::learn(const Endpoint& sender, const Packet& packet) {
+void NodeTable::learn(const Endpoint& sender, const Packet& packet) {
   if (nodes_.size() >= limit.nodes.cap && !nodes_.contains(sender)) return out_.limit_reached(limit.nodes);
   Node& node = nodes_[sender];
   if (node.incarnation != packet.src_stamp) node = {};
@@ -13,17 +13,17 @@ void Nodes::learn(const Endpoint& sender, const Packet& packet) {
   node.order = packet.order;
   node.incarnation = packet.src_stamp;
   if (shows_convention(packet.checksum)) node.convention = packet.checksum;
-  if (!is_handshake(packet.match.type) || packet.kept != Kept::all) return;
+  if (!is_handshake(packet.match.type) || packet.captured != Captured::all) return;
   node.depth = packet.queue_depth;
   node.eager_size = packet.eager_size;
 }
 
-const Nodes::Node* Nodes::find(const Endpoint& endpoint) const {
+const NodeTable::Node* NodeTable::find(const Endpoint& endpoint) const {
   const auto found = nodes_.find(endpoint);
   return found == nodes_.end() ? nullptr : &found->second;
 }
 
-void Nodes::report(Report& report) const {
+void NodeTable::report(Report& report) const {
   if (nodes_.empty()) return;
   Table table{"MXLND nodes",
               {"NID", "MX endpoint", "version", "depth", "eager size", "byte order", "checksum"}};

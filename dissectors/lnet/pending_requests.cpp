@@ -1,15 +1,15 @@
-#include "dissectors/lnet/exchanges.h"
+#include "dissectors/lnet/pending_requests.h"
 
 #include "dissectors/lnet/summarize.h"
 
 namespace fabscope::lnet {
 
-void Exchanges::on_request(const Header& request, PacketRef packet) {
+void PendingRequests::on_request(const Header& request, PacketRef packet) {
   const std::uint32_t size = request.type == Type::get ? request.length : request.payload_length;
   open_.open(request.handle, packet, {request.type, size, request.portal, request.match_bits});
 }
 
-std::optional<PacketRef> Exchanges::on_answer(const Header& answer, Time time) {
+std::optional<PacketRef> PendingRequests::on_answer(const Header& answer, Time time) {
   auto request = open_.close(answer.handle);
   if (!request) return std::nullopt;
   request->details.size = answer.type == Type::reply ? answer.payload_length : answer.length;
@@ -22,7 +22,7 @@ std::optional<PacketRef> Exchanges::on_answer(const Header& answer, Time time) {
   return request->packet;
 }
 
-Operation Exchanges::operation_of(const Table::Request& request) const {
+Operation PendingRequests::operation_of(const Table::Request& request) const {
   return {.flow = flow_.id,
           .kind = request.details.type == Type::get ? "LNet GET" : "LNet PUT",
           .start = request.packet,
@@ -30,7 +30,7 @@ Operation Exchanges::operation_of(const Table::Request& request) const {
           .tag = request.details.match_bits};
 }
 
-void Exchanges::report(Report& report) const {
+void PendingRequests::report(Report& report) const {
   for (const Table::Request* request : open_.in_order()) {
     Operation operation = operation_of(*request);
     operation.detail = portal_text(request->details.portal) +

@@ -5,11 +5,11 @@
 #include <optional>
 #include <vector>
 
-#include "dissectors/mxoe/site.h"
+#include "dissectors/mxoe/context.h"
 
 namespace fabscope::mxoe {
 
-/// A number that came early, or a MEDIUM that still lacks fragments.
+/// A message that arrived ahead of an earlier one, or a MEDIUM that still lacks fragments.
 struct HeldMessage {
   explicit HeldMessage(Assembly::Store& store) : bytes(store) {}
 
@@ -20,32 +20,32 @@ struct HeldMessage {
   std::size_t length = 0;
   std::size_t received = 0;
   std::bitset<256> fragments;
-  bool has_data = false;  ///< a RNDV or NOTIFY only takes up its number
+  bool has_data = false;  ///< false for a RNDV or NOTIFY, which only uses a sequence number
   Assembly bytes;
 
   bool whole() const { return received >= length; }
 };
 
-/// Does what an MX receiver does: drops resends, joins fragments, and hands the rider each message in order.
+/// Does what an MX receiver does: drops resends, joins fragments, and gives the reader each message in order.
 /// Positions are sequence numbers without their wraps.
-class Inbox {
+class ReorderBuffer {
  public:
   struct Arrival {
     enum class Kind : std::uint8_t {
-      next,  ///< the usual case: all of the message that was due
+      next,  ///< the usual case: the whole of the next message
       held,
-      late,  ///< was given up as missed, or first sent before the capture
+      late,  ///< already counted as missed, or first sent before the capture
       repeat,
     };
 
     Kind kind = Kind::next;
-    bool completes = false;                       ///< a message of several fragments
-    std::optional<PacketRef> missing_since = {};  ///< it fills a hole that this packet showed
+    bool completes = false;                       ///< the last missing fragment of a message
+    std::optional<PacketRef> missing_since = {};  ///< if it fills a hole, the packet that revealed the hole
   };
 
-  explicit Inbox(Site& site) : site_(site) {}
+  explicit ReorderBuffer(DirectionContext& context) : context_(context) {}
 
-  /// Unless that is `known` to be the first number, earlier ones may still come as resends.
+  /// Unless `position` is `known` to be the first, earlier ones may still arrive as resends.
   void start(std::int64_t position, bool known);
   /// Takes in a sequenced frame. Call deliver() next, once the frame itself has been published.
   Arrival accept(std::int64_t position, const Packet& packet, const Datagram& frame) {
@@ -56,9 +56,9 @@ class Inbox {
     return accept_irregular(position, packet, frame);
   }
   void deliver(Arrival::Kind kind, std::int64_t position, const Packet& packet, const Datagram& frame);
-  /// Hands over a message that comes in one frame, whatever its number.
-  void hand_over(const Packet& packet, const Datagram& frame, Delivery::Turn turn);
-  /// Stops waiting for what lies before `position`. Returns how many messages that gives up.
+  /// Gives the reader a single-frame message, whatever its number.
+  void deliver_frame(const Packet& packet, const Datagram& frame, MessageOrder order);
+  /// Stops waiting for what lies before `position`. Returns how many messages were skipped.
   std::uint64_t skip_to(std::int64_t position);
 
   static bool in_one_frame(const Packet& packet) {
@@ -73,7 +73,7 @@ class Inbox {
   bool overfull() const;
 
  private:
-  static constexpr std::int64_t kRemembered = 64;
+  static constexpr std::int64_t kMissedHistory = 64;
 
   Arrival accept_irregular(std::int64_t position, const Packet& packet, const Datagram& frame);
   bool take_missed(std::int64_t position);
@@ -82,12 +82,12 @@ class Inbox {
   void release_ready();
   void drop_first();
 
-  Site& site_;
+  DirectionContext& context_;
   std::int64_t next_ = 0;
   std::int64_t end_ = 0;
   std::int64_t first_ = 0;
   std::vector<std::unique_ptr<HeldMessage>> held_;  // by position
-  // Bit n is set if position missed_end_ - 1 - n was passed over.
+  // Bit n is set if position missed_end_ - 1 - n was skipped.
   std::uint64_t missed_ = 0;
   std::int64_t missed_end_ = 0;
 };

@@ -1,4 +1,4 @@
-#include "dissectors/mxoe/hosts.h"
+#include "dissectors/mxoe/host_table.h"
 
 #include <fmt/core.h>
 
@@ -6,37 +6,37 @@
 
 namespace fabscope::mxoe {
 
-bool BuildSigns::conflicts_with(const BuildSigns& peer) const {
+bool BuildTraits::conflicts_with(const BuildTraits& peer) const {
   if (build == Build::unknown || peer.build == Build::unknown) return false;
   return build != peer.build ||
          (fragment_size != 0 && peer.fragment_size != 0 && fragment_size != peer.fragment_size);
 }
 
-std::string BuildSigns::text() const {
+std::string BuildTraits::text() const {
   return fmt::format("the {} build{}", build == Build::compatible ? "wire-compatible" : "default",
                      fragment_size == 0 ? "" : fmt::format(" with {}-byte fragments", fragment_size));
 }
 
-Hosts::Host* Hosts::entry(std::uint64_t mac) {
+HostTable::Host* HostTable::entry(std::uint64_t mac) {
   if (hosts_.size() < limit.hosts.cap || hosts_.contains(mac)) return &hosts_[mac];
   out_.limit_reached(limit.hosts);
   return nullptr;
 }
 
-void Hosts::set_name(std::uint64_t mac, std::string_view name) {
+void HostTable::set_name(std::uint64_t mac, std::string_view name) {
   if (Host* host = entry(mac)) host->name = name;
 }
 
-void Hosts::set_signs(std::uint64_t mac, BuildSigns signs) {
-  if (Host* host = entry(mac)) host->signs = signs;
+void HostTable::set_traits(std::uint64_t mac, BuildTraits traits) {
+  if (Host* host = entry(mac)) host->traits = traits;
 }
 
-BuildSigns Hosts::signs(std::uint64_t mac) const {
+BuildTraits HostTable::traits(std::uint64_t mac) const {
   const auto found = hosts_.find(mac);
-  return found == hosts_.end() ? BuildSigns() : found->second.signs;
+  return found == hosts_.end() ? BuildTraits() : found->second.traits;
 }
 
-bool Hosts::propose_order(std::uint64_t mac, ByteOrder order) {
+bool HostTable::propose_order(std::uint64_t mac, ByteOrder order) {
   Host* host = entry(mac);
   if (host == nullptr || host->order.value_or(order) != order) return false;
   host->order = order;
@@ -44,12 +44,12 @@ bool Hosts::propose_order(std::uint64_t mac, ByteOrder order) {
   return true;
 }
 
-ByteOrder Hosts::look_up_order(std::uint64_t mac) const {
+ByteOrder HostTable::look_up_order(std::uint64_t mac) const {
   const auto found = hosts_.find(mac);
   return found == hosts_.end() ? ByteOrder::big : found->second.order.value_or(ByteOrder::big);
 }
 
-Endpoint Hosts::cooked_destination(const Packet& packet, std::uint64_t src_mac) {
+Endpoint HostTable::cooked_destination(const Packet& packet, std::uint64_t src_mac) {
   if (packet.type == Type::connect) {
     if (session_owners_.size() >= limit.sessions.cap) {
       out_.limit_reached(limit.sessions);
@@ -64,15 +64,15 @@ Endpoint Hosts::cooked_destination(const Packet& packet, std::uint64_t src_mac) 
   return {.low = owner->second, .family = Family::mac};
 }
 
-void Hosts::report(Report& report) const {
+void HostTable::report(Report& report) const {
   Table table{"MX hosts", {"MAC", "name", "build", "fragment size", "byte order"}};
   for (const auto& [mac, host] : hosts_) {
-    const Build build = host.signs.build;
+    const Build build = host.traits.build;
     if (host.name.empty() && build == Build::unknown) continue;
     table.rows.push_back(
         {Endpoint{.low = mac, .family = Family::mac}.host_text(), host.name.empty() ? Value() : host.name,
          build == Build::unknown ? Value() : name_of(kBuildNames, static_cast<std::uint8_t>(build)),
-         host.signs.fragment_size == 0 ? Value() : host.signs.fragment_size,
+         host.traits.fragment_size == 0 ? Value() : host.traits.fragment_size,
          host.order == ByteOrder::little ? "little" : "big"});
   }
   if (!table.rows.empty()) report.table(std::move(table));

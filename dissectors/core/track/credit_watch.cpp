@@ -1,0 +1,188 @@
+#include "dissectors/core/track/credit_watch.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "dissectors/core/model/protocol.h"
+
+namespace fabscope {
+namespace {
+
+/// A sender that spends credits this soon after getting them had been waiting for them.
+constexpr Duration kImmediateSpend = 100ms;
+
+}  // namespace
+
+CreditWatch::CreditWatch(const CreditConfig& config, Publisher& out, std::array<Flow*, 2> flows,
+                         Readings& readings, const Owner& owner)
+    : config_(config),
+      out_(out),
+      flows_(flows),
+      readings_(readings),
+      owner_(owner),
+      ledger_(config.rules),
+      timer_(out.timers(), [this](Time now) {
+        for (const Side side : kSides) check(side, now);
+      }) {}
+
+void CreditWatch::open(std::uint32_t depth, std::uint32_t noop_threshold) {
+  join(depth, noop_threshold);
+  ledger_.open(depth, out_.now());
+  handshake_depth_ = depth;
+}
+
+void CreditWatch::join(std::optional<std::uint32_t> depth, std::optional<std::uint32_t> noop_threshold) {
+  close();
+  ledger_.join(depth, out_.now());
+  noop_threshold_ = noop_threshold;
+  learns_threshold_ = !noop_threshold;
+  started_ = true;
+}
+
+void CreditWatch::close() {
+  closed_ = true;
+  ledger_.close(out_.now());
+  late_returns_ = {};
+  for (WaitId& wait : waits_) out_.end_wait(wait);
+}
+
+void CreditWatch::miss(std::uint64_t count) {
+  close();
+  ledger_.miss(count, out_.now());
+}
+
+void CreditWatch::post(Side sender, std::uint8_t type, std::uint32_t returned,
+                       const ChannelMessage& message) {
+  const Side peer = other(sender);
+  const PacketRef packet = message.packet;
+  if (message.order == MessageOrder::recovered) {
+    if (ledger_.exact()) return;  // it belongs to the previous connection
+    ledger_.recover();
+  }
+  if (!ledger_.depth()) [[unlikely]] {
+    infer_without_depth(sender, type, returned, packet.time);
+  }
+  closed_ = false;
+
+  const std::optional<PacketRef> peer_blocked = ledger_.blocked_since(peer);
+  const CreditLedger::Breach breach = ledger_.post(sender, type, returned, packet);
+  // A message that is out of order is booked against a balance that its sender never had.
+  if (breach != CreditLedger::Breach::none && message.order == MessageOrder::in_order) [[unlikely]] {
+    report_breach(breach, sender, type, returned, packet);
+  }
+  if (out_.needs().messages && returned > 0) {
+    if (const auto balance = ledger_.balance(peer))
+      readings_.add_reverse(config_.fields.peer_credits, *balance);
+    if (peer_blocked && !ledger_.blocked_since(peer)) {
+      readings_.add_reverse(config_.fields.blocked_for, std::max(packet.time - peer_blocked->time, 0ns));
+    }
+  }
+  for (const Side side : kSides) {
+    if (!may_be_starved(side)) [[likely]] {
+      out_.end_wait(waits_[side]);
+    } else {
+      timer_.arm(out_.now() + config_.starvation_timeout);
+    }
+  }
+}
+
+// Without a depth, starvation shows afterwards: A sends 7 messages; 5 s later B returns 7 credits; A sends
+// again at once.
+void CreditWatch::infer_without_depth(Side sender, std::uint8_t type, std::uint32_t returned, Time time) {
+  const Side peer = other(sender);
+  if (type == config_.noop && returned > 0) {
+    if (learns_threshold_) noop_threshold_ = std::min(noop_threshold_.value_or(returned), returned);
+    const std::optional<Time> since = withheld_since(peer);
+    if (waits_[peer] == 0 && since && out_.now() - *since >= config_.starvation_timeout) {
+      late_returns_[peer] = LateReturn{ledger_.last_spend(peer), out_.now(),
+                                       std::max<std::int64_t>(ledger_.held(peer), returned)};
+    }
+  }
+  const std::optional<LateReturn> late = std::exchange(late_returns_[sender], {});
+  if (late && config_.rules.costs[type] && time - late->time < kImmediateSpend) {
+    report_starvation(sender, late->held, late->since, "it sent again as soon as they came");
+  }
+}
+
+std::optional<Time> CreditWatch::withheld_since(Side side) const {
+  const std::optional<Time> acknowledged = owner_.channel_status(side).acknowledged_since;
+  const std::int64_t idle =
+      ledger_.held(side) - static_cast<std::int64_t>(owner_.transfers_in_progress(side));
+  if (closed_ || !acknowledged || !noop_threshold_ || idle < std::max(*noop_threshold_, 1U) ||
+      owner_.channel_status(other(side)).behind_hole) {
+    return std::nullopt;
+  }
+  return std::max(*acknowledged, ledger_.last_spend(side).time);
+}
+
+void CreditWatch::check(Side side, Time now) {
+  const std::optional<Time> since = may_be_starved(side) ? withheld_since(side) : std::nullopt;
+  if (!since) return;
+  if (now < *since + config_.starvation_timeout) return timer_.arm(*since + config_.starvation_timeout);
+  const PacketRef spend = ledger_.last_spend(side);
+  report_starvation(side, ledger_.held(side), spend,
+                    fmt::format("{} has acknowledged everything", config_.transport));
+  if (now < spend.time + config_.error_timeout) timer_.arm(spend.time + config_.error_timeout);
+}
+
+void CreditWatch::report_starvation(Side side, std::int64_t held, PacketRef since,
+                                    std::string_view evidence) {
+  Flow& flow = *flows_[side];
+  const std::string amount = fmt::format("{}{}{}", ledger_.exact() ? "" : "at least ", held,
+                                         ledger_.depth() ? fmt::format(" of {}", *ledger_.depth()) : "");
+  out_.wait(waits_[side], config_.starvation, flow,
+            {flow.src, flow.dst, "to return credits",
+             fmt::format("{} holds {}; {}", flow.dst.name, amount, evidence), since},
+            out_.now() - since.time >= config_.error_timeout ? Severity::error : Severity::warning);
+}
+
+void CreditWatch::report_breach(CreditLedger::Breach breach, Side sender, std::uint8_t type,
+                                std::uint32_t returned, PacketRef packet) {
+  Flow& flow = *flows_[sender];
+  out_.raise(config_.violation, flow, packet, [&] {
+    const Side peer = other(sender);
+    const std::string what = breach == CreditLedger::Breach::overdraft ? "with no credit left"
+                             : breach == CreditLedger::Breach::last_credit
+                                 ? "on its last credit, and returned none"
+                                 : fmt::format("that returns {}, which gives {} {} of {} credits", returned,
+                                               name(peer), *ledger_.balance(peer), *ledger_.depth());
+    return fmt::format("{} sent a message {} (packet {}, {})", name(sender), what, packet.id.record(),
+                       name_of(flow.protocol->types, type));
+  });
+}
+
+void CreditWatch::add_readings(Side sender) const {
+  const CreditConfig::Fields& fields = config_.fields;
+  if (const auto balance = ledger_.balance(sender)) {
+    readings_.add(fields.credits, *balance);
+    readings_.add(fields.depth, *ledger_.depth());
+  } else {
+    readings_.add(fields.relative_credits, -ledger_.held(sender));
+  }
+  if (ledger_.blocked_since(sender)) readings_.add(fields.blocked, 1);
+}
+
+std::string CreditWatch::blocked_text() const {
+  for (const Side side : kSides) {
+    if (const std::optional<PacketRef>& since = ledger_.blocked_since(side)) {
+      return fmt::format("{} has been blocked since packet {}, as {} holds {} of its {} credits", name(side),
+                         since->id.record(), name(other(side)), ledger_.held(side), *ledger_.depth());
+    }
+  }
+  return {};
+}
+
+Value::Object CreditWatch::figures(Side side) const {
+  const Duration blocked = ledger_.time_blocked(side, out_.now());
+  const bool relative = started_ && !ledger_.exact();
+  return {{"credits", ledger_.balance(side), "credits", Role::credits},
+          {"queue_depth", handshake_depth_, "depth", Role::credit_limit},
+          {"min_credits", ledger_.least(side), "least"},
+          {"blocked", ledger_.depth() ? blocked : Value(), "blocked"},
+          {"relative_credits", relative ? -ledger_.held(side) : Value(), relative ? "relative" : ""},
+          {"most_held", ledger_.most_held(side)}};
+}
+
+}  // namespace fabscope

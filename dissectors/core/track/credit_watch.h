@@ -1,0 +1,120 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "dissectors/core/model/message.h"
+#include "dissectors/core/model/value.h"
+#include "dissectors/core/track/channel.h"
+#include "dissectors/core/track/credit_ledger.h"
+#include "dissectors/core/track/publisher.h"
+
+namespace fabscope {
+
+/// What a protocol tells its CreditWatches: its rules, timeouts, and the names under which they report.
+struct CreditConfig {
+  struct Fields {
+    const Field& credits;
+    const Field& depth;
+    const Field& peer_credits;
+    const Field& relative_credits;
+    const Field& blocked;
+    const Field& blocked_for;
+  };
+
+  const CreditRules& rules;
+  std::uint8_t noop;           ///< the message type whose only job is to return credits
+  std::string_view transport;  ///< as in "MX has acknowledged everything"
+  const FindingKind& starvation;
+  const FindingKind& violation;
+  Fields fields;
+  Duration starvation_timeout;
+  Duration error_timeout;  ///< starvation that lasts this long is an error
+};
+
+/// Keeps one connection's credit balances, and reports starvation and violations of the rules.
+///
+/// A sender's queue is not on the wire, so starvation is inferred: the sender has no credit to spend, the
+/// transport has acknowledged all its messages, and the peer holds enough for a NOOP but sends none.
+class CreditWatch {
+ public:
+  /// What can explain a shortage of credits, other than a peer that withholds them.
+  class Owner {
+   public:
+    virtual ~Owner() = default;
+
+    virtual ChannelStatus channel_status(Side sender) const = 0;
+    /// Each bulk transfer in progress ties up one credit of the side that began it.
+    virtual std::size_t transfers_in_progress(Side initiator) const = 0;
+  };
+
+  /// `flows` are by sender. The watch adds to `readings`, those of the message being tracked.
+  CreditWatch(const CreditConfig& config, Publisher& out, std::array<Flow*, 2> flows, Readings& readings,
+              const Owner& owner);
+
+  /// A handshake. A receiver sends a NOOP once it owes `noop_threshold` credits.
+  void open(std::uint32_t depth, std::uint32_t noop_threshold);
+  /// A connection whose handshake was not captured. With neither number, the NOOPs show the threshold.
+  void join(std::optional<std::uint32_t> depth, std::optional<std::uint32_t> noop_threshold);
+  /// Ends the waits. None begins before the next message.
+  void close();
+  /// The capture lacks `count` messages.
+  void miss(std::uint64_t count);
+
+  /// Books a message that returns `returned` credits. `type` is one of the flow's protocol's types.
+  void post(Side sender, std::uint8_t type, std::uint32_t returned, const ChannelMessage& message);
+  /// Call it when the messages of `side` are acknowledged, or one of its transfers ends.
+  void recheck(Side side) {
+    if (may_be_starved(side)) timer_.arm(out_.now() + config_.starvation_timeout);
+  }
+  /// Adds the sender's balance to the readings.
+  void add_readings(Side sender) const;
+
+  const CreditLedger& ledger() const { return ledger_; }
+  bool waiting() const { return waits_[0] != 0 || waits_[1] != 0; }
+  /// Who is out of credits at present, as a clause; empty if nobody is.
+  std::string blocked_text() const;
+  Value::Object figures(Side side) const;
+
+ private:
+  /// Credits that came back after a long time, in a connection of unknown depth.
+  struct LateReturn {
+    PacketRef since;
+    Time time;
+    std::int64_t held;
+  };
+
+  bool may_be_starved(Side side) const {
+    return ledger_.depth() ? ledger_.at_floor(side) && noop_threshold_ < ledger_.depth()
+                           : noop_threshold_ && ledger_.held(side) > *noop_threshold_;
+  }
+  /// When the peer began withholding credits. Empty if unacknowledged messages or open transfers explain the
+  /// shortage.
+  std::optional<Time> withheld_since(Side side) const;
+  void infer_without_depth(Side sender, std::uint8_t type, std::uint32_t returned, Time time);
+  void check(Side side, Time now);
+  void report_starvation(Side side, std::int64_t held, PacketRef since, std::string_view evidence);
+  void report_breach(CreditLedger::Breach breach, Side sender, std::uint8_t type, std::uint32_t returned,
+                     PacketRef packet);
+  const std::string& name(Side side) const { return flows_[side]->src.name; }
+
+  const CreditConfig& config_;
+  Publisher& out_;
+  std::array<Flow*, 2> flows_;
+  Readings& readings_;
+  const Owner& owner_;
+  CreditLedger ledger_;
+  std::optional<std::uint32_t> noop_threshold_;
+  std::optional<std::uint32_t> handshake_depth_;
+  bool learns_threshold_ = false;
+  bool started_ = false;
+  bool closed_ = false;
+  std::array<std::optional<LateReturn>, 2> late_returns_;
+  std::array<WaitId, 2> waits_{};
+  Timer timer_;
+};
+
+}  // namespace fabscope

@@ -1,0 +1,19 @@
+#include "dissectors/ob1/summarize.h"
+
+namespace fabscope::ob1 {
+
+bool summarize_header(const Header& header, Text& line) {
+  if (const auto& envelope = header.envelope) {
+    line << "from rank " << envelope->source << " tag " << envelope->tag << " comm " << envelope->communicator
+         << " seq " << envelope->seq;
+  } else if (header.message_offset) {
+    line << "for message offset " << *header.message_offset;
+  } else {
+    return false;
+  }
+  if (header.data_length) line << ", " << counted(*header.data_length, "byte");
+  if (header.message_length) line << " of " << *header.message_length;
+  return true;
+}
+
+}  // namespace fabscope::ob1
