@@ -9,17 +9,18 @@ fabscope_library(mesh
     exchange.cpp
     fleet.cpp
     fleet_report.cpp
+    fleet_table.cpp
     framing.cpp
-    hearing.cpp
+    join_check.cpp
     link.cpp
-    link_identity.cpp
-    link_liveness.cpp
-    link_requests.cpp
+    link_context.cpp
+    liveness.cpp
     lockstep.cpp
     members.cpp
     moves.cpp
     protocol.cpp
-    roster.cpp
+    reachability.cpp
+    requests.cpp
     summarize.cpp
     texts.cpp
     tracker.cpp

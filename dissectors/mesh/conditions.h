@@ -7,16 +7,14 @@
 
 namespace fabscope::mesh {
 
-/// What is amiss in a fleet just now. Most of it is normal for a moment, so each review says what holds,
-/// makes a finding of what has lasted, and sweeps away the rest.
+/// The abnormal states that a fleet is in. Most are normal for a moment, so each review calls holds() for
+/// those that it sees, reports those that have lasted, and then calls sweep() to end the rest.
 class Conditions {
  public:
   class Condition {
    public:
-    /// Whether it is not yet a finding, although the capture shows it to have lasted until `witnessed`.
-    bool due(Time witnessed, Duration patience) const {
-      return !subject_ && witnessed - since.time >= patience;
-    }
+    /// Whether it is unreported, and had lasted `timeout` when it was last `observed`.
+    bool due(Time observed, Duration timeout) const { return !subject_ && observed - since.time >= timeout; }
 
     PacketRef since;
 

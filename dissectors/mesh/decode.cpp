@@ -95,7 +95,7 @@ Hello parse_hello(Parser& in) {
   return hello;
 }
 
-[[gnu::noinline]] void describe_slots(Parser& in, std::uint64_t counter) {
+void describe_slots(Parser& in, std::uint64_t counter) {
   for (std::uint64_t slot = 0; slot < 2 && in.has(32); ++slot) {
     in.open(field.slot);
     in.f32(field.loss_sum);
@@ -105,7 +105,7 @@ Hello parse_hello(Parser& in) {
   }
 }
 
-[[gnu::flatten]] Round parse_round(Parser& in) {
+Round parse_round(Parser& in) {
   Round round{in.u32(field.epoch), in.u32(field.cycle), in.u64(field.counter)};
   in.end_of_headers();
   round.slots = in.rest().first(64).captured;
@@ -191,8 +191,7 @@ View parse_view(Parser& in) {
   return view;
 }
 
-/// Out of line, so that decode() stays small for ROUND, the one frame that comes at packet rate.
-[[gnu::noinline]] Body parse_body(Parser& in, Type type) {
+Body parse_body(Parser& in, Type type) {
   if (is_job(type)) return parse_job(in, type);
   if (is_blob(type)) return parse_blob(in, type);
   switch (type) {
@@ -248,7 +247,8 @@ Decoded decode(Payload frame, Layout layout, FieldTree* tree) {
     in.take(in.remaining(), field.data);
     return result;
   }
-  if (result.type == Type::round) [[likely]] {
+  // ROUND is the one frame that comes at packet rate, so it is built in place.
+  if (result.type == Type::round) {
     result.body.emplace<Round>(parse_round(in));
   } else {
     result.body = parse_body(in, result.type);

@@ -15,40 +15,40 @@ Dials::Run& Dials::run_for(const EndpointPair& key) {
       key, [this](Run& run) { run.end(out_); }, out_);
 }
 
-void Dials::on_connect_event(const ConnectEvent& dial) {
+void Dials::on_connect_event(const ConnectEvent& event) {
   std::uint32_t listener = kNone;
   std::uint32_t dialer = kNone;
-  const Fleet* const target = roster_.fleet_at(dial.listener, listener);
-  const Fleet* const source = roster_.fleet_dialling(dial.dialer, dial.listener, dialer);
-  if (target == nullptr && source == nullptr && dial.listener.port != kDefaultPort && !dial.forced) return;
+  const Fleet* const target = fleet_table_.fleet_at(event.listener, listener);
+  const Fleet* const source = fleet_table_.fleet_dialling(event.dialer, event.listener, dialer);
+  if (target == nullptr && source == nullptr && event.listener.port != kDefaultPort && !event.forced) return;
 
-  const EndpointPair key{dial.dialer.with_port(0), dial.listener};
-  if (dial.step == ConnectEvent::Step::accepted) {
+  const EndpointPair key{event.dialer.with_port(0), event.listener};
+  if (event.step == ConnectEvent::Step::accepted) {
     if (Run* run = runs_.find(key)) run->end(out_);
     return;
   }
   Run& run = run_for(key);
-  if (dial.step == ConnectEvent::Step::sent && run.syns++ == 0) {
-    run.first = dial.packet;
+  if (event.step == ConnectEvent::Step::sent && run.syns++ == 0) {
+    run.first = event.packet;
     run.refusal.clear();
   }
-  if (dial.step == ConnectEvent::Step::reset) run.refusal = "refused with RST";
-  if (dial.step == ConnectEvent::Step::unreachable)
-    run.refusal = "ICMP unreachable from " + dial.error->reporter.host_text();
-  run.lapse.cancel();
-  run.lapse.arm(dial.packet.time + patience_.dead + 2 * kLongestBackOff);
+  if (event.step == ConnectEvent::Step::reset) run.refusal = "refused with RST";
+  if (event.step == ConnectEvent::Step::unreachable)
+    run.refusal = "ICMP unreachable from " + event.error->reporter.host_text();
+  run.expiry.cancel();
+  run.expiry.arm(event.packet.time + config_.dead + 2 * kLongestBackOff);
 
   // Members are refused while others start. A first SYN may yet be answered, and a second often is.
-  const Duration patience = target != nullptr ? patience_.suspect : patience_.start;
-  const std::uint64_t failed = run.syns - (dial.step == ConnectEvent::Step::sent && run.syns > 0 ? 1 : 0);
-  if (failed < 2 || dial.packet.time - run.first.time < patience) return;
-  const Party from = dialer != kNone ? source->members().party(dialer) : Party::host_of(dial.dialer);
-  const Party to = target != nullptr ? target->members().party(listener) : Party::of(dial.listener);
+  const Duration timeout = target != nullptr ? config_.suspect : config_.start;
+  const std::uint64_t failed = run.syns - (event.step == ConnectEvent::Step::sent && run.syns > 0 ? 1 : 0);
+  if (failed < 2 || event.packet.time - run.first.time < timeout) return;
+  const Party from = dialer != kNone ? source->members().party(dialer) : Party::host_of(event.dialer);
+  const Party to = target != nullptr ? target->members().party(listener) : Party::of(event.listener);
   const bool refused = !run.refusal.empty();
   out_.wait(
       run.wait, finding.dial_failing, {from, to},
       {from, to,
-       target != nullptr ? "to accept a connection on " + dial.listener.text() : "to accept a connection",
+       target != nullptr ? "to accept a connection on " + event.listener.text() : "to accept a connection",
        fmt::format("{}, {}", counted(run.syns, "SYN"), refused ? run.refusal : "no answer"), run.first,
        refused ? "Start the daemon on that host, or correct its address and port. A firewall can also refuse."
                : "Check that the host is up, and the filters and routes on the path to it."});

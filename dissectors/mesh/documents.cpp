@@ -68,8 +68,8 @@ void Documents::saw_committed(DocumentId id, PacketRef packet) {
 
 bool Documents::fully_captured(std::uint32_t from, std::uint32_t to, Time since) const {
   if (from == kNone || to == kNone) return false;
-  const Hop& hop = members_.hops[from][to];
-  return hop.link != 0 && hop.doubt < since;
+  const LatestLink& latest_link = members_.links[from][to];
+  return latest_link.id != 0 && latest_link.missed_until < since;
 }
 
 void Documents::judge_proposals(Time time) {
@@ -79,7 +79,7 @@ void Documents::judge_proposals(Time time) {
     if (proposal.judged) continue;
     --left;
     const Time due = proposal.commit ? proposal.commit->time + kJudgementDelay
-                                     : proposal.packet.time + members_.patience.dead;
+                                     : proposal.packet.time + members_.config.dead;
     if (due > time) continue;
     proposal.judged = true;
     --unjudged_;
@@ -107,14 +107,14 @@ void Documents::judge_majority(DocumentId id, const Proposal& proposal) {
 void Documents::judge_uncommitted(DocumentId id, const Proposal& proposal) {
   const auto later = commits_.lower_bound(id);
   if (later != commits_.end() && later->first.term == id.term) return;
-  const bool capture_went_on = members_.heard - proposal.packet.time > members_.patience.dead / 2;
+  const bool capture_went_on = members_.heard - proposal.packet.time > members_.config.dead / 2;
   if (!capture_went_on || !fully_captured(proposal.leader, proposal.first_receiver, proposal.packet.time))
     return;
   members_.out.raise(finding.proposal_uncommitted, members_.party(proposal.leader), proposal.packet, [&] {
     return fmt::format(
         "{} proposed document {} (packet {}) and did not commit it within {}; {} acknowledged it",
         members_.name(proposal.leader), document_text(id), proposal.packet.id.record(),
-        duration_text(members_.patience.dead),
+        duration_text(members_.config.dead),
         proposal.acknowledged == 0 ? "no member in view" : members_.parties(proposal.acknowledged).name);
   });
 }
@@ -134,7 +134,7 @@ void Documents::review(Mask present, std::uint32_t leader) {
     auto& ahead =
         members_.conditions.holds(finding.document_conflict, system, best.version, member.beat_packet);
     if (!ahead.due(std::min(member.beat_packet.time, members_[leader].beat_packet.time),
-                   members_.patience.commit_lag))
+                   members_.config.commit_lag))
       continue;
     members_.conditions.open(
         ahead, {members_.party(system), members_.party(leader)},
@@ -150,7 +150,7 @@ void Documents::review_lag(std::uint32_t system, DocumentId best, std::uint32_t 
   const bool beat_is_older = missed != commits_.end() && missed->second.time > member.beat_packet.time;
   auto& lag = members_.conditions.holds(finding.lagging_commit, system, member.beat.committed.version,
                                         beat_is_older ? missed->second : member.beat_packet);
-  if (!lag.due(member.beat_packet.time, members_.patience.commit_lag)) return;
+  if (!lag.due(member.beat_packet.time, members_.config.commit_lag)) return;
   members_.conditions.wait(
       lag, members_.party(system), members_.party(leader), "to pass on document " + document_text(best),
       fmt::format("it has {}{}", document_text(member.beat.committed),
@@ -162,14 +162,14 @@ void Documents::review_reconciling(std::uint32_t system, std::uint32_t leader) {
   const Beat& beat = member.beat;
   if (beat.status != Status::pending || beat.applied >= beat.committed.version) return;
   auto& slow = members_.conditions.holds(finding.lagging_applied, system, beat.applied, member.beat_packet);
-  if (!slow.due(member.beat_packet.time, members_.patience.apply_lag)) return;
+  if (!slow.due(member.beat_packet.time, members_.config.apply_lag)) return;
   const bool leader_waits = leader != kNone && leader != system;
   members_.conditions.wait(slow, leader_waits ? members_.party(leader) : members_.whole_fleet(),
                            members_.party(system), fmt::format("to apply version {}", beat.committed.version),
                            fmt::format("applied {}, {}", beat.applied, quotation(member.reason)));
 }
 
-void Documents::absorb(const Documents& other) {
+void Documents::merge(const Documents& other) {
   for (const auto& [id, packet] : other.commits_) {
     saw_committed(id, packet);
     const auto own = commits_.find(id);

@@ -12,7 +12,7 @@ class Documents {
  public:
   explicit Documents(Members& members) : members_(members) {}
 
-  /// Whether it is a newer document than any before. `whole` says that its text is.
+  /// True if the document is newer than any before. `whole` says that all its text was captured.
   bool on_state(const State& state, bool whole, const Origin& origin);
   void on_ack(const StateAck& ack, const Origin& origin);
   /// The document's first STATE, if this is its first COMMIT.
@@ -21,9 +21,9 @@ class Documents {
   void review(Mask present, std::uint32_t leader);
   /// Concludes about the proposals that are due by `time`.
   void judge_proposals(Time time);
-  void absorb(const Documents& other);
+  void merge(const Documents& other);
 
-  /// Each with its first sighting.
+  /// Each with the packet that first showed it.
   const std::map<DocumentId, PacketRef>& commits() const { return commits_; }
   DocumentId newest() const { return commits_.empty() ? DocumentId() : commits_.rbegin()->first; }
 

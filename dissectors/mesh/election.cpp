@@ -22,9 +22,9 @@ void Election::on_beat(const Beat& beat, const Origin& origin) {
   if (origin.from == kNone || origin.link_ended) return;
   if (beat.leader != kNone) refusals_[origin.from] = {};
   if (beat.leads) return;
-  // A follower's beat from before it won can be overtaken on another link; stepping down takes longer.
+  // A leader that beats as a follower has stepped down, unless the beat is from just before it won.
   const auto own = leaderships_.find({beat.term, origin.from});
-  if (own != leaderships_.end() && origin.packet.time - own->second.first.time > members_.patience.suspect)
+  if (own != leaderships_.end() && origin.packet.time - own->second.first.time > members_.config.suspect)
     end(*own);
 }
 
@@ -38,7 +38,7 @@ void Election::on_vote(const Vote& vote, const Origin& origin) {
     if (vote.granted) return;
     Refusals& refused = refusals_[origin.to];
     if (refused.term != vote.term) refused = {vote.term, 0, 0, origin.packet, {}};
-    if (origin.packet.time - refused.last > members_.patience.dead / 10) ++refused.rounds;
+    if (origin.packet.time - refused.last > members_.config.dead / 10) ++refused.rounds;
     refused.last = origin.packet.time;
     refused.voters |= bit(origin.from);
     return;
@@ -56,11 +56,11 @@ void Election::on_vote(const Vote& vote, const Origin& origin) {
 void Election::saw_term(std::uint64_t term, PacketRef packet, bool at_its_start) {
   if (term_ && term <= *term_) return;
   if (term_ || at_its_start) term_starts_.push_back(packet);
-  if (term_starts_.size() > members_.patience.churn_terms) term_starts_.pop_front();
+  if (term_starts_.size() > members_.config.churn_terms) term_starts_.pop_front();
   term_ = term;
-  if (term_starts_.size() < members_.patience.churn_terms) return;
+  if (term_starts_.size() < members_.config.churn_terms) return;
   const Duration span = packet.time - term_starts_.front().time;
-  if (span > members_.patience.churn) return;
+  if (span > members_.config.churn) return;
   members_.out.raise(finding.election_churn, members_.whole_fleet(), packet, [&] {
     return fmt::format("{} began {} in {}, up to term {} (packet {})", members_.whole_fleet().name,
                        counted(term_starts_.size(), "term"), duration_text(span), term, packet.id.record());
@@ -147,7 +147,7 @@ void Election::review_leaderless(Mask present) {
   if (present == 0) return;
   auto& leaderless = members_.conditions.holds(finding.no_leader, 0, 0, latest);
   const std::uint32_t size = members_.size;
-  if (!leaderless.due(latest.time, members_.patience.dead + longest_stagger(size != 0 ? size : kMostSystems)))
+  if (!leaderless.due(latest.time, members_.config.dead + longest_stagger(size != 0 ? size : kMostSystems)))
     return;
   const Mask missing = (size != 0 ? bit(size) - 1 : members_.listed) & ~heard;
   const std::string count = size != 0 ? fmt::format("{} of {} members are up, a majority is {}",
@@ -166,17 +166,17 @@ void Election::review_refusals(Mask present) {
     auto& condition = members_.conditions.holds(finding.prevotes_refused, system, 0, refused.first);
     if (!condition.due(refused.last, 0s)) continue;
     const std::uint32_t current = leader();
-    const bool deaf = current != kNone && (members_[system].beat.up & bit(current)) == 0;
+    const bool misses_leader = current != kNone && (members_[system].beat.up & bit(current)) == 0;
     members_.conditions.open(
         condition, members_.party(system),
         fmt::format("{} asked {} for an election in term {} and was refused by {} (packet {}){}",
                     members_.name(system), times(static_cast<std::uint64_t>(refused.rounds)), refused.term,
                     members_.parties(refused.voters).name, refused.first.id.record(),
-                    deaf ? ": it does not hear the leader, " + members_.name(current) : ""));
+                    misses_leader ? ": it does not hear the leader, " + members_.name(current) : ""));
   }
 }
 
-void Election::absorb(const Election& other) {
+void Election::merge(const Election& other) {
   for (const auto& [key, leadership] : other.leaderships_) {
     saw_leader(key.first, key.second, leadership.first, leadership.first_hand);
     const auto own = leaderships_.find(key);

@@ -24,10 +24,10 @@ class Election {
   void on_beat(const Beat& beat, const Origin& origin);
   void on_vote_request(const VoteRequest& request, const Origin& origin);
   void on_vote(const Vote& vote, const Origin& origin);
-  /// A follower's word is not `first_hand`: it stands only until a leader speaks for itself.
+  /// `first_hand` if the leader itself says so. A follower's claim counts only until a leader contradicts it.
   void saw_leader(std::uint64_t term, std::uint32_t leader, PacketRef packet, bool first_hand);
   void review(Mask present);
-  void absorb(const Election& other);
+  void merge(const Election& other);
 
   const Leaderships& leaderships() const { return leaderships_; }
   /// Of the highest term; kNone once it has stepped down.

@@ -209,9 +209,9 @@ struct Thresholds : Catalog<Setting> {
 };
 extern const Thresholds threshold;
 
-/// The settings, as the tracker uses them.
-struct Patience {
-  explicit Patience(const Settings& settings)
+/// The settings, in the units that the tracker uses.
+struct Config {
+  explicit Config(const Settings& settings)
       : dead(settings.milliseconds(threshold.dead_ms)),
         suspect(dead / 3),
         start(settings.milliseconds(threshold.start_ms)),

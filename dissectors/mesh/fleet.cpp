@@ -8,12 +8,12 @@ namespace fabscope::mesh {
 namespace {
 
 constexpr Duration kReviewInterval = 100ms;
-constexpr std::size_t kStandingsKept = 8;
+constexpr std::size_t kAnnouncementsKept = 8;
 
 }  // namespace
 
-Fleet::Fleet(Publisher& out, const Patience& patience)
-    : members_(out, patience), handles_{std::make_shared<Fleet*>(this)}, timer_(out.timers(), [this](Time) {
+Fleet::Fleet(Publisher& out, const Config& config)
+    : members_(out, config), handles_{std::make_shared<Fleet*>(this)}, timer_(out.timers(), [this](Time) {
         review();
       }) {}
 
@@ -21,13 +21,13 @@ Fleet::~Fleet() {
   for (const FleetHandle& handle : handles_) *handle = nullptr;
 }
 
-bool Fleet::enrol(const Identity& identity, PacketRef packet) {
+bool Fleet::add_member(const Identity& identity, PacketRef packet) {
   Member& member = members_[identity.system];
   Identity& held = member.identity;
   const bool known = (members_.known & bit(identity.system)) != 0;
   const bool moved = known && identity.version != 0 && !held.same_machine(identity);
   if (moved && (members_.present(packet.time) & bit(identity.system)) != 0 &&
-      packet.time - member.heard < members_.patience.suspect) {
+      packet.time - member.heard < members_.config.suspect) {
     members_.out.raise(finding.wrong_system, members_.whole_fleet(), packet, [&] {
       return fmt::format("both {} and {} claim to be system {} (packet {})", held.address.host_text(),
                          identity.address.host_text(), identity.system, packet.id.record());
@@ -42,7 +42,7 @@ bool Fleet::enrol(const Identity& identity, PacketRef packet) {
 }
 
 void Fleet::on_frame(const Decoded& frame, bool whole, const Origin& origin, Readings& readings) {
-  if (origin.packet.time - members_.heard > members_.patience.suspect / 2)
+  if (origin.packet.time - members_.heard > members_.config.suspect / 2)
     members_.resumed = origin.packet.time;
   members_.heard = std::max(members_.heard, origin.packet.time);
   timer_.arm(members_.out.now() + kReviewInterval);
@@ -102,17 +102,18 @@ void Fleet::on_beat(const Beat& beat, const Origin& origin, Readings& readings) 
   members_.listed |= beat.up;
 }
 
-/// A beat that is behind its member's earlier ones came late, or else the member has lost its state.
+/// False for a beat that was overtaken by a later one. If the older state comes on a new connection, the
+/// member has lost its state instead.
 bool Fleet::is_current(const Beat& beat, const Origin& origin) {
-  std::vector<Standing>& standings = standings_[origin.from];
-  const auto behind = [&](const Standing& earlier) {
+  std::vector<Announcement>& announcements = announcements_[origin.from];
+  const auto behind = [&](const Announcement& earlier) {
     return beat.term < earlier.term || beat.committed < earlier.committed;
   };
-  if (!standings.empty() && behind(standings.back())) {
-    const auto before_link = std::find_if(standings.rbegin(), standings.rend(), [&](const Standing& earlier) {
-      return earlier.since.time < origin.link_opened;
-    });
-    if (before_link != standings.rend() && behind(*before_link)) {
+  if (!announcements.empty() && behind(announcements.back())) {
+    const auto before_link =
+        std::find_if(announcements.rbegin(), announcements.rend(),
+                     [&](const Announcement& earlier) { return earlier.since.time < origin.link_opened; });
+    if (before_link != announcements.rend() && behind(*before_link)) {
       members_.out.raise(finding.state_lost, members_.party(origin.from), origin.packet, [&] {
         return fmt::format(
             "{} came back in term {} with document {} (packet {}), after term {} with document {} (packet "
@@ -120,15 +121,15 @@ bool Fleet::is_current(const Beat& beat, const Origin& origin) {
             members_.name(origin.from), beat.term, document_text(beat.committed), origin.packet.id.record(),
             before_link->term, document_text(before_link->committed), before_link->since.id.record());
       });
-    } else if (origin.packet.time - members_[origin.from].beat_packet.time < members_.patience.dead) {
+    } else if (origin.packet.time - members_[origin.from].beat_packet.time < members_.config.dead) {
       return false;
     }
-    standings.clear();
+    announcements.clear();
   }
-  if (standings.empty() || standings.back().term != beat.term ||
-      standings.back().committed != beat.committed) {
-    if (standings.size() == kStandingsKept) standings.erase(standings.begin());
-    standings.push_back({beat.term, beat.committed, origin.packet});
+  if (announcements.empty() || announcements.back().term != beat.term ||
+      announcements.back().committed != beat.committed) {
+    if (announcements.size() == kAnnouncementsKept) announcements.erase(announcements.begin());
+    announcements.push_back({beat.term, beat.committed, origin.packet});
   }
   return true;
 }
@@ -150,9 +151,9 @@ void Fleet::review() {
   election_.review(present);
   documents_.review(present, election_.leader());
   lockstep_.review(present, documents_.newest());
-  hearing_.review(present);
+  reachability_.review(present);
   members_.conditions.sweep();
-  if (present != 0 || now - members_.heard <= members_.patience.dead + Documents::kJudgementDelay) {
+  if (present != 0 || now - members_.heard <= members_.config.dead + Documents::kJudgementDelay) {
     timer_.arm(now + kReviewInterval);
   }
 }
@@ -162,27 +163,27 @@ void Fleet::finish() {
   documents_.judge_proposals(Time::max());
 }
 
-void Fleet::absorb(Fleet& part) {
-  part.dissolve();
+void Fleet::merge(Fleet& part) {
+  part.end_conditions();
   Members& theirs = part.members_;
   for (const std::uint32_t system : Systems(theirs.known)) {
-    enrol(theirs[system].identity, members_.out.packet());
+    add_member(theirs[system].identity, members_.out.packet());
     if (theirs[system].beat_packet.time > members_[system].beat_packet.time) {
       theirs[system].identity = members_[system].identity;
       members_[system] = theirs[system];
-      standings_[system] = part.standings_[system];
+      announcements_[system] = part.announcements_[system];
     }
     for (const std::uint32_t to : Systems(theirs.known)) {
-      Hop& hop = members_.hops[system][to];
-      if (theirs.hops[system][to].link > hop.link) hop = theirs.hops[system][to];
+      LatestLink& latest_link = members_.links[system][to];
+      if (theirs.links[system][to].id > latest_link.id) latest_link = theirs.links[system][to];
     }
   }
   members_.listed |= theirs.listed;
   members_.size = std::max(members_.size, theirs.size);
   members_.heard = std::max(members_.heard, theirs.heard);
   if (members_.number == 0) members_.number = theirs.number;
-  election_.absorb(part.election_);
-  documents_.absorb(part.documents_);
+  election_.merge(part.election_);
+  documents_.merge(part.documents_);
 
   handles_.erase(std::remove_if(handles_.begin() + 1, handles_.end(),
                                 [](const FleetHandle& handle) { return handle.use_count() == 1; }),
@@ -191,6 +192,6 @@ void Fleet::absorb(Fleet& part) {
     *handles_.emplace_back(std::move(handle)) = this;
 }
 
-void Fleet::dissolve() { members_.conditions.sweep(); }
+void Fleet::end_conditions() { members_.conditions.sweep(); }
 
 }  // namespace fabscope::mesh

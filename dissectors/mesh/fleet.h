@@ -6,45 +6,43 @@
 #include "dissectors/mesh/decode.h"
 #include "dissectors/mesh/documents.h"
 #include "dissectors/mesh/election.h"
-#include "dissectors/mesh/hearing.h"
 #include "dissectors/mesh/lockstep.h"
 #include "dissectors/mesh/moves.h"
+#include "dissectors/mesh/reachability.h"
 
 namespace fabscope::mesh {
 
 class Fleet;
-/// How a link holds its fleet: it follows a merger, and points to null once the fleet is forgotten.
+/// A link's pointer to its fleet. It is redirected when fleets merge, and null once the fleet is forgotten.
 using FleetHandle = std::shared_ptr<Fleet*>;
 
 /// The state of one fleet, from the frames of all its links.
 class Fleet {
  public:
-  Fleet(Publisher& out, const Patience& patience);
+  Fleet(Publisher& out, const Config& config);
   ~Fleet();
 
   const FleetHandle& handle() const { return handles_.front(); }
   Members& members() { return members_; }
   const Members& members() const { return members_; }
-  Hearing& hearing() { return hearing_; }
+  Reachability& reachability() { return reachability_; }
   const Election& election() const { return election_; }
   const Documents& documents() const { return documents_; }
+  const Moves& moves() const { return moves_; }
+  const Lockstep& lockstep() const { return lockstep_; }
 
-  /// Whether it tells anything new of who and where the members are.
-  bool enrol(const Identity& identity, PacketRef packet);
+  /// Adds or updates a member. True if the member or its address is new.
+  bool add_member(const Identity& identity, PacketRef packet);
   void on_frame(const Decoded& frame, bool whole, const Origin& origin, Readings& readings);
   /// Takes over the members, history and links of what turned out to be part of this fleet.
-  void absorb(Fleet& part);
-  /// Ends what it holds open, before it is destroyed.
-  void dissolve();
+  void merge(Fleet& part);
+  /// Ends its open findings and waits. Call before destroying it.
+  void end_conditions();
   void finish();
 
-  // fleet_report.cpp
-  void report(Report& report) const;
-  Value facts() const;
-
  private:
-  /// How far a member had come, and from when.
-  struct Standing {
+  /// A term and committed document that a member announced, and the first beat that did so.
+  struct Announcement {
     std::uint64_t term = 0;
     DocumentId committed;
     PacketRef since;
@@ -56,20 +54,13 @@ class Fleet {
   void note_reconciling(const Beat& beat, const Origin& origin);
   void review();
 
-  Mask everyone() const;
-  std::string role_of(std::uint32_t system, Mask present) const;
-  Table member_table(Mask present) const;
-  Table leader_table() const;
-  Table hearing_table(Mask present) const;
-  std::string titled(std::string_view title) const;
-
   Members members_;
   Election election_{members_};
   Documents documents_{members_};
   Moves moves_{members_};
   Lockstep lockstep_{members_};
-  Hearing hearing_{members_};
-  std::array<std::vector<Standing>, kMostSystems> standings_;  // each member's latest few
+  Reachability reachability_{members_};
+  std::array<std::vector<Announcement>, kMostSystems> announcements_;  // each member's latest few
   std::vector<FleetHandle> handles_;
   Timer timer_;
 };

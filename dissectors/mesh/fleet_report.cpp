@@ -1,8 +1,8 @@
-// A fleet as the summary shows it: general tables and facts, so that no front end need know the protocol.
+#include "dissectors/mesh/fleet_report.h"
+
 #include <fmt/core.h>
 
 #include "dissectors/mesh/fields.h"
-#include "dissectors/mesh/fleet.h"
 
 namespace fabscope::mesh {
 namespace {
@@ -30,105 +30,113 @@ Value::List systems_value(Mask mask) {
   return systems;
 }
 
-}  // namespace
+Mask everyone(const Members& members) { return members.known | members.listed | (bit(members.size) - 1); }
 
-Mask Fleet::everyone() const { return members_.known | members_.listed | (bit(members_.size) - 1); }
-
-std::string Fleet::titled(std::string_view title) const {
-  return members_.number > 1 ? fmt::format("{} of fleet {}", title, members_.number) : std::string(title);
+std::string titled(const Members& members, std::string_view title) {
+  return members.number > 1 ? fmt::format("{} of fleet {}", title, members.number) : std::string(title);
 }
 
-std::string Fleet::role_of(std::uint32_t system, Mask present) const {
-  const Member& member = members_[system];
-  if ((members_.known & bit(system)) == 0) return "not seen";
+std::string role_of(const Members& members, std::uint32_t system, Mask present) {
+  const Member& member = members[system];
+  if ((members.known & bit(system)) == 0) return "not seen";
   if (!member.beat_packet.id) return "no beat";
   if ((present & bit(system)) == 0) return member.cut_off ? "gone" : "silent";
   if (member.beat.leads) return "leader";
   return member.beat.leader == kNone ? "leaderless" : "follower";
 }
 
-Table Fleet::member_table(Mask present) const {
-  Table table{titled("Mesh members"),
+Table member_table(const Fleet& fleet, Mask present) {
+  const Members& members = fleet.members();
+  Table table{titled(members, "Mesh members"),
               {"System", "Host", "Role", "Term", "Committed", "Applied", "Status", "Last beat"}};
   bool grouped = false;
-  for (const std::uint32_t system : Systems(members_.known))
-    grouped = grouped || members_[system].beat.group_state != GroupState::none;
+  for (const std::uint32_t system : Systems(members.known))
+    grouped = grouped || members[system].beat.group_state != GroupState::none;
   if (grouped) table.columns.insert(table.columns.end(), {"Group", "Round"});
   table.columns.insert(table.columns.end(), {"Address", "GPU"});
 
-  for (const std::uint32_t system : Systems(everyone())) {
-    const Member& member = members_[system];
+  for (const std::uint32_t system : Systems(everyone(members))) {
+    const Member& member = members[system];
     const Beat& beat = member.beat;
     Value::List& row = table.rows.emplace_back(
-        Value::List{system, text_value(member.identity.host), role_of(system, present)});
+        Value::List{system, text_value(member.identity.host), role_of(members, system, present)});
     if (member.beat_packet.id) {
       row.insert(row.end(), {beat.term, document_text(beat.committed), beat.applied,
                              name_value(kStatusNames, beat.status),
-                             duration_text(members_.out.now() - member.beat_packet.time) + " ago"});
+                             duration_text(members.out.now() - member.beat_packet.time) + " ago"});
       if (grouped)
-        row.insert(row.end(), {name_value(kGroupStateNames, beat.group_state), lockstep_.round_of(system)});
+        row.insert(row.end(),
+                   {name_value(kGroupStateNames, beat.group_state), fleet.lockstep().round_of(system)});
     }
     row.resize(table.columns.size() - 2);
-    row.push_back((members_.known & bit(system)) != 0 ? Value(address_text(member.identity.address))
-                                                      : Value());
+    row.push_back((members.known & bit(system)) != 0 ? Value(address_text(member.identity.address))
+                                                     : Value());
     row.push_back(device_of(member.identity));
   }
   return table;
 }
 
-Table Fleet::leader_table() const {
-  Table table{titled("Mesh leaders"), {"Term", "Leader", "From packet", "Led for"}};
-  for (const auto& [key, leadership] : election_.leaderships()) {
-    table.rows.push_back({key.first, members_.name(key.second), leadership.first.id.record(),
+Table leader_table(const Fleet& fleet) {
+  const Members& members = fleet.members();
+  Table table{titled(members, "Mesh leaders"), {"Term", "Leader", "From packet", "Led for"}};
+  for (const auto& [key, leadership] : fleet.election().leaderships()) {
+    table.rows.push_back({key.first, members.name(key.second), leadership.first.id.record(),
                           leadership.last - leadership.first.time});
   }
   return table;
 }
 
-Table Fleet::hearing_table(Mask present) const {
-  Table table{titled("Who hears whom"), {"System"}};
-  for (const std::uint32_t system : Systems(everyone()))
+Table reachability_table(const Members& members, Mask present) {
+  Table table{titled(members, "Who hears whom"), {"System"}};
+  for (const std::uint32_t system : Systems(everyone(members)))
     table.columns.push_back(fmt::format("Hears {}", system));
-  for (const std::uint32_t system : Systems(everyone())) {
+  for (const std::uint32_t system : Systems(everyone(members))) {
     Value::List& row = table.rows.emplace_back(Value::List{system});
-    for (const std::uint32_t other : Systems(everyone())) {
-      const bool hears = (members_[system].beat.up & bit(other)) != 0;
+    for (const std::uint32_t other : Systems(everyone(members))) {
+      const bool hears = (members[system].beat.up & bit(other)) != 0;
       row.emplace_back(other == system ? "." : (present & bit(system)) == 0 ? "?" : hears ? "yes" : "NO");
     }
   }
   return table;
 }
 
-void Fleet::report(Report& report) const {
-  for (const auto& entry : election_.leaderships()) {
-    if (!entry.second.over) report.open_operation(election_.span_of(entry));
+}  // namespace
+
+void report_fleet(const Fleet& fleet, Report& report) {
+  const Members& members = fleet.members();
+  const Election& election = fleet.election();
+  for (const auto& entry : election.leaderships()) {
+    if (!entry.second.over) report.open_operation(election.span_of(entry));
   }
-  for (Operation& move : moves_.open()) report.open_operation(std::move(move));
-  if (members_.known == 0) return;
-  // As of the fleet's last frame if the whole of it went quiet: the capture may merely have moved on.
-  const Mask present = members_.present(members_.heard);
-  report.table(member_table(present));
-  if (!election_.leaderships().empty()) report.table(leader_table());
-  if (present != 0) report.table(hearing_table(present));
-  if (election_.leader() == kNone) return;
-  report.status(fmt::format("{} leads term {} at version {}", members_.name(election_.leader()),
-                            election_.leaderships().rbegin()->first.first, documents_.newest().version));
+  for (Operation& move : fleet.moves().open()) report.open_operation(std::move(move));
+  if (members.known == 0) return;
+  // The tables show the fleet as of its last frame, since the capture may have gone on without it.
+  const Mask present = members.present(members.heard);
+  report.table(member_table(fleet, present));
+  if (!election.leaderships().empty()) report.table(leader_table(fleet));
+  if (present != 0) report.table(reachability_table(members, present));
+  if (election.leader() == kNone) return;
+  report.status(fmt::format("{} leads term {} at version {}", members.name(election.leader()),
+                            election.leaderships().rbegin()->first.first,
+                            fleet.documents().newest().version));
 }
 
-Value Fleet::facts() const {
-  const Mask present = members_.present(members_.heard);
-  Value::List members;
-  for (const std::uint32_t system : Systems(members_.known)) {
-    const Member& member = members_[system];
+Value fleet_facts(const Fleet& fleet) {
+  const Members& members = fleet.members();
+  const Election& election = fleet.election();
+  const Mask present = members.present(members.heard);
+  Value::List list;
+  for (const std::uint32_t system : Systems(members.known)) {
+    const Member& member = members[system];
     const Beat& beat = member.beat;
     const auto of_beat = [&](Value value) { return member.beat_packet.id ? std::move(value) : Value(); };
-    members.emplace_back(Value::Object{
+    list.emplace_back(Value::Object{
         {"system", system},
         {"address", address_text(member.identity.address)},
         {"host", text_value(member.identity.host)},
         {"gpu", text_value(member.identity.gpu)},
         {"link_version", member.identity.version != 0 ? Value(member.identity.version) : Value()},
-        {"role", role_of(system, present)},
+        {"role", role_of(members, system, present)},
         {"term", of_beat(beat.term)},
         {"committed",
          of_beat(Value::Object{{"term", beat.committed.term}, {"version", beat.committed.version}})},
@@ -137,13 +145,13 @@ Value Fleet::facts() const {
         {"reason", of_beat(member.reason)},
         {"up", of_beat(systems_value(beat.up))},
         {"group_state", of_beat(name_value(kGroupStateNames, beat.group_state))},
-        {"round", lockstep_.round_of(system)},
+        {"round", fleet.lockstep().round_of(system)},
         {"beat_interval", member.interval}});
   }
-  return Value::Object{{"systems", members_.size != 0 ? Value(members_.size) : Value()},
-                       {"leader", election_.leader() != kNone ? Value(election_.leader()) : Value()},
-                       {"group", text_value(lockstep_.name())},
-                       {"members", std::move(members)}};
+  return Value::Object{{"systems", members.size != 0 ? Value(members.size) : Value()},
+                       {"leader", election.leader() != kNone ? Value(election.leader()) : Value()},
+                       {"group", text_value(fleet.lockstep().name())},
+                       {"members", std::move(list)}};
 }
 
 }  // namespace fabscope::mesh

@@ -52,7 +52,7 @@ constexpr bool believable(DocumentId id, std::uint64_t term) {
   return id.term <= term && id.version <= UINT32_MAX && (id.term == 0) == (id.version == 0);
 }
 
-/// The whole frame is in `bytes`.
+/// `bytes` must hold the whole frame.
 bool believable_beat(Bytes bytes, std::uint32_t version) {
   const Decoded frame = decode(Payload::whole(bytes), {version});
   const Beat& beat = std::get<Beat>(frame.body);
@@ -63,7 +63,8 @@ bool believable_beat(Bytes bytes, std::uint32_t version) {
          believable(beat.accepted, beat.term);
 }
 
-/// Rules out nearly every other 3 at once: a term is below 2^32, and there is one flag.
+/// A cheap test that rules out most bytes which only look like BEAT's type: the term is below 2^32, and the
+/// flags are 0 or 1.
 bool begins_like_beat(Bytes head) {
   Cursor in(Payload::whole(head), ByteOrder::little);
   in.skip(5);
@@ -140,7 +141,7 @@ std::optional<Join> believable_join(Bytes head) {
 Recognition recognise_link(const Opening& opening) {
   if (opening.from_start) return recognise_join(opening.bytes);
 
-  // Whatever is new to prove must follow a BEAT closely, or be one.
+  // The new bytes can change the answer only if they hold a BEAT or closely follow one.
   constexpr std::size_t kLookBack = 2048;
   const Bytes recent = opening.bytes.subspan(opening.fresh - std::min(opening.fresh, kLookBack));
   if (!find_beat(recent).found) return Recognition::maybe;

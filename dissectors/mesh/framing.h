@@ -17,7 +17,8 @@ net::Framer::Search find_beat(Bytes bytes, std::uint32_t version = kVersion);
 /// The fields that all versions' JOINs share, if `head` holds them and they are believable.
 std::optional<Join> believable_join(Bytes head);
 
-/// A JOIN at the start; else two BEATs, or one with more to speak for it.
+/// Recognises a JOIN at the start. In mid-stream it takes two BEATs, or one BEAT and either the default port
+/// or three valid frames after it.
 Recognition recognise_link(const Opening& opening);
 
 }  // namespace fabscope::mesh

@@ -17,9 +17,9 @@ void Lockstep::on_document(const Document& document, DocumentId id) {
 
 void Lockstep::on_hello(const Hello& hello, const Origin& origin) {
   if (origin.from == kNone || origin.link_ended) return;
-  Greeting& greeting = greetings_[origin.from];
-  greeting = {hello, std::string(hello.group), origin.packet};
-  greeting.hello.group = {};
+  SentHello& sent = hellos_[origin.from];
+  sent = {hello, std::string(hello.group), origin.packet};
+  sent.hello.group = {};
   if (ordered_) return;
   name_ = hello.group;
   group_ = hello.members & (bit(kMostSystems) - 1);
@@ -33,9 +33,9 @@ std::optional<std::uint64_t> Lockstep::on_round(const Round& round, const Origin
   }
   Progress& own = progress_[origin.from];
   // The same round comes once on every link, and not always in order.
-  const bool news =
+  const bool is_new =
       round.epoch != own.epoch || round.counter > own.counter || (counting_ & bit(origin.from)) == 0;
-  if (news && !origin.link_ended) {
+  if (is_new && !origin.link_ended) {
     own = {round.epoch, round.counter};
     counting_ |= bit(origin.from);
     ++steps_;
@@ -62,24 +62,23 @@ void Lockstep::review(Mask present, DocumentId committed) {
     const auto state = static_cast<std::size_t>(members_[system].beat.group_state);
     if (state < by_state.size()) by_state[state] |= bit(system);
   }
-  const auto [none, paused, greeting, running] = by_state;
+  const auto [none, paused, starting, running] = by_state;
   counting_ &= ~none;
   if (ordered_ && !ordered_->runs) return;
   const bool pause_committed = ordered_ && ordered_->paused && ordered_in_ <= committed;
   if (paused != 0 || pause_committed)
     return review_pause(present, pause_committed ? present & group_ : paused);
-  if (greeting != 0) return review_greetings(greeting);
+  if (starting != 0) return review_hellos(starting);
   if (running != 0) review_rounds(running);
 }
 
 /// Empty if the two HELLOs agree.
 std::string Lockstep::difference(std::uint32_t odd, std::uint32_t usual) const {
-  const Hello& its = greetings_[odd].hello;
-  const Hello& theirs = greetings_[usual].hello;
-  if (!greetings_[odd].packet.id) return "it sent none";
-  if (greetings_[odd].group != greetings_[usual].group) {
-    return fmt::format("its group is {}, not {}", escaped(greetings_[odd].group),
-                       escaped(greetings_[usual].group));
+  const Hello& its = hellos_[odd].hello;
+  const Hello& theirs = hellos_[usual].hello;
+  if (!hellos_[odd].packet.id) return "it sent none";
+  if (hellos_[odd].group != hellos_[usual].group) {
+    return fmt::format("its group is {}, not {}", escaped(hellos_[odd].group), escaped(hellos_[usual].group));
   }
   if (its.epoch != theirs.epoch) return fmt::format("its epoch is {}, not {}", its.epoch, theirs.epoch);
   if (its.cycle != theirs.cycle) return fmt::format("its cycle is {}, not {}", its.cycle, theirs.cycle);
@@ -92,14 +91,14 @@ std::string Lockstep::difference(std::uint32_t odd, std::uint32_t usual) const {
   return {};
 }
 
-void Lockstep::review_greetings(Mask greeting) {
+void Lockstep::review_hellos(Mask starting) {
   // The HELLO that most members agree with is taken for the right one.
-  std::uint32_t usual = *Systems(greeting);
+  std::uint32_t usual = *Systems(starting);
   Mask odd = group_;
-  for (const std::uint32_t candidate : Systems(greeting)) {
-    if (!greetings_[candidate].packet.id) continue;
+  for (const std::uint32_t candidate : Systems(starting)) {
+    if (!hellos_[candidate].packet.id) continue;
     Mask differing = 0;
-    for (const std::uint32_t system : Systems(greetings_[candidate].hello.members)) {
+    for (const std::uint32_t system : Systems(hellos_[candidate].hello.members)) {
       if (!difference(system, candidate).empty()) differing |= bit(system);
     }
     if (std::popcount(differing) >= std::popcount(odd)) continue;
@@ -109,9 +108,9 @@ void Lockstep::review_greetings(Mask greeting) {
   const Member& waiter = members_[usual];
   auto& stuck =
       members_.conditions.holds(finding.hello_mismatch, waiter.beat.group_epoch, 0, waiter.beat_packet);
-  if (!stuck.due(waiter.beat_packet.time, members_.patience.hello)) return;
-  const bool blamed = odd != 0 && greetings_[usual].packet.id;
-  members_.conditions.wait(stuck, members_.each_of(blamed ? greeting & ~odd : greeting),
+  if (!stuck.due(waiter.beat_packet.time, members_.config.hello)) return;
+  const bool blamed = odd != 0 && hellos_[usual].packet.id;
+  members_.conditions.wait(stuck, members_.each_of(blamed ? starting & ~odd : starting),
                            blamed ? members_.parties(odd) : Party{"the other members", {}},
                            "to send a matching HELLO for " + title(),
                            blamed ? difference(*Systems(odd), usual) : "");
@@ -119,9 +118,9 @@ void Lockstep::review_greetings(Mask greeting) {
 
 void Lockstep::review_pause(Mask present, Mask paused) {
   if (paused == 0) return;
-  const Member& witness = members_[*Systems(paused)];
-  auto& pause = members_.conditions.holds(finding.group_paused, 0, 0, witness.beat_packet);
-  if (!pause.due(witness.beat_packet.time, 0s)) return;
+  const Member& reporter = members_[*Systems(paused)];
+  auto& pause = members_.conditions.holds(finding.group_paused, 0, 0, reporter.beat_packet);
+  if (!pause.due(reporter.beat_packet.time, 0s)) return;
   Mask lost = 0;
   for (const std::uint32_t system : Systems(paused & present)) lost |= group_ & ~members_[system].beat.up;
   members_.conditions.wait(pause, members_.each_of((paused & ~lost) != 0 ? paused & ~lost : paused),
@@ -131,20 +130,21 @@ void Lockstep::review_pause(Mask present, Mask paused) {
 
 void Lockstep::review_rounds(Mask running) {
   // ROUNDs pass only among the group's members, so one of their links must be in view.
-  std::optional<Time> doubt;
+  std::optional<Time> missed_until;
   PacketRef latest;
   for (const std::uint32_t from : Systems(running)) {
     if (members_[from].beat_packet.time > latest.time) latest = members_[from].beat_packet;
     for (const std::uint32_t to : Systems(running | group_)) {
-      const Hop& hop = members_.hops[from][to];
-      if (hop.open) doubt = std::max(doubt.value_or(hop.doubt), hop.doubt);
+      const LatestLink& latest_link = members_.links[from][to];
+      if (latest_link.open)
+        missed_until = std::max(missed_until.value_or(latest_link.missed_until), latest_link.missed_until);
     }
   }
-  if (!doubt) return;
-  const bool just_stepped = latest.time - last_step_.time < members_.patience.suspect;
+  if (!missed_until) return;
+  const bool just_stepped = latest.time - last_step_.time < members_.config.suspect;
   auto& stall = members_.conditions.holds(finding.round_stall, steps_, 0, just_stepped ? last_step_ : latest);
-  if (latest.time - *doubt < members_.patience.round_stall ||
-      !stall.due(latest.time, members_.patience.round_stall))
+  if (latest.time - *missed_until < members_.config.round_stall ||
+      !stall.due(latest.time, members_.config.round_stall))
     return;
 
   const Mask counted_ones = counting_ & running;

@@ -21,7 +21,7 @@ class Lockstep {
   const std::string& name() const { return name_; }
 
  private:
-  struct Greeting {
+  struct SentHello {
     Hello hello;  ///< without its name
     std::string group;
     PacketRef packet;
@@ -33,7 +33,7 @@ class Lockstep {
 
   std::string title() const;
   std::string difference(std::uint32_t odd, std::uint32_t usual) const;
-  void review_greetings(Mask greeting);
+  void review_hellos(Mask greeting);
   void review_pause(Mask present, Mask paused);
   void review_rounds(Mask running);
 
@@ -42,7 +42,7 @@ class Lockstep {
   Mask group_ = 0;
   std::optional<Document::Group> ordered_;
   DocumentId ordered_in_;
-  std::array<Greeting, kMostSystems> greetings_;
+  std::array<SentHello, kMostSystems> hellos_;
   std::array<Progress, kMostSystems> progress_;
   Mask counting_ = 0;
   std::uint64_t steps_ = 0;  // changes of any counter

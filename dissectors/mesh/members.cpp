@@ -10,8 +10,8 @@ Mask Members::present(Time now) const {
   Mask mask = 0;
   for (const std::uint32_t system : Systems(known)) {
     const Member& member = table[system];
-    const Duration shelf_life = std::max(patience.dead, 3 * member.interval.value_or(0s) / 2);
-    if (member.beat_packet.id && !member.cut_off && now - member.beat_packet.time <= shelf_life)
+    const Duration max_age = std::max(config.dead, 3 * member.interval.value_or(0s) / 2);
+    if (member.beat_packet.id && !member.cut_off && now - member.beat_packet.time <= max_age)
       mask |= bit(system);
   }
   return mask;

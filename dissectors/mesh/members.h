@@ -49,7 +49,7 @@ struct Origin {
   std::uint32_t to;
   PacketRef packet;
   std::optional<Time> link_opened;  ///< empty if before the capture
-  bool link_ended;                  ///< then the frame says nothing of how things stand
+  bool link_ended;  ///< if so, the frame is stale and says nothing of the member's present state
 };
 
 struct Member {
@@ -59,25 +59,25 @@ struct Member {
   PacketRef beat_packet;
   std::optional<Duration> interval;  ///< between its periodic beats
   Time heard;
-  bool cut_off = false;  ///< a working link of its has ended since it was heard
+  bool cut_off = false;  ///< one of its working links has closed since it was last heard
 };
 
 /// One direction of the latest link between two members.
-struct Hop {
-  std::uint64_t link = 0;  ///< Connection::id; 0 if none was captured
+struct LatestLink {
+  std::uint64_t id = 0;  ///< Connection::id; 0 if none was captured
   bool open = false;
-  Time doubt;  ///< until when the capture may have missed frames
+  Time missed_until;  ///< the capture may lack frames from before this time
 };
 
-/// What all parts of a fleet's tracker share: who its members are, and how each stands.
+/// What all parts of a fleet's tracker share: who its members are, and the state of each.
 struct Members {
-  Members(Publisher& publisher, const Patience& limits)
-      : out(publisher), patience(limits), conditions(publisher) {}
+  Members(Publisher& publisher, const Config& limits)
+      : out(publisher), config(limits), conditions(publisher) {}
 
   Member& operator[](std::size_t system) { return table[system]; }
   const Member& operator[](std::size_t system) const { return table[system]; }
 
-  /// Those whose beat is recent enough to say how they stand.
+  /// The members whose last beat is recent enough to be believed.
   Mask present(Time now) const;
   /// "system 1 (node-b)".
   Party party(std::uint32_t system) const;
@@ -89,10 +89,10 @@ struct Members {
   Party whole_fleet() const;
 
   Publisher& out;
-  const Patience& patience;
+  const Config& config;
   Conditions conditions;
   std::array<Member, kMostSystems> table;
-  std::array<std::array<Hop, kMostSystems>, kMostSystems> hops;  ///< by sender, then receiver
+  std::array<std::array<LatestLink, kMostSystems>, kMostSystems> links;  ///< by sender, then receiver
   Mask known = 0;
   Mask listed = 0;         ///< in any up mask
   std::uint32_t size = 0;  ///< as configured; 0 until a link's JOINs agree on it

@@ -7,8 +7,7 @@
 
 namespace fabscope::mesh {
 
-/// Programs on their way from one member to another: from the document that orders it to the one that no
-/// longer does.
+/// Moves of programs between members. A move lasts as long as the documents list it.
 class Moves {
  public:
   explicit Moves(Members& members) : members_(members) {}

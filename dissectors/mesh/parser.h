@@ -10,7 +10,7 @@ namespace fabscope::mesh {
 /// [a-z0-9-]{1,15}
 bool is_name(std::string_view text);
 
-/// A Cursor over one frame, with the link's value types and its verdict on the frame.
+/// A Cursor over one frame, with the link's value types and the first defect found.
 class Parser : public Cursor {
  public:
   enum class Effect : std::uint8_t { drops_frame, closes_link };

@@ -37,7 +37,7 @@ Mask list_word(Words& line, const Field& which) {
   if (list == "*" || list == "-") return list == "*" ? bit(kMostSystems) - 1 : 0;
   Mask mask = 0;
   while (!list.empty()) {
-    const std::uint32_t system = to_number<std::uint32_t>(split_off(list, ',')).value_or(kNone);
+    const std::uint32_t system = parse_number<std::uint32_t>(split_off(list, ',')).value_or(kNone);
     line.require(system < kMostSystems);
     mask |= bit(system);
   }
@@ -121,11 +121,11 @@ class DocumentReader {
   void move(Words& line, std::string_view name) {
     std::string_view word = line.word(field.move);
     if (word == "-") return;
-    const auto from = to_number<std::uint32_t>(split_off(word, '>'));
+    const auto from = parse_number<std::uint32_t>(split_off(word, '>'));
     line.require(from.has_value());
     if (word.empty()) return;
-    const auto to = to_number<std::uint32_t>(split_off(word, '@'));
-    const auto since = to_number<std::uint64_t>(word);
+    const auto to = parse_number<std::uint32_t>(split_off(word, '@'));
+    const auto since = parse_number<std::uint64_t>(word);
     line.require(to && since);
     if (content_ != nullptr && from && to && since)
       content_->moves.push_back({std::string(name), *from, *to, *since});
@@ -227,7 +227,7 @@ bool parse_perf(const TextRun& text, Mask& echoed) {
 bool parse_job_spec(const TextRun& text) {
   Words line(text, text.text);
   const std::string_view id = line.key("id").next();
-  const std::optional<std::uint64_t> number = to_number<std::uint64_t>(id);
+  const std::optional<std::uint64_t> number = parse_number<std::uint64_t>(id);
   line.require(number.has_value());
   if (text.tree != nullptr && number) {
     text.tree->add_text(field.job,

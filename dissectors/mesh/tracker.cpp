@@ -1,14 +1,16 @@
 #include "dissectors/mesh/tracker.h"
 
 #include "dissectors/mesh/dials.h"
+#include "dissectors/mesh/fleet_report.h"
 #include "dissectors/mesh/framing.h"
 #include "dissectors/mesh/link.h"
 
 namespace fabscope::mesh {
 namespace {
 
-/// Pairs from all fleets, to be listed once each in order of first sighting.
-class Sightings {
+/// Distinct pairs of a term and a leader or version, from all fleets, in the order in which they were first
+/// seen.
+class FirstSeenList {
  public:
   void add(std::uint64_t term, std::uint64_t second, PacketRef packet) {
     const auto [slot, fresh] = first_seen_.try_emplace({term, second}, packet.time, packet.id);
@@ -33,34 +35,34 @@ class Sightings {
 
 class MeshTracker final : public Tracker {
  public:
-  explicit MeshTracker(const TrackerSetup& setup) : out_(setup.out), patience_(setup.settings) {}
+  explicit MeshTracker(const TrackerSetup& setup) : out_(setup.out), config_(setup.settings) {}
 
-  void on_connect_event(const ConnectEvent& dial) override { dials_.on_connect_event(dial); }
+  void on_connect_event(const ConnectEvent& event) override { dials_.on_connect_event(event); }
   Recognition recognise(const Opening& opening) override { return recognise_link(opening); }
 
   void follow(Connection& connection) override {
     links_.insert(
-        connection.id, [](Link& link) { link.retire(); }, commons_, connection);
+        connection.id, [](Link& link) { link.retire(); }, state_, connection);
   }
 
   void finish() override {
-    roster_.settle();
+    fleet_table_.settle();
     for (Link* link : links_.in_order()) link->finish();
-    for (const auto& fleet : roster_.fleets()) fleet->finish();
+    for (const auto& fleet : fleet_table_.fleets()) fleet->finish();
   }
 
   void report(Report& report) const override {
     if (links_.size() == 0) return;
     for (const Link* link : links_.in_order()) link->report(report);
-    Sightings leaders;
-    Sightings commits;
+    FirstSeenList leaders;
+    FirstSeenList commits;
     Value::List fleets;
-    for (const auto& fleet : roster_.fleets()) {
-      fleet->report(report);
+    for (const auto& fleet : fleet_table_.fleets()) {
+      report_fleet(*fleet, report);
       for (const auto& [key, leadership] : fleet->election().leaderships())
         leaders.add(key.first, key.second, leadership.first);
       for (const auto& [id, packet] : fleet->documents().commits()) commits.add(id.term, id.version, packet);
-      if (fleet->members().known != 0) fleets.push_back(fleet->facts());
+      if (fleet->members().known != 0) fleets.push_back(fleet_facts(*fleet));
     }
     report.fact("leaders", leaders.list("leader"));
     report.fact("commits", commits.list("version"));
@@ -69,10 +71,10 @@ class MeshTracker final : public Tracker {
 
  private:
   Publisher& out_;
-  Patience patience_;
-  Roster roster_{out_, patience_};
-  Dials dials_{out_, patience_, roster_};
-  LinkCommons commons_{out_, patience_, roster_, links_, {limit.frame_bytes}};
+  Config config_;
+  FleetTable fleet_table_{out_, config_};
+  Dials dials_{out_, config_, fleet_table_};
+  TrackerState state_{out_, config_, fleet_table_, links_, {limit.frame_bytes}};
   FlowTable<std::uint64_t, Link> links_{out_, limit.links};
 };
 

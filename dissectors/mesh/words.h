@@ -6,16 +6,10 @@
 #include <optional>
 #include <utility>
 
+#include "dissectors/core/base/parse_number.h"
 #include "dissectors/mesh/texts.h"
 
 namespace fabscope::mesh {
-
-template <typename T>
-std::optional<T> to_number(std::string_view word, int base = 10) {
-  T value{};
-  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value, base);
-  return error == std::errc() && end == word.data() + word.size() ? std::optional(value) : std::nullopt;
-}
 
 /// Takes the text up to `separator` off the front of `text`, and the separator too.
 inline std::string_view split_off(std::string_view& text, char separator) {
@@ -54,7 +48,7 @@ class Words {
   }
   template <typename T = std::uint64_t>
   T number(const Field& field, int base = 10) {
-    const std::optional<T> value = to_number<T>(next(), base);
+    const std::optional<T> value = parse_number<T>(next(), base);
     require(value.has_value());
     if (value) show(field, static_cast<std::uint64_t>(*value));
     return value.value_or(0);

@@ -15,7 +15,7 @@ struct Budget {
   bool exceeded() const { return used > limit.cap; }
 };
 
-/// One buffer's part of a Budget, which it gives back when it goes.
+/// One buffer's part of a Budget, which it gives back when destroyed.
 class Share {
  public:
   explicit Share(Budget& budget) : budget_(budget) {}

@@ -3,8 +3,8 @@
 namespace fabscope::net {
 namespace {
 
-/// Of ByteRun::memory(): how far back messages are recovered once a start is found, and the most that an idle
-/// framer keeps allocated.
+/// How far back messages are recovered once a start is found, and the most that an idle framer keeps
+/// allocated. It is measured as ByteRun::memory().
 constexpr std::size_t kLookBack = 8192;
 constexpr std::size_t kShownOfInvalid = 128;
 
@@ -147,8 +147,8 @@ bool Framer::leads_to(Bytes bytes, std::size_t start, std::size_t anchor) const 
   return start == anchor;
 }
 
-/// Messages tend to begin segments, so the earliest segment whose lengths chain up to the anchor is a start
-/// too.
+/// Messages tend to begin segments, so reading resumes at the earliest held segment from which message
+/// lengths lead exactly to `anchor`, the start that the search found.
 void Framer::resume_at(std::size_t anchor) {
   const ByteRun held = std::exchange(run_, {});
   std::size_t start = anchor;

@@ -13,17 +13,18 @@ struct Framed {
   PacketRef first;
   PacketRef packet;  ///< the one that completed it
   bool whole;        ///< every byte was in the capture, kept or not
-  bool guessed;      ///< found only by its length leading to a sure start: drop it if it makes no sense
+  bool guessed;      ///< only its length shows it to be a message, so drop it if it is invalid
 };
 
-/// Cuts one direction of a stream into messages, and finds its footing after a late start or a gap. A message
-/// that lies within one segment is not copied. A protocol derives from it and says how long messages are.
+/// Cuts one direction of a stream into messages, and resynchronises after a gap, or in a capture begun in
+/// mid-stream. A message that lies within one segment is not copied. A protocol derives from it and says how
+/// long messages are.
 class Framer {
  public:
   struct Measure {
     enum class Result : std::uint8_t { more, known, invalid };
 
-    /// The length cannot be told from fewer than `bytes`, which is more than was given.
+    /// At least `bytes` of the head are needed, which is more than was given.
     static Measure more(std::size_t bytes) { return {Result::more, bytes, 0}; }
     /// `length` is at least what any more() asked for. Only the first `keep` bytes need be copied.
     static Measure known(std::size_t length, std::size_t keep = SIZE_MAX) {
@@ -37,7 +38,7 @@ class Framer {
   };
   struct Search {
     bool found;
-    std::size_t offset;  ///< if not found, the first that more bytes could still prove to be a start
+    std::size_t offset;  ///< of the start; if not found, the lowest that may yet prove to be one
   };
 
   /// `budget` is shared by all of a protocol's framers. Past it, messages are delivered cut.
@@ -57,7 +58,7 @@ class Framer {
  protected:
   /// `head` begins a message and is not empty; it may run past the message's end.
   virtual Measure measure(Bytes head) const = 0;
-  /// The first offset that is surely a message's start. Only a header's length may be left undecided.
+  /// Finds the first sure start of a message. It may leave at most a header's length undecided.
   virtual Search search(Bytes bytes) const = 0;
   virtual void on_message(const Framed& message) = 0;
   /// measure() refused `head`. The search for a start begins at its second byte.
@@ -66,7 +67,7 @@ class Framer {
  private:
   enum class State : std::uint8_t { header, body, searching, stopped };
 
-  // Each takes some of `source` from `offset`, and says how much.
+  // Each consumes bytes of `source` from `offset`, and returns how many.
   std::size_t read_in_place(const StreamBytes& source, std::size_t offset);
   std::size_t read_header(const StreamBytes& source, std::size_t offset);
   std::size_t read_body(const StreamBytes& source, std::size_t offset);

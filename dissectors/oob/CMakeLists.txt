@@ -21,6 +21,7 @@ fabscope_library(oob
     recogniser.cpp
     report.cpp
     run.cpp
+    silence_watch.cpp
     summarize.cpp
     tracker.cpp
     unpacker.cpp

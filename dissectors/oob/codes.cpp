@@ -217,13 +217,13 @@ std::string_view look_up(std::span<const Code> codes, Era era, std::uint32_t val
   return {};
 }
 
-Fate fate_before_1_8(std::uint32_t state) {
+Outcome fate_before_1_8(std::uint32_t state) {
   switch (state) {
-    case 128: return Fate::ended;
-    case 512: return Fate::not_started;
-    case 1024: return Fate::signalled;
-    case 4096: return Fate::killed_by_order;
-    default: return state < 128 ? Fate::alive : Fate::failed;
+    case 128: return Outcome::ended;
+    case 512: return Outcome::not_started;
+    case 1024: return Outcome::signalled;
+    case 4096: return Outcome::killed_by_order;
+    default: return state < 128 ? Outcome::alive : Outcome::failed;
   }
 }
 
@@ -258,15 +258,15 @@ std::string state_text(Era era, std::uint32_t state) {
   return name.empty() ? "state " + std::to_string(state) : std::string(name);
 }
 
-Fate fate_of(Era era, std::uint32_t state) {
+Outcome outcome_of(Era era, std::uint32_t state) {
   if (era < v1_8) return fate_before_1_8(state);
   switch (state) {
-    case 51: return Fate::killed_by_order;
+    case 51: return Outcome::killed_by_order;
     case 53:
-    case 63: return Fate::not_started;
-    case 54: return Fate::signalled;
-    case 58: return Fate::aborted;
-    default: return state < 20 ? Fate::alive : state < 50 ? Fate::ended : Fate::failed;
+    case 63: return Outcome::not_started;
+    case 54: return Outcome::signalled;
+    case 58: return Outcome::aborted;
+    default: return state < 20 ? Outcome::alive : state < 50 ? Outcome::ended : Outcome::failed;
   }
 }
 

@@ -35,9 +35,9 @@ std::string_view state_name(Era era, std::uint32_t state);
 /// The state's name, or else its number.
 std::string state_text(Era era, std::uint32_t state);
 
-enum class Fate : std::uint8_t { alive, ended, killed_by_order, not_started, signalled, aborted, failed };
+enum class Outcome : std::uint8_t { alive, ended, killed_by_order, not_started, signalled, aborted, failed };
 
-Fate fate_of(Era era, std::uint32_t state);
+Outcome outcome_of(Era era, std::uint32_t state);
 
 /// "Open MPI 3.1.4", or as near as the layout tells. Safe for a terminal.
 std::string release_text(Layout layout, std::string_view version);

@@ -42,7 +42,7 @@ void read_topic(Unpacker& in, Topic topic, Decoded& message) {
   }
 }
 
-/// Elsewhere, forms exist that were never examined, such as those of PMIx's debug builds.
+/// Only these can be called malformed. Others have unexamined forms, as in PMIx's debug builds.
 bool form_is_certain(Era era, Topic topic) {
   return era == Era::v3 && (topic == Topic::output || topic == Topic::states || topic == Topic::broadcast);
 }

@@ -1,4 +1,4 @@
-// What passes while the daemons come up.
+// The messages that pass while the daemons start.
 #include <absl/strings/str_split.h>
 
 #include "dissectors/oob/fields.h"

@@ -23,7 +23,7 @@ RankReport read_record(Unpacker& in, RecordForm form) {
   report.state = in.era() < Era::v1_8 ? in.u16(&field.state, Unpacker::derived)
                                       : in.u32(&field.state, Unpacker::derived);
   if (in.showing() && in.ok()) in.show_text(&field.state_name, start, state_text(in.era(), report.state));
-  if (form.always_exit_code || fate_of(in.era(), report.state) > Fate::ended) {
+  if (form.always_exit_code || outcome_of(in.era(), report.state) > Outcome::ended) {
     report.exit_code = in.i32(&field.exit_code, Unpacker::derived);
   }
   return report;

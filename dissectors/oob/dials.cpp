@@ -6,14 +6,14 @@ namespace fabscope::oob {
 namespace {
 
 /// Linux gives up on a connection after 127 s, so an older failure is not this launch's.
-constexpr Duration kLongestDial = 130s;
+constexpr Duration kConnectTimeout = 130s;
 constexpr std::uint32_t kFirstUnprivilegedPort = 1024;
 
 Subject subject_of(const Endpoint& dialer, const Endpoint& listener) {
   return {Party::host_of(dialer), Party::of(listener)};
 }
 
-std::string refusal_text(const KeptDial& kept) {
+std::string refusal_text(const StoredConnectEvent& kept) {
   if (!kept.error) return "a reset";
   const auto reason = kept.error->reason;
   return fmt::format("ICMP {} from {}",
@@ -27,10 +27,10 @@ std::string refusal_text(const KeptDial& kept) {
 
 void Dials::on_listener(const Endpoint& listener, std::uint32_t vpid) {
   if (!port_owners_.emplace(listener.port, vpid).second) return;
-  const Ring<KeptDial>& earlier = job_.commons.troubled_dials;
+  const Ring<StoredConnectEvent>& earlier = job_.state.failed_connects;
   for (std::size_t index = 0; index < earlier.size(); ++index) {
-    const ConnectEvent& dial = earlier[index].dial;
-    if (dial.listener.port == listener.port && job_.commons.out.now() - dial.packet.time < kLongestDial) {
+    const ConnectEvent& event = earlier[index].event;
+    if (event.listener.port == listener.port && job_.state.out.now() - event.packet.time < kConnectTimeout) {
       on_connect_event(earlier[index]);
     }
   }
@@ -52,25 +52,25 @@ bool Dials::is_other_address(const Attempt& attempt) const {
   return !job_.find(attempt.listener.with_port(0));
 }
 
-void Dials::on_connect_event(const KeptDial& kept) {
-  const ConnectEvent& dial = kept.dial;
-  const auto target = target_of(dial.listener);
+void Dials::on_connect_event(const StoredConnectEvent& kept) {
+  const ConnectEvent& event = kept.event;
+  const auto target = target_of(event.listener);
   if (!target) return;
-  const Key key{dial.dialer.host_text(), dial.listener};
+  const Key key{event.dialer.host_text(), event.listener};
   auto found = attempts_.find(key);
-  if (dial.step == ConnectEvent::Step::accepted) {
+  if (event.step == ConnectEvent::Step::accepted) {
     if (found != attempts_.end()) drop(found);
     return;
   }
   if (found == attempts_.end()) {
-    if (!job_.commons.claim(share_)) return;
-    found = attempts_.emplace(key, Attempt{dial.dialer, dial.listener, *target, dial.first}).first;
+    if (!job_.state.claim(share_)) return;
+    found = attempts_.emplace(key, Attempt{event.dialer, event.listener, *target, event.first}).first;
   }
   Attempt& attempt = found->second;
-  attempt.syns = std::max(attempt.syns, dial.syns);
-  if (dial.step == ConnectEvent::Step::sent) {
+  attempt.syns = std::max(attempt.syns, event.syns);
+  if (event.step == ConnectEvent::Step::sent) {
     // A dial from the backlog may have been accepted since, so it is judged by its own time.
-    if (dial.packet.time - attempt.first.time >= job_.commons.silence_patience) report_if_overdue(attempt);
+    if (event.packet.time - attempt.first.time >= job_.state.silence_timeout) report_if_overdue(attempt);
   } else if (!attempt.reported) {
     attempt.refusal = refusal_text(kept);
     unreported_refusals_.emplace(key, &attempt);
@@ -109,8 +109,8 @@ void Dials::mark_reported(Attempt& attempt) {
 }
 
 void Dials::report_if_overdue(Attempt& attempt) {
-  Publisher& out = job_.commons.out;
-  if (!attempt.refusal.empty() || out.now() - attempt.first.time < job_.commons.silence_patience) return;
+  Publisher& out = job_.state.out;
+  if (!attempt.refusal.empty() || out.now() - attempt.first.time < job_.state.silence_timeout) return;
   const bool other_address = is_other_address(attempt);
   const std::string role = attempt.target == kMpirun ? "mpirun" : fmt::format("daemon {}", attempt.target);
   Wait wait{dialer_party(attempt),
@@ -138,14 +138,14 @@ void Dials::report_refusals() {
                     attempt->target == kMpirun ? "mpirun" : fmt::format("daemon {}", attempt->target),
                     attempt->listener.text(), attempt->first.id.record()),
         firewall_advice(*attempt));
-    job_.commons.out.raise(finding.callback_refused, subject_of(attempt->dialer, attempt->listener),
-                           attempt->first, [&] { return evidence; });
+    job_.state.out.raise(finding.callback_refused, subject_of(attempt->dialer, attempt->listener),
+                         attempt->first, [&] { return evidence; });
     mark_reported(*attempt);
   }
 }
 
-void Dials::report_detour(Attempt& attempt, std::uint32_t vpid, const Endpoint& reached) {
-  Publisher& out = job_.commons.out;
+void Dials::report_fallback(Attempt& attempt, std::uint32_t vpid, const Endpoint& reached) {
+  Publisher& out = job_.state.out;
   const Subject subject = subject_of(attempt.dialer, attempt.listener);
   const std::string outcome =
       fmt::format("it then got through at {}; see oob_tcp_if_include", reached.host_text());
@@ -172,14 +172,14 @@ void Dials::on_arrival(std::string_view address, std::uint32_t vpid) {
     Attempt& attempt = next->second;
     const std::optional<Endpoint> reached = job_.daemon(vpid).dialled;
     if (reached && reached->port == attempt.listener.port && *reached != attempt.listener) {
-      report_detour(attempt, vpid, *reached);
+      report_fallback(attempt, vpid, *reached);
     }
     next = drop(next);
   }
 }
 
 Dials::Attempts::iterator Dials::drop(Attempts::iterator attempt) {
-  job_.commons.out.end_wait(attempt->second.wait);
+  job_.state.out.end_wait(attempt->second.wait);
   if (attempt->second.reported) --reported_;
   unreported_refusals_.erase(attempt->first);
   share_.set(share_.bytes() - 1);

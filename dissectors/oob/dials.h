@@ -8,19 +8,19 @@ namespace fabscope::oob {
 /// known listener, to a listener's port at another address, or to a daemon that still waits for its children.
 class Dials {
  public:
-  explicit Dials(Job& job) : job_(job), share_(job.commons.daemons) {}
+  explicit Dials(Job& job) : job_(job), share_(job.state.daemons) {}
 
   void on_listener(const Endpoint& listener, std::uint32_t vpid);
-  void on_connect_event(const KeptDial& kept);
-  /// The daemon is in, so whatever failed from this address of its node was a detour at most.
+  void on_connect_event(const StoredConnectEvent& kept);
+  /// The daemon has connected, so an attempt that failed from this address of its node only delayed it.
   void on_arrival(std::string_view address, std::uint32_t vpid);
 
   /// A refusal may be followed by success at the next address, so it is a fault only once nothing else
   /// happens.
   void report_refusals();
-  /// Whether a dial accounts for a daemon that is not in.
+  /// Whether a failed attempt explains why a daemon is missing.
   bool explain_stall() const { return reported_ > 0; }
-  /// For when no further SYN will show that one is overdue.
+  /// Reports the overdue attempts now, when no further SYN will come to prompt it.
   void report_unanswered();
   void drop_all();
 
@@ -44,7 +44,7 @@ class Dials {
   Party dialer_party(const Attempt& attempt) const;
   std::string firewall_advice(const Attempt& attempt) const;
   void report_if_overdue(Attempt& attempt);
-  void report_detour(Attempt& attempt, std::uint32_t vpid, const Endpoint& reached);
+  void report_fallback(Attempt& attempt, std::uint32_t vpid, const Endpoint& reached);
   void mark_reported(Attempt& attempt);
   Attempts::iterator drop(Attempts::iterator attempt);
 

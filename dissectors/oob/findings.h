@@ -87,8 +87,8 @@ struct Limits : Catalog<Limit> {
   const Limit& ranks =
       add({"Open MPI ranks", 262'144, "further ranks are not listed, but their failures are reported"});
   const Limit& stderr_bytes = add({"bytes kept of ranks' stderr", 32 << 20, "further ranks keep none"});
-  const Limit& troubled_dials = add({"failed TCP dials remembered in case their port is mpirun's", 1024,
-                                     "the oldest are forgotten, without a finding"});
+  const Limit& failed_connects = add({"failed TCP dials remembered in case their port is mpirun's", 1024,
+                                      "the oldest are forgotten, without a finding"});
   const Limit& candidates = add({"TCP connections with a possible OOB header", 4096,
                                  "they wait for their next header, without a finding"});
   const Limit& help_texts =

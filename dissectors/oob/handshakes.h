@@ -5,7 +5,7 @@
 namespace fabscope::oob {
 
 /// A dialer's IDENT.
-struct Greeting {
+struct SentIdent {
   Peer dialer;
   Peer listener;
   Layout layout;
@@ -13,13 +13,13 @@ struct Greeting {
   PacketRef packet;
 };
 
-/// A job's IDENTs that have no answer yet. A listener says nothing to another version than its own, so its
-/// version has to come from another connection, which may be a later one.
+/// A job's IDENTs that have no answer yet. A listener never answers another version than its own, so its
+/// version must be learnt from another connection, which may be a later one.
 class Handshakes {
  public:
-  explicit Handshakes(Job& job) : job_(job), share_(job.commons.daemons) {}
+  explicit Handshakes(Job& job) : job_(job), share_(job.state.daemons) {}
 
-  void on_greeting(std::uint64_t link, Greeting greeting);
+  void on_ident(std::uint64_t link, SentIdent ident);
   void on_answer(std::uint64_t link, Layout layout, std::string_view version);
   /// The listener closed the connection with no answer.
   void on_hang_up(std::uint64_t link);
@@ -28,17 +28,17 @@ class Handshakes {
   /// Reports those that were hung up on by a listener whose version never showed.
   void report_hang_ups();
   /// The oldest that is still waiting.
-  const Greeting* unanswered() const { return waiting_.empty() ? nullptr : &waiting_.begin()->second; }
+  const SentIdent* unanswered() const { return waiting_.empty() ? nullptr : &waiting_.begin()->second; }
 
  private:
-  bool report_if_different(const Greeting& greeting);
+  bool report_if_different(const SentIdent& ident);
   void update_share() { share_.set(waiting_.size() + hung_up_.size()); }
 
   Job& job_;
   net::Share share_;
   Layout accepted_layout_ = Layout::c64;  // with Job::version
-  std::map<std::uint64_t, Greeting> waiting_;
-  std::map<std::uint64_t, Greeting> hung_up_;
+  std::map<std::uint64_t, SentIdent> waiting_;
+  std::map<std::uint64_t, SentIdent> hung_up_;
 };
 
 }  // namespace fabscope::oob

@@ -1,9 +1,8 @@
 #include "dissectors/oob/header.h"
 
-#include <charconv>
-
 #include <fmt/core.h>
 
+#include "dissectors/core/base/parse_number.h"
 #include "dissectors/oob/fields.h"
 
 namespace fabscope::oob {
@@ -110,9 +109,10 @@ Header read_header(Cursor& in, Layout layout) {
 Name Name::of_namespace(std::string_view space, std::uint32_t rank) {
   Name name{0, space, 0, rank};
   if (const std::size_t at = space.rfind('@'); at != std::string_view::npos) {
-    const char* const end = space.data() + space.size();
-    const auto parsed = std::from_chars(space.data() + at + 1, end, name.local_job);
-    if (parsed.ec == std::errc() && parsed.ptr == end) name.stem = space.substr(0, at);
+    if (const auto local_job = parse_number<decltype(name.local_job)>(space.substr(at + 1))) {
+      name.local_job = *local_job;
+      name.stem = space.substr(0, at);
+    }
   }
   return name;
 }

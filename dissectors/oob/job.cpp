@@ -9,7 +9,7 @@ constexpr std::size_t kStderrTail = 1024;
 
 }  // namespace
 
-bool Commons::claim(net::Share& share, std::size_t amount) {
+bool TrackerState::claim(net::Share& share, std::size_t amount) {
   if (share.budget().used + amount > share.budget().limit.cap) {
     out.limit_reached(share.budget().limit);
     return false;
@@ -28,8 +28,8 @@ std::vector<std::string_view> Rank::last_lines(std::size_t most) const {
   return lines;
 }
 
-Job::Job(Commons& shared)
-    : commons(shared),
+Job::Job(TrackerState& shared)
+    : state(shared),
       number(++shared.jobs_begun),
       first(shared.out.packet()),
       daemon_share_(shared.daemons),
@@ -38,12 +38,12 @@ Job::Job(Commons& shared)
 
 Daemon& Job::daemon(std::uint32_t vpid) {
   if (const auto found = daemons_.find(vpid); found != daemons_.end()) return found->second;
-  return vpid < kFirstSpecialRank && commons.claim(daemon_share_) ? daemons_[vpid] : untracked_daemon_ = {};
+  return vpid < kFirstSpecialRank && state.claim(daemon_share_) ? daemons_[vpid] : untracked_daemon_ = {};
 }
 
 Rank& Job::rank(RankKey key) {
   if (const auto found = ranks_.find(key); found != ranks_.end()) return found->second;
-  if (commons.claim(rank_share_)) return ranks_[key];
+  if (state.claim(rank_share_)) return ranks_[key];
   reports_missed = true;
   return untracked_rank_ = {};
 }
@@ -62,8 +62,7 @@ void Job::place(std::uint32_t vpid, const Endpoint& address) {
 }
 
 bool Job::listen(std::uint32_t vpid, const Endpoint& listener) {
-  return !places_.contains(listener) && commons.claim(daemon_share_) &&
-         places_.emplace(listener, vpid).second;
+  return !places_.contains(listener) && state.claim(daemon_share_) && places_.emplace(listener, vpid).second;
 }
 
 std::optional<std::uint32_t> Job::find(const Endpoint& endpoint) const {
@@ -73,7 +72,7 @@ std::optional<std::uint32_t> Job::find(const Endpoint& endpoint) const {
 
 void Job::append_stderr(Rank& entry, std::string_view text) {
   std::string& tail = entry.stderr_tail;
-  if (text.empty() || (tail.empty() && !commons.claim(stderr_share_, kStderrTail))) return;
+  if (text.empty() || (tail.empty() && !state.claim(stderr_share_, kStderrTail))) return;
   text.remove_prefix(text.size() - std::min(text.size(), kStderrTail));
   tail.erase(0, tail.size() - std::min(tail.size(), kStderrTail - text.size()));
   tail += text;
@@ -82,7 +81,7 @@ void Job::append_stderr(Rank& entry, std::string_view text) {
 void Job::wait(WaitId& id, const FindingKind& cause, const Subject& subject, Wait what,
                std::optional<Severity> severity) const {
   what.job = number;
-  commons.out.wait(id, cause, subject, std::move(what), severity);
+  state.out.wait(id, cause, subject, std::move(what), severity);
 }
 
 std::string Job::node_text(std::uint32_t vpid) const {

@@ -14,27 +14,27 @@
 namespace fabscope::oob {
 
 /// A ConnectEvent that outlives its call.
-struct KeptDial {
-  ConnectEvent dial;
+struct StoredConnectEvent {
+  ConnectEvent event;
   std::optional<Unreachable> error;
 };
 
 /// What all jobs and connections share.
-struct Commons {
+struct TrackerState {
   Publisher& out;
-  Duration launch_patience;
-  Duration silence_patience;
+  Duration launch_timeout;
+  Duration silence_timeout;
   net::Budget daemons{limit.daemons};
   net::Budget ranks{limit.ranks};
   net::Budget stderr_bytes{limit.stderr_bytes};
   net::Budget buffered_bytes{limit.buffered_bytes};
-  /// Anyone's, since a port may turn out to be mpirun's only after dials to it have failed.
-  Ring<KeptDial> troubled_dials = {};
+  /// Of all TCP traffic, since a port may turn out to be mpirun's only after attempts on it have failed.
+  Ring<StoredConnectEvent> failed_connects = {};
   std::map<std::uint32_t, std::uint64_t> tags = {};
   std::uint64_t stdout_bytes = 0;
   std::uint64_t jobs_begun = 0;
 
-  /// Adds to the share, unless its budget is spent.
+  /// Adds to the share. False, and raises the limit, if its budget is spent.
   bool claim(net::Share& share, std::size_t amount = 1);
 };
 
@@ -52,7 +52,7 @@ struct Daemon {
   bool arrived = false;  ///< it was seen, and not only listed
   bool called_back = false;
   bool lost = false;
-  bool above_loss = false;  ///< a descendant was lost, which makes this one leave too
+  bool above_loss = false;  ///< a descendant was lost, which makes this one exit too
   bool last_order_compressed = false;
   std::uint32_t ranks = 0;
   std::uint32_t ranks_alive = 0;
@@ -84,9 +84,9 @@ class Job {
   enum class Ending : std::uint8_t { exit_order, halt_order, collapse };
   using RankKey = std::pair<std::uint32_t, std::uint32_t>;  ///< local job and rank
 
-  explicit Job(Commons& shared);
+  explicit Job(TrackerState& shared);
 
-  // Past the cap, these two give a blank that is not kept.
+  // Past the cap, these two return a blank entry that is not kept.
   Daemon& daemon(std::uint32_t vpid);
   Rank& rank(RankKey key);
 
@@ -118,7 +118,7 @@ class Job {
   const std::map<RankKey, Rank>& ranks() const { return ranks_; }
   const absl::flat_hash_map<Endpoint, std::uint32_t>& places() const { return places_; }
 
-  Commons& commons;
+  TrackerState& state;
   std::uint64_t number;  ///< among the capture's jobs, from 1
   std::string name;      ///< raw; empty while only its port is known
   std::optional<Dialect> dialect;
@@ -129,7 +129,7 @@ class Job {
   Stage stage = Stage::starting;
   std::optional<Ending> ending;
   bool seen_starting = false;  ///< a warm-up or callback is in the capture
-  bool blamed = false;         ///< a finding explains why it ends, so what follows from that is none
+  bool cause_found = false;    ///< a finding explains why it ends, so the consequences raise no more
   bool orders_missed = false;  ///< the capture may lack something on its way down the tree
   bool reports_missed = false;
 

@@ -4,34 +4,34 @@ namespace fabscope::oob {
 
 Jobs::Handle Jobs::add() {
   if (jobs_.size() >= limit.jobs.cap) evict();
-  return jobs_.emplace_back(std::make_shared<WatchedJob>(commons_));
+  return jobs_.emplace_back(std::make_shared<TrackedJob>(state_));
 }
 
 void Jobs::evict() {
-  commons_.out.limit_reached(limit.jobs);
+  state_.out.limit_reached(limit.jobs);
   auto victim =
-      std::ranges::find_if(jobs_, [](const Handle& watched) { return watched->job.ending.has_value(); });
+      std::ranges::find_if(jobs_, [](const Handle& tracked) { return tracked->job.ending.has_value(); });
   if (victim == jobs_.end()) victim = jobs_.begin();
-  const Handle watched = *victim;
+  const Handle tracked = *victim;
   jobs_.erase(victim);
-  watched->launch.stop();
-  if (const auto named = by_name_.find(watched->job.name);
-      named != by_name_.end() && named->second == watched) {
+  tracked->launch.stop();
+  if (const auto named = by_name_.find(tracked->job.name);
+      named != by_name_.end() && named->second == tracked) {
     by_name_.erase(named);
   }
-  for (const auto& [endpoint, vpid] : watched->job.places()) {
+  for (const auto& [endpoint, vpid] : tracked->job.places()) {
     const auto found = by_listener_.find(endpoint);
-    if (found != by_listener_.end() && found->second.lock() == watched) by_listener_.erase(found);
+    if (found != by_listener_.end() && found->second.lock() == tracked) by_listener_.erase(found);
   }
 }
 
 Jobs::Handle Jobs::of(const Name& name, Dialect dialect) {
   std::string text = name.job_text();
   if (const auto found = by_name_.find(text); found != by_name_.end()) return found->second;
-  const Handle watched = add();
-  watched->job.name = text;
-  watched->job.dialect = dialect;
-  return by_name_[std::move(text)] = watched;
+  const Handle tracked = add();
+  tracked->job.name = text;
+  tracked->job.dialect = dialect;
+  return by_name_[std::move(text)] = tracked;
 }
 
 Jobs::Handle Jobs::of_listener(const Endpoint& listener, const Name& name, Dialect dialect) {
@@ -53,31 +53,31 @@ Jobs::Handle Jobs::of_listener(const Endpoint& listener, const Name& name, Diale
 
 Jobs::Handle Jobs::listening_at(const Endpoint& listener) const {
   const auto found = by_listener_.find(listener);
-  const Handle watched = found == by_listener_.end() ? nullptr : found->second.lock();
-  return watched && !watched->job.ending ? watched : nullptr;
+  const Handle tracked = found == by_listener_.end() ? nullptr : found->second.lock();
+  return tracked && !tracked->job.ending ? tracked : nullptr;
 }
 
-void Jobs::listen(const Handle& watched, const Endpoint& listener, std::uint32_t vpid) {
-  if (watched->launch.on_listener(listener, vpid)) by_listener_[listener] = watched;
+void Jobs::listen(const Handle& tracked, const Endpoint& listener, std::uint32_t vpid) {
+  if (tracked->launch.on_listener(listener, vpid)) by_listener_[listener] = tracked;
 }
 
-void Jobs::on_connect_event(const ConnectEvent& dial) {
-  const bool went_well =
-      dial.syns <= 1 && (dial.step == ConnectEvent::Step::sent || dial.step == ConnectEvent::Step::accepted);
-  if (went_well && (dial.step == ConnectEvent::Step::sent || by_listener_.empty())) return;
-  KeptDial kept{dial, dial.error != nullptr ? std::optional(*dial.error) : std::nullopt};
-  kept.dial.error = nullptr;
-  if (went_well) {
-    if (const Handle watched = listening_at(dial.listener)) watched->launch.on_connect_event(kept);
+void Jobs::on_connect_event(const ConnectEvent& event) {
+  const bool first_try = event.syns <= 1 && (event.step == ConnectEvent::Step::sent ||
+                                             event.step == ConnectEvent::Step::accepted);
+  if (first_try && (event.step == ConnectEvent::Step::sent || by_listener_.empty())) return;
+  StoredConnectEvent kept{event, event.error != nullptr ? std::optional(*event.error) : std::nullopt};
+  kept.event.error = nullptr;
+  if (first_try) {
+    if (const Handle tracked = listening_at(event.listener)) tracked->launch.on_connect_event(kept);
     return;
   }
-  if (dial.forced && !by_listener_.contains(dial.listener) &&
-      std::ranges::none_of(jobs_, [](const Handle& watched) { return watched->launch.under_way(); })) {
-    listen(add(), dial.listener, kMpirun);
+  if (event.forced && !by_listener_.contains(event.listener) &&
+      std::ranges::none_of(jobs_, [](const Handle& tracked) { return tracked->launch.under_way(); })) {
+    listen(add(), event.listener, kMpirun);
   }
-  for (const Handle& watched : jobs_) watched->launch.on_connect_event(kept);
-  if (commons_.troubled_dials.size() == limit.troubled_dials.cap) commons_.troubled_dials.pop_front();
-  commons_.troubled_dials.push_back(kept);
+  for (const Handle& tracked : jobs_) tracked->launch.on_connect_event(kept);
+  if (state_.failed_connects.size() == limit.failed_connects.cap) state_.failed_connects.pop_front();
+  state_.failed_connects.push_back(kept);
 }
 
 }  // namespace fabscope::oob

@@ -6,9 +6,9 @@
 
 namespace fabscope::oob {
 
-/// A job with the two halves of its diagnosis.
-struct WatchedJob {
-  explicit WatchedJob(Commons& commons) : job(commons), launch(job), run(job, launch) {}
+/// A job, with the diagnosis of its launch and of its run.
+struct TrackedJob {
+  explicit TrackedJob(TrackerState& state) : job(state), launch(job), run(job, launch) {}
 
   Job job;
   Launch launch;
@@ -18,17 +18,18 @@ struct WatchedJob {
 /// All jobs in the capture, by name and by where they listen. A connection keeps its job alive past eviction.
 class Jobs {
  public:
-  using Handle = std::shared_ptr<WatchedJob>;
+  using Handle = std::shared_ptr<TrackedJob>;
 
-  explicit Jobs(Commons& commons) : commons_(commons) {}
+  explicit Jobs(TrackerState& state) : state_(state) {}
 
   Handle of(const Name& name, Dialect dialect);
-  /// For a handshake or PROBE, which may begin a new job of an old name, or be another release's.
+  /// For a handshake or PROBE. It may begin a new job that reuses an old name, or come from another release
+  /// that names this job differently.
   Handle of_listener(const Endpoint& listener, const Name& name, Dialect dialect);
   /// Null unless a job that has not ended listens there.
   Handle listening_at(const Endpoint& listener) const;
-  void listen(const Handle& watched, const Endpoint& listener, std::uint32_t vpid);
-  void on_connect_event(const ConnectEvent& dial);
+  void listen(const Handle& tracked, const Endpoint& listener, std::uint32_t vpid);
+  void on_connect_event(const ConnectEvent& event);
 
   /// Oldest first.
   const std::vector<Handle>& all() const { return jobs_; }
@@ -37,10 +38,10 @@ class Jobs {
   Handle add();
   void evict();
 
-  Commons& commons_;
+  TrackerState& state_;
   std::vector<Handle> jobs_;
   absl::flat_hash_map<std::string, Handle> by_name_;
-  absl::flat_hash_map<Endpoint, std::weak_ptr<WatchedJob>> by_listener_;
+  absl::flat_hash_map<Endpoint, std::weak_ptr<TrackedJob>> by_listener_;
 };
 
 }  // namespace fabscope::oob

@@ -6,19 +6,19 @@
 namespace fabscope::oob {
 namespace {
 
-constexpr int kPatiencesUntilError = 10;
+constexpr int kTimeoutsUntilError = 10;
 constexpr std::uint32_t kSshPort = 22;
 
 /// A failed ssh from one of the job's hosts, since shortly before the launch.
 const ConnectEvent* failed_ssh(const Job& job) {
-  const Ring<KeptDial>& dials = job.commons.troubled_dials;
-  for (std::size_t index = dials.size();
-       index-- > 0 && dials[index].dial.packet.time > job.first.time - 10s;) {
-    const ConnectEvent& dial = dials[index].dial;
-    if (dial.listener.port != kSshPort || !job.find(dial.dialer.with_port(0)) ||
-        job.find(dial.listener.with_port(0)))
+  const Ring<StoredConnectEvent>& failed = job.state.failed_connects;
+  for (std::size_t index = failed.size();
+       index-- > 0 && failed[index].event.packet.time > job.first.time - 10s;) {
+    const ConnectEvent& event = failed[index].event;
+    if (event.listener.port != kSshPort || !job.find(event.dialer.with_port(0)) ||
+        job.find(event.listener.with_port(0)))
       continue;
-    return dial.step == ConnectEvent::Step::accepted ? nullptr : &dial;
+    return event.step == ConnectEvent::Step::accepted ? nullptr : &event;
   }
   return nullptr;
 }
@@ -31,13 +31,13 @@ Launch::Launch(Job& job)
     : job_(job),
       dials_(job),
       handshakes_(job),
-      timer_(job.commons.out.timers(), [this](Time now) { on_due(now); }) {}
+      timer_(job.state.out.timers(), [this](Time now) { on_due(now); }) {}
 
 void Launch::progress(PacketRef packet) {
   if (stopped_) return;
-  job_.commons.out.end_wait(wait_);
+  job_.state.out.end_wait(wait_);
   last_progress_ = packet;
-  timer_.arm(packet.time + job_.commons.launch_patience);
+  timer_.arm(packet.time + job_.state.launch_timeout);
 }
 
 bool Launch::on_listener(const Endpoint& listener, std::uint32_t vpid) {
@@ -47,18 +47,18 @@ bool Launch::on_listener(const Endpoint& listener, std::uint32_t vpid) {
   return true;
 }
 
-void Launch::on_connect_event(const KeptDial& kept) {
+void Launch::on_connect_event(const StoredConnectEvent& kept) {
   if (stopped_) return;
   dials_.on_connect_event(kept);
-  if (job_.name.empty() && !last_progress_.id) progress(kept.dial.packet);
-  if (stalled()) timer_.arm(job_.commons.out.now() + job_.commons.silence_patience);
+  if (job_.name.empty() && !last_progress_.id) progress(kept.event.packet);
+  if (stalled()) timer_.arm(job_.state.out.now() + job_.state.silence_timeout);
 }
 
-void Launch::on_greeting(std::uint64_t link, Greeting greeting) {
-  progress(greeting.packet);
-  job_.daemon(*greeting.dialer.vpid).dialled = greeting.listener.endpoint;
-  dials_.on_arrival(greeting.dialer.endpoint.host_text(), *greeting.dialer.vpid);
-  handshakes_.on_greeting(link, std::move(greeting));
+void Launch::on_ident(std::uint64_t link, SentIdent ident) {
+  progress(ident.packet);
+  job_.daemon(*ident.dialer.vpid).dialled = ident.listener.endpoint;
+  dials_.on_arrival(ident.dialer.endpoint.host_text(), *ident.dialer.vpid);
+  handshakes_.on_ident(link, std::move(ident));
 }
 
 void Launch::on_warm_up(std::uint32_t vpid, PacketRef packet) {
@@ -97,8 +97,8 @@ void Launch::on_all_in() {
   if (job_.stage != Job::Stage::starting) return;
   job_.stage = Job::Stage::all_in;
   if (job_.seen_starting) {
-    job_.commons.out.publish(
-        Operation{0, "START", job_.first, job_.commons.out.now(), {}, {}, "the daemons of " + job_.label()});
+    job_.state.out.publish(
+        Operation{0, "START", job_.first, job_.state.out.now(), {}, {}, "the daemons of " + job_.label()});
   }
   stop();
 }
@@ -106,19 +106,19 @@ void Launch::on_all_in() {
 void Launch::stop() {
   stopped_ = true;
   timer_.cancel();
-  job_.commons.out.end_wait(wait_);
+  job_.state.out.end_wait(wait_);
   dials_.drop_all();
 }
 
 bool Launch::stalled() const {
-  return last_progress_.id && job_.commons.out.now() - last_progress_.time >= job_.commons.launch_patience;
+  return last_progress_.id && job_.state.out.now() - last_progress_.time >= job_.state.launch_timeout;
 }
 
 void Launch::on_due(Time now) {
-  const Time hopeless = last_progress_.time + kPatiencesUntilError * job_.commons.launch_patience;
-  if (!stalled()) return timer_.arm(last_progress_.time + job_.commons.launch_patience);
-  explain_stall(now < hopeless ? Severity::note : Severity::error);
-  if (now < hopeless) timer_.arm(hopeless);
+  const Time error_time = last_progress_.time + kTimeoutsUntilError * job_.state.launch_timeout;
+  if (!stalled()) return timer_.arm(last_progress_.time + job_.state.launch_timeout);
+  explain_stall(now < error_time ? Severity::note : Severity::error);
+  if (now < error_time) timer_.arm(error_time);
 }
 
 Party Launch::missing_party() {
@@ -145,17 +145,17 @@ std::string Launch::callbacks_text() const {
 }
 
 bool Launch::explain_stall(Severity severity) {
-  Publisher& out = job_.commons.out;
+  Publisher& out = job_.state.out;
   dials_.report_refusals();
   handshakes_.report_hang_ups();
-  if (job_.blamed || dials_.explain_stall()) {
+  if (job_.cause_found || dials_.explain_stall()) {
     out.end_wait(wait_);
     return true;
   }
-  if (const Greeting* greeting = handshakes_.unanswered()) {
+  if (const SentIdent* ident = handshakes_.unanswered()) {
     job_.wait(wait_, finding.daemon_missing, subject_of(job_),
-              {job_.party(greeting->dialer), job_.party(greeting->listener), "to answer its IDENT",
-               "version " + escaped(greeting->version), greeting->packet,
+              {job_.party(ident->dialer), job_.party(ident->listener), "to answer its IDENT",
+               "version " + escaped(ident->version), ident->packet,
                "The listener is stopped, or runs another release. Compare 'mpirun --version' on both nodes, "
                "and give --prefix."},
               severity);
@@ -180,12 +180,13 @@ void Launch::conclude() {
   dials_.report_unanswered();
   dials_.report_refusals();
   handshakes_.report_hang_ups();
-  job_.blamed = (stalled() ? explain_stall(Severity::error) : dials_.explain_stall()) || job_.blamed;
+  job_.cause_found =
+      (stalled() ? explain_stall(Severity::error) : dials_.explain_stall()) || job_.cause_found;
   stop();
 }
 
 void Launch::report_given_up(std::string_view how, PacketRef packet) {
-  job_.blamed = true;
+  job_.cause_found = true;
   // Nothing on the wire says how many daemons ORTE started, so the last one may be missing, or none.
   const bool certain = job_.expected_daemons() > job_.arrived;
   const auto evidence = [&] {
@@ -197,8 +198,8 @@ void Launch::report_given_up(std::string_view how, PacketRef packet) {
                     "Read what mpirun printed. Either a further daemon failed to start, or mpirun refused "
                     "the job, as it does with too few slots.");
   };
-  job_.commons.out.raise(finding.daemon_missing, subject_of(job_), packet, evidence,
-                         certain ? Severity::error : Severity::warning);
+  job_.state.out.raise(finding.daemon_missing, subject_of(job_), packet, evidence,
+                       certain ? Severity::error : Severity::warning);
 }
 
 void Launch::finish() {

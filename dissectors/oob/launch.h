@@ -5,22 +5,22 @@
 
 namespace fabscope::oob {
 
-/// A job until all its daemons are in: says which one is not, and why.
+/// A job until all its daemons have called back. Says which one has not, and why.
 class Launch {
  public:
   explicit Launch(Job& job);
 
   /// Whether the listener is new.
   bool on_listener(const Endpoint& listener, std::uint32_t vpid);
-  void on_connect_event(const KeptDial& kept);
-  void on_greeting(std::uint64_t link, Greeting greeting);
+  void on_connect_event(const StoredConnectEvent& kept);
+  void on_ident(std::uint64_t link, SentIdent ident);
   void on_warm_up(std::uint32_t vpid, PacketRef packet);
   void on_callbacks(const Callbacks& callbacks, PacketRef packet);
   void on_node_list(const NodeList& list);
-  /// Something was sent that follows the last callback.
+  /// A message was seen that is sent only after the last callback.
   void on_all_in();
 
-  /// The job ends. Reports what held it up, if anything did, and then sets Job::blamed.
+  /// The job ends. Reports what held it up, if anything did, and then sets Job::cause_found.
   void conclude();
   /// mpirun ended the launch itself, `how`, for a reason that conclude() did not find.
   void report_given_up(std::string_view how, PacketRef packet);
@@ -36,7 +36,7 @@ class Launch {
   void progress(PacketRef packet);
   void on_due(Time now);
   bool stalled() const;
-  /// Reports the best explanation for the stall, and gives whether there is one.
+  /// Reports the best explanation for the stall, and returns whether there is one.
   bool explain_stall(Severity severity);
   Party missing_party();
   std::string callbacks_text() const;

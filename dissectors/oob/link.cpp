@@ -16,105 +16,96 @@ constexpr std::size_t kKeptOfOpaque = 64;
 
 }  // namespace
 
-Link::Direction::Direction(Link& link, Side side)
-    : Framer(link.commons_.out, link.commons_.buffered_bytes, link.connection().ends[side].from_start),
-      link_(link),
-      side_(side) {}
+Link::Link(Connection& connection, TrackerState& state, Jobs& jobs, std::optional<Layout> layout)
+    : FramedConnection(connection, state.out, state.buffered_bytes),
+      state_(state),
+      jobs_(jobs),
+      layout_(layout),
+      ends_(connection),
+      flows_(state.out.open_conversation(protocol(), Party::of(ends_[0].endpoint),
+                                         Party::of(ends_[1].endpoint))),
+      silence_(state.out, *this, ends_, flows_),
+      short_header_timer_(state.out.timers(), [this](Time) { on_short_header(); }) {}
 
-net::Framer::Measure Link::Direction::measure(Bytes head) const {
-  if (!link_.layout_) {
-    const Sighting sighting = sight_handshake(head);
-    if (sighting.strength == Sighting::Strength::undecided) return Measure::more(head.size() + 1);
-    link_.layout_ = sighting.strength == Sighting::Strength::none ? sight_echo(head) : sighting.layout;
-    if (!link_.layout_) return Measure::invalid();
+Link::Measure Link::measure(Side /*side*/, Bytes head) {
+  if (!layout_) {
+    const Detection detection = detect_handshake(head);
+    if (detection.strength == Detection::Strength::undecided) return Measure::more(head.size() + 1);
+    layout_ = detection.strength == Detection::Strength::none ? detect_echo(head) : detection.layout;
+    if (!layout_) return Measure::invalid();
   }
-  const Shape& shape = shape_of(*link_.layout_);
+  const Shape& shape = shape_of(*layout_);
   if (head.size() < shape.size) return Measure::more(shape.size);
   const Header header = header_at(head, shape.layout);
   if (header.defect != nullptr) return Measure::invalid();
-  const bool opaque = header.type == Type::user && shape.layout != Layout::a36 && link_.any_message_ &&
-                      topic_of(link_.era_, header.tag) == Topic::opaque &&
-                      !link_.commons_.out.needs().payloads;
+  const bool opaque = header.type == Type::user && shape.layout != Layout::a36 && any_message_ &&
+                      topic_of(era_, header.tag) == Topic::opaque && !state_.out.needs().payloads;
   return Measure::known(shape.size + header.length,
                         shape.size + (opaque ? kKeptOfOpaque : limit.message_bytes.cap));
 }
 
-net::Framer::Search Link::Direction::search(Bytes bytes) const {
-  if (!link_.layout_) {
-    const Sighting sighting = sight_messages(bytes);
-    if (sighting.strength != Sighting::Strength::none) link_.layout_ = sighting.layout;
+Link::Search Link::search(Side /*side*/, Bytes bytes) {
+  if (!layout_) {
+    const Detection detection = detect_messages(bytes);
+    if (detection.strength != Detection::Strength::none) layout_ = detection.layout;
   }
-  if (const auto start = link_.layout_ ? find_user_header(bytes, *link_.layout_) : std::nullopt)
-    return {true, *start};
-  const std::size_t header = link_.layout_ ? shape_of(*link_.layout_).size : kLongestHeader;
+  if (const auto start = layout_ ? find_user_header(bytes, *layout_) : std::nullopt) return {true, *start};
+  const std::size_t header = layout_ ? shape_of(*layout_).size : kLongestHeader;
   return {false, bytes.size() - std::min(bytes.size(), header - 1)};
-}
-
-Link::Link(Connection& connection, Commons& commons, Jobs& jobs, std::optional<Layout> layout)
-    : StreamReader(connection),
-      commons_(commons),
-      jobs_(jobs),
-      layout_(layout),
-      directions_{Direction(*this, 0), Direction(*this, 1)},
-      peers_{Peer{connection.ends[0].endpoint}, Peer{connection.ends[1].endpoint}},
-      short_header_timer_(commons.out.timers(), [this](Time) { on_short_header(); }) {
-  const auto flows =
-      commons.out.open_conversation(protocol(), Party::of(peers_[0].endpoint), Party::of(peers_[1].endpoint));
-  flows_ = {&flows.forward, &flows.backward};
 }
 
 EvictionRank Link::eviction_rank() const {
   using enum EvictionRank::Tier;
-  return {wait_ != 0      ? waiting
-          : !any_message_ ? unconfirmed
-          : closed_       ? closed
-                          : live,
-          std::max(flows_[0]->last_time, flows_[1]->last_time)};
+  return {short_header_wait_ != 0 || silence_.waiting() ? waiting
+          : !any_message_                               ? unconfirmed
+          : closed_                                     ? closed
+                                                        : live,
+          std::max(flow(0).last_time, flow(1).last_time)};
 }
 
 void Link::on_bytes(Side side, const StreamBytes& bytes) {
-  directions_[side].add(bytes);
+  FramedConnection::on_bytes(side, bytes);
   if (!any_message_ && !closed_ && side == connection().dialer)
-    short_header_timer_.arm(bytes.packet.time + commons_.silence_patience / 2);
+    short_header_timer_.arm(bytes.packet.time + state_.silence_timeout / 2);
 }
 
 void Link::on_gap(Side side, const StreamGap& gap) {
-  directions_[side].skip(gap);
-  note_missed(side);
+  FramedConnection::on_gap(side, gap);
+  ends_.note_missed(side);
 }
 
 void Link::on_invalid(Side side, const net::Framed& head) {
   if (head.guessed) return;
   const bool opening = !any_message_;
   if (opening && !layout_ && may_be_probe(head.data.captured)) return;
-  commons_.out.raise(finding.malformed, *flows_[side], head.packet, [&] {
-    return fmt::format("{} sent {} {} that are no {}header (packet {})", flows_[side]->src.name,
-                       flows_[side]->dst.name, opening ? "opening bytes" : "bytes",
+  state_.out.raise(finding.malformed, flow(side), head.packet, [&] {
+    return fmt::format("{} sent {} {} that are no {}header (packet {})", flow(side).src.name,
+                       flow(side).dst.name, opening ? "opening bytes" : "bytes",
                        layout_ ? fmt::format("{} ", shape_of(*layout_).name) : "OOB ",
                        head.packet.id.record());
   });
-  note_missed(side);
-  if (opening && layout_) directions_[side].stop();
+  ends_.note_missed(side);
+  if (opening && layout_) framer(side).stop();
 }
 
 void Link::on_message(Side side, const net::Framed& framed) {
   if (!any_message_) era_ = era_of(*layout_, header_at(framed.data.captured, *layout_));
-  if (watched_ && era_ < Era::v1_8) era_ = std::min(watched_->job.era(), Era::v1_5);
+  if (tracked() && era_ < Era::v1_8) era_ = std::min(tracked()->job.era(), Era::v1_5);
   const Decoded message = decode(framed.data, dialect());
   const Header& header = message.header;
   if (framed.guessed && (message.defect != nullptr ||
                          (header.type == Type::user && !header.origin.same_mpirun(header.destination))))
     return;
-  if (!std::exchange(any_message_, true)) commons_.out.end_wait(wait_);
+  if (!std::exchange(any_message_, true)) state_.out.end_wait(short_header_wait_);
   if (framed.whole && header.length > limit.message_bytes.cap &&
       framed.data.captured.size() >= limit.message_bytes.cap && framed.data.cut()) {
-    commons_.out.limit_reached(limit.message_bytes);
+    state_.out.limit_reached(limit.message_bytes);
   }
 
-  flows_[side]->count(static_cast<std::uint8_t>(header.type), framed.data.length, framed.packet.time);
+  flow(side).count(static_cast<std::uint8_t>(header.type), framed.data.length, framed.packet.time);
   if (message.defect != nullptr) {
-    note_missed(side);
-    commons_.out.raise(finding.malformed, *flows_[side], framed.packet, [&] {
+    ends_.note_missed(side);
+    state_.out.raise(finding.malformed, flow(side), framed.packet, [&] {
       return Evidence(fmt::format("tag {} from {}: {} (packet {})", header.tag, header.origin.role(),
                                   message.defect, framed.packet.id.record()),
                       "Compare the builds on both nodes: debug and ordinary builds pack differently.");
@@ -124,7 +115,7 @@ void Link::on_message(Side side, const net::Framed& framed) {
   if (header.type == Type::ident) on_ident(side, message, framed.packet, readings);
   if (header.type == Type::probe) on_probe(side, header, framed.packet, readings);
   if (header.type == Type::user) on_user(side, message, framed.packet, readings);
-  if (commons_.out.needs().messages) publish(side, framed, message, readings);
+  if (state_.out.needs().messages) publish(side, framed, message, readings);
 }
 
 void Link::publish(Side side, const net::Framed& framed, const Decoded& message, const Readings& readings) {
@@ -134,9 +125,9 @@ void Link::publish(Side side, const net::Framed& framed, const Decoded& message,
       .malformed = message.defect != nullptr,
       .refusal = handshake != nullptr && handshake->refusal,
       .handshake = message.header.type == Type::ident || std::holds_alternative<Callbacks>(message.body)};
-  commons_.out.publish(*flows_[side],
-                       {&protocol(), static_cast<std::uint8_t>(message.header.type), marks, framed.packet,
-                        framed.data, framed.extents, Context::of(dialect()), readings.view()});
+  state_.out.publish(flow(side),
+                     {&protocol(), static_cast<std::uint8_t>(message.header.type), marks, framed.packet,
+                      framed.data, framed.extents, Context::of(dialect()), readings.view()});
 }
 
 bool Link::answers_request(Side side, Type type, PacketRef packet, Readings& readings) {
@@ -146,10 +137,10 @@ bool Link::answers_request(Side side, Type type, PacketRef packet, Readings& rea
     const Duration latency = packet.time - request_->packet.time;
     readings.add(field.answers, request_->packet.id);
     readings.add(field.latency, latency);
-    flows_[request_->side]->latency.record(latency);
-    commons_.out.publish(Operation{flows_[request_->side]->id,
-                                   name_of(kTypeNames, static_cast<std::uint8_t>(type)), request_->packet,
-                                   packet.time});
+    flow(request_->side).latency.record(latency);
+    state_.out.publish(Operation{flow(request_->side).id,
+                                 name_of(kTypeNames, static_cast<std::uint8_t>(type)), request_->packet,
+                                 packet.time});
   }
   return true;
 }
@@ -166,57 +157,57 @@ void Link::on_ident(Side side, const Decoded& message, PacketRef packet, Reading
   }
   const Side listener = answer ? side : other(side);
   const Name& listener_name = answer ? header.origin : header.destination;
-  if (!watched_) join(jobs_.of_listener(peers_[listener].endpoint, listener_name, dialect()));
-  name_ends(side, header.origin, header.destination);
-  if (outsider_) return;
-  jobs_.listen(watched_, peers_[listener].endpoint, listener_name.vpid);
+  if (!tracked()) join(jobs_.of_listener(ends_[listener].endpoint, listener_name, dialect()));
+  ends_.name(side, header.origin, header.destination);
+  if (ends_.foreign()) return;
+  jobs_.listen(tracked(), ends_[listener].endpoint, listener_name.vpid);
 
-  Launch& launch = watched_->launch;
+  Launch& launch = tracked()->launch;
   const std::uint64_t id = connection().id;
   if (!answer) {
-    if (version_known) launch.on_greeting(id, {peers_[side], peers_[listener], *layout_, version_, packet});
+    if (version_known) launch.on_ident(id, {ends_[side], ends_[listener], *layout_, version_, packet});
     if (!connection().ends[listener].seen()) launch.handshakes().forget(id);
     return;
   }
   established_ = !handshake->refusal;
-  established_&& version_known ? launch.handshakes().on_answer(id, *layout_, version_)
-                               : launch.handshakes().forget(id);
+  if (established_ && version_known) return launch.handshakes().on_answer(id, *layout_, version_);
+  launch.handshakes().forget(id);
 }
 
 void Link::on_probe(Side side, const Header& header, PacketRef packet, Readings& readings) {
   if (established_) return;
-  outsider_ = true;
-  directions_[side].stop();  // a request for all layouts is longer than this one's header
+  ends_.mark_foreign();
+  framer(side).stop();  // fabprobe's PROBE suits all layouts, so it may be longer than this header
   if (answers_request(side, Type::probe, packet, readings) && header.origin.is_daemon()) {
-    const Endpoint& listener = peers_[side].endpoint;
-    if (!watched_) join(jobs_.of_listener(listener, header.origin, dialect()));
-    peers_[side].vpid = header.origin.vpid;
-    jobs_.listen(watched_, listener, header.origin.vpid);
+    const Endpoint& listener = ends_[side].endpoint;
+    if (!tracked()) join(jobs_.of_listener(listener, header.origin, dialect()));
+    ends_.set_vpid(side, header.origin.vpid);
+    jobs_.listen(tracked(), listener, header.origin.vpid);
   }
 }
 
 void Link::on_user(Side side, const Decoded& message, PacketRef packet, Readings& readings) {
   const Header& header = message.header;
   if (header.tag < limit.tags.cap) {
-    ++commons_.tags[header.tag];
+    ++state_.tags[header.tag];
   } else {
-    commons_.out.limit_reached(limit.tags);
+    state_.out.limit_reached(limit.tags);
   }
-  if (!watched_) join(jobs_.of(header.destination, dialect()));
-  if (!std::exchange(established_, true)) watched_->launch.handshakes().forget(connection().id);
+  if (!tracked()) join(jobs_.of(header.destination, dialect()));
+  if (!std::exchange(established_, true)) tracked()->launch.handshakes().forget(connection().id);
   if (!header.origin.is_daemon() || !header.origin.same_mpirun(header.destination)) return;
-  if (!ends_named_) infer_ends(side, message);
+  if (!ends_.named()) ends_.infer(side, header, era_);
 
-  const bool first_hop = ends_named_ && peers_[side].vpid == header.origin.vpid;
-  if (ends_named_ && !first_hop) readings.add(field.relayed, 1);
-  if (!outsider_) pass_on(message, first_hop, packet);
-  if (watched_->job.seen_starting && !connection().ends[other(side)].seen()) note_missed(other(side));
+  const bool first_hop = ends_.named() && ends_[side].vpid == header.origin.vpid;
+  if (ends_.named() && !first_hop) readings.add(field.relayed, 1);
+  if (!ends_.foreign()) pass_on(message, first_hop, packet);
+  if (tracked()->job.seen_starting && !connection().ends[other(side)].seen()) ends_.note_missed(other(side));
 }
 
 void Link::pass_on(const Decoded& message, bool first_hop, PacketRef packet) {
   const Header& header = message.header;
-  Launch& launch = watched_->launch;
-  Run& run = watched_->run;
+  Launch& launch = tracked()->launch;
+  Run& run = tracked()->run;
   if (const auto* stdio = std::get_if<Stdio>(&message.body)) {
     run.on_stdio(header, *stdio, connection().id, first_hop, packet);
   } else if (const auto* reports = std::get_if<RankReports>(&message.body)) {
@@ -226,7 +217,7 @@ void Link::pass_on(const Decoded& message, bool first_hop, PacketRef packet) {
   } else if (const auto* callbacks = std::get_if<Callbacks>(&message.body)) {
     // Of the releases with this header, only 1.5 and 1.6 give a host.
     if (era_ == Era::v1_3 && !callbacks->daemons.empty() && !callbacks->daemons[0].host.empty()) {
-      watched_->job.dialect->era = era_ = Era::v1_5;
+      tracked()->job.dialect->era = era_ = Era::v1_5;
     }
     launch.on_callbacks(*callbacks, packet);
   } else if (const auto* list = std::get_if<NodeList>(&message.body)) {
@@ -239,22 +230,85 @@ void Link::pass_on(const Decoded& message, bool first_hop, PacketRef packet) {
     launch.on_warm_up(header.origin.vpid, packet);
   } else if (const Topic topic = topic_of(era_, header.tag);
              topic == Topic::broadcast || topic == Topic::command) {
-    watched_->job.orders_missed = true;
+    tracked()->job.orders_missed = true;
   }
+}
+
+void Link::join(Jobs::Handle tracked) {
+  if (!closed_) ++tracked->job.open_links;
+  ends_.join(std::move(tracked));
+}
+
+void Link::on_event(const StreamEvent& event) {
+  using enum StreamEvent::Kind;
+  switch (event.kind) {
+    case fin:
+    case reset: return on_close(event.side, event.packet);
+    case resend:
+    case keepalive:
+      if (established_ && !closed_) silence_.on_retry(event.side, event.packet);
+      return;
+    case answered: return silence_.on_answered(event.side);
+    case forgotten:
+      ends_.mark_foreign();  // it was not seen to close, so nobody is to blame
+      return on_close(event.side, event.packet);
+    default: return;
+  }
+}
+
+void Link::on_short_header() {
+  if (any_message_ || closed_ || !layout_) return;
+  const Side dialer = *connection().dialer;
+  const std::size_t sent = framer(dialer).partial().size();
+  const Jobs::Handle tracked = jobs_.listening_at(ends_[other(dialer)].endpoint);
+  if (sent == 0 || sent >= shape_of(*layout_).size || !tracked || connection().ends[dialer].behind_hole ||
+      ends_.missed(dialer))
+    return;
+  const Job& job = tracked->job;
+  job.wait(
+      short_header_wait_, finding.malformed, flow(dialer),
+      {job.party(*job.find(ends_[other(dialer)].endpoint)), flow(dialer).src, "to send the rest of a header",
+       fmt::format("{} of {} bytes came; it serves nobody else meanwhile", sent, shape_of(*layout_).size),
+       connection().ends[dialer].last_bytes});
+}
+
+void Link::on_close(Side side, PacketRef packet) {
+  if (std::exchange(closed_, true)) return;
+  const bool gave_up = silence_.on_close(side);
+  state_.out.end_wait(short_header_wait_);
+  if (!tracked()) return;
+
+  --tracked()->job.open_links;
+  Handshakes& handshakes = tracked()->launch.handshakes();
+  if (!ends_.foreign() && !established_ && request_ && request_->side != side)
+    handshakes.on_hang_up(connection().id);
+  handshakes.forget(connection().id);
+  if (gave_up) return tracked()->run.on_cut_off(ends_[other(side)]);
+  if (ends_.foreign() || !established_) return;
+  const bool both_seen = std::ranges::all_of(
+      connection().ends, [](const Connection::End& end) { return end.seen() && !end.behind_hole; });
+  tracked()->run.on_close({ends_[side], ends_[other(side)], ends_.is_child(side), both_seen,
+                           packet.time - connection().first.time, packet});
+}
+
+void Link::retire() {
+  ends_.mark_foreign();
+  on_close(0, state_.out.packet());
+  for (Side side = 0; side < 2; ++side) state_.out.retire(flow(side));
 }
 
 void Link::report(Report& report) const {
   if (!any_message_) return;
   for (const Side side : {Side{0}, Side{1}}) {
     const auto role = [this](Side of) {
-      const auto vpid = peers_[of].vpid;
+      const auto vpid = ends_[of].vpid;
       return !vpid ? Value() : *vpid == kMpirun ? Value("mpirun") : Value(fmt::format("daemon {}", *vpid));
     };
-    report.figures(*flows_[side], {{"sender", role(side), "Sender"},
-                                   {"receiver", role(other(side)), "Receiver"},
-                                   {"layout", shape_of(*layout_).name},
-                                   {"version", version_.empty() ? Value() : Value(version_)},
-                                   {"closed", closed_}});
+    report.figures(flow(side), {{"sender", role(side), "Sender"},
+                                {"receiver", role(other(side)), "Receiver"},
+                                {"layout", shape_of(*layout_).name},
+                                {"version", version_.empty() ? Value() : Value(version_)},
+                                {"closed", closed_}});
   }
 }
 

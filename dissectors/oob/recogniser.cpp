@@ -7,7 +7,7 @@
 namespace fabscope::oob {
 namespace {
 
-using Strength = Sighting::Strength;
+using Strength = Detection::Strength;
 
 constexpr std::uint32_t kHighestTag = 127;
 constexpr std::uint32_t kMostLocalJobs = 4096;
@@ -24,7 +24,7 @@ std::string_view part_of(Bytes bytes, std::size_t offset, std::size_t length) {
 
 bool all_zero(std::string_view bytes) { return bytes.find_first_not_of('\0') == std::string_view::npos; }
 
-/// Such characters, then only NULs.
+/// Allowed characters, then only NULs.
 bool is_padded(std::string_view slot, bool (*allowed)(char)) {
   return all_zero({std::ranges::find_if_not(slot, allowed), slot.end()});
 }
@@ -59,7 +59,7 @@ bool is_acknowledgement(std::string_view payload) {
   return payload == "\0\0"sv || (payload.starts_with("\0\1"sv) && is_version(payload.substr(2)));
 }
 
-/// The bytes that are fixed in an IDENT, as far as they have come.
+/// Checks those of an IDENT's fixed bytes that have come.
 bool may_be_handshake(Bytes bytes, const Shape& shape) {
   if (bytes.size() > shape.type_byte && !has_type(bytes, shape, Type::ident)) return false;
   if (shape.layout == Layout::a36) return all_zero(part_of(bytes, 0, 8)) && all_zero(part_of(bytes, 28, 8));
@@ -121,8 +121,8 @@ Strength handshake_strength(Bytes bytes, const Shape& shape) {
 
 }  // namespace
 
-Sighting sight_handshake(Bytes opening) {
-  Sighting best;
+Detection detect_handshake(Bytes opening) {
+  Detection best;
   for (const Shape& shape : kShapes) {
     const Strength strength = handshake_strength(opening, shape);
     if (strength > best.strength) best = {strength, shape.layout};
@@ -137,7 +137,7 @@ bool may_be_probe(Bytes opening) {
   });
 }
 
-std::optional<Layout> sight_echo(Bytes reply) {
+std::optional<Layout> detect_echo(Bytes reply) {
   for (const Shape& shape : kShapes) {
     if (reply.size() != shape.size || !has_type(reply, shape, Type::probe)) continue;
     const Header header = header_at(reply, shape.layout);
@@ -166,8 +166,8 @@ std::optional<std::size_t> find_user_header(Bytes bytes, Layout layout) {
   return std::nullopt;
 }
 
-Sighting sight_messages(Bytes bytes) {
-  Sighting best;
+Detection detect_messages(Bytes bytes) {
+  Detection best;
   for (const Shape& shape : kShapes) {
     const auto start = find_user_header(bytes, shape.layout);
     if (!start) continue;

@@ -6,7 +6,7 @@
 /// Tells OOB from other TCP traffic by its bytes alone: there is no magic number and no fixed port.
 namespace fabscope::oob {
 
-struct Sighting {
+struct Detection {
   enum class Strength : std::uint8_t {
     none,
     undecided,  ///< more bytes are needed
@@ -19,15 +19,16 @@ struct Sighting {
 };
 
 /// An IDENT as the first bytes of a direction.
-Sighting sight_handshake(Bytes opening);
+Detection detect_handshake(Bytes opening);
 /// Whether the first bytes of a direction may be a PROBE. Only its echo tells the layout.
 bool may_be_probe(Bytes opening);
 /// The layout, if the bytes are exactly the echo of a PROBE.
-std::optional<Layout> sight_echo(Bytes reply);
+std::optional<Layout> detect_echo(Bytes reply);
 
-/// The first believable USER header that the bytes hold whole, and that what follows it does not belie.
+/// The first believable USER header that the bytes hold whole. If they reach the next header, that must be
+/// believable too.
 std::optional<std::size_t> find_user_header(Bytes bytes, Layout layout);
 /// USER messages anywhere in the bytes.
-Sighting sight_messages(Bytes bytes);
+Detection detect_messages(Bytes bytes);
 
 }  // namespace fabscope::oob

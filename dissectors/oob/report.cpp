@@ -29,9 +29,9 @@ Value address_of(const Daemon& daemon) {
 std::string_view stage_text(const Job& job) {
   if (job.ending) {
     if (job.stage != Job::Stage::launched) return job.seen_starting ? "ended before the launch" : "ended";
-    return job.ranks_reported == 0 && job.blamed ? "ended before any rank ran"
-           : job.blamed                          ? "ended early"
-                                                 : "ended";
+    return job.ranks_reported == 0 && job.cause_found ? "ended before any rank ran"
+           : job.cause_found                          ? "ended early"
+                                                      : "ended";
   }
   if (job.stage == Job::Stage::launched) {
     return job.ranks_reported > 0 && job.ranks_alive == 0 ? "done but for the exit order" : "running";
@@ -142,7 +142,7 @@ class JobsReport {
       if (!rank.state || rank.failed != failed) continue;
       const Value number =
           key.first == 1 ? Value(key.second) : Value(fmt::format("{}.{}", key.first, key.second));
-      const bool alive = fate_of(job.era(), *rank.state) == Fate::alive;
+      const bool alive = outcome_of(job.era(), *rank.state) == Outcome::alive;
       rank_rows_.rows.push_back({job.name, number, host_of(job, rank), rank.pid,
                                  state_text(job.era(), *rank.state),
                                  alive ? Value() : Value(rank.exit_code)});
@@ -182,15 +182,15 @@ class JobsReport {
 
 }  // namespace
 
-void report_jobs(const Jobs& jobs, const Commons& commons, Report& report) {
+void report_jobs(const Jobs& jobs, const TrackerState& state, Report& report) {
   if (jobs.all().empty()) return;
   Value::Object tags;
-  for (const auto& [tag, count] : commons.tags) tags.push_back({decimal_key(tag), count});
+  for (const auto& [tag, count] : state.tags) tags.push_back({decimal_key(tag), count});
   report.fact("tags", std::move(tags));
-  report.fact("stdout_bytes", commons.stdout_bytes);
+  report.fact("stdout_bytes", state.stdout_bytes);
 
   JobsReport tables;
-  for (const Jobs::Handle& watched : jobs.all()) tables.add(watched->job);
+  for (const Jobs::Handle& tracked : jobs.all()) tables.add(tracked->job);
   std::move(tables).write(report);
   report.status(jobs.all().size() == 1 ? status_of(jobs.all().back()->job)
                                        : fmt::format("of {} Open MPI jobs, the latest: {}", jobs.all().size(),

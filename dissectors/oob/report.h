@@ -6,6 +6,6 @@
 namespace fabscope::oob {
 
 /// The jobs as facts, tables and a status.
-void report_jobs(const Jobs& jobs, const Commons& commons, Report& report);
+void report_jobs(const Jobs& jobs, const TrackerState& state, Report& report);
 
 }  // namespace fabscope::oob

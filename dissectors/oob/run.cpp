@@ -10,7 +10,7 @@ namespace {
 using Action = Order::Action;
 
 /// After the order to exit, a daemon gives its ranks two rounds of signals a second apart before it closes.
-constexpr Duration kLongestGoodbye = 5s;
+constexpr Duration kLongestShutdown = 5s;
 /// Long enough for a hole in the capture, which may hide the last reports, to show.
 constexpr Duration kHoleGrace = 1500ms;
 constexpr std::int32_t kSignalBase = 128;
@@ -33,10 +33,10 @@ std::string_view signal_name(std::int32_t signal) {
 Evidence failure_of(Era era, const Rank& rank) {
   const std::int32_t code = rank.exit_code.value_or(0);
   const std::string state = state_text(era, *rank.state);
-  switch (fate_of(era, *rank.state)) {
-    case Fate::not_started: return fmt::format("could not be started: {} with code {}", state, code);
-    case Fate::aborted: return fmt::format("called MPI_Abort with code {}", code);
-    case Fate::signalled: {
+  switch (outcome_of(era, *rank.state)) {
+    case Outcome::not_started: return fmt::format("could not be started: {} with code {}", state, code);
+    case Outcome::aborted: return fmt::format("called MPI_Abort with code {}", code);
+    case Outcome::signalled: {
       if (code <= kSignalBase) break;
       const std::int32_t signal = code - kSignalBase;
       const std::string_view name = signal_name(signal);
@@ -56,7 +56,7 @@ Evidence failure_of(Era era, const Rank& rank) {
 }  // namespace
 
 Run::Run(Job& job, Launch& launch)
-    : job_(job), launch_(launch), timer_(job.commons.out.timers(), [this](Time) { finish(); }) {}
+    : job_(job), launch_(launch), timer_(job.state.out.timers(), [this](Time) { finish(); }) {}
 
 void Run::on_launched(PacketRef packet) {
   launch_.on_all_in();
@@ -73,7 +73,7 @@ void Run::on_stdio(const Header& header, const Stdio& stdio, std::uint64_t link,
   if (first_hop || daemon.output_link == 0) daemon.output_link = link;
   if (daemon.output_link != link) return;
   if (stdio.stream == kStdout) {
-    job_.commons.stdout_bytes += stdio.length;
+    job_.state.stdout_bytes += stdio.length;
   } else {
     job_.append_stderr(job_.rank({stdio.rank->local_job, stdio.rank->vpid}), stdio.text);
   }
@@ -90,10 +90,10 @@ void Run::on_reports(const Header& header, const RankReports& reports, PacketRef
 
 void Run::update_rank(const Name& name, std::uint32_t vpid, const RankReport& report, PacketRef packet) {
   Rank& rank = job_.rank({name.local_job, name.vpid});
-  const Fate fate = fate_of(job_.era(), report.state);
-  const Fate before = rank.state ? fate_of(job_.era(), *rank.state) : Fate::alive;
+  const Outcome outcome = outcome_of(job_.era(), report.state);
+  const Outcome before = rank.state ? outcome_of(job_.era(), *rank.state) : Outcome::alive;
   // A relay may repeat an older report, and PRRTE calls a failed rank TERMINATED afterwards.
-  if (before > Fate::ended || fate < before) return;
+  if (before > Outcome::ended || outcome < before) return;
 
   Daemon& daemon = job_.arrive(rank.daemon.value_or(vpid));
   if (!rank.state) {
@@ -101,30 +101,31 @@ void Run::update_rank(const Name& name, std::uint32_t vpid, const RankReport& re
     for (std::uint32_t* count : {&daemon.ranks, &daemon.ranks_alive, &job_.ranks_reported, &job_.ranks_alive})
       ++*count;
   }
-  if (before == Fate::alive && fate != Fate::alive) {
+  if (before == Outcome::alive && outcome != Outcome::alive) {
     --daemon.ranks_alive;
     --job_.ranks_alive;
     // PRRTE reports the ranks that it kills as having ended well.
-    if (end_order_ && (end_order_ == Action::kill || fate != Fate::ended)) ++ranks_brought_down_;
+    if (end_order_ && (end_order_ == Action::kill || outcome != Outcome::ended)) ++ranks_killed_with_job_;
   }
   rank.state = report.state;
   if (report.exit_code) rank.exit_code = report.exit_code;
   if (report.pid.value_or(0) != 0) rank.pid = report.pid;
 
-  const bool bad = fate > Fate::killed_by_order || (fate == Fate::ended && report.exit_code.value_or(0) != 0);
-  const bool brought_down = (end_order_ || job_.ending) && fate != Fate::not_started;
-  if (bad && !brought_down && !std::exchange(rank.failed, true)) report_failure(name, rank, packet);
+  const bool bad =
+      outcome > Outcome::killed_by_order || (outcome == Outcome::ended && report.exit_code.value_or(0) != 0);
+  const bool killed_with_job = (end_order_ || job_.ending) && outcome != Outcome::not_started;
+  if (bad && !killed_with_job && !std::exchange(rank.failed, true)) report_failure(name, rank, packet);
 }
 
 void Run::report_failure(const Name& name, const Rank& rank, PacketRef packet) {
   ++job_.ranks_failed;
-  job_.blamed = true;
-  const Fate fate = fate_of(job_.era(), *rank.state);
-  const FindingKind& kind = fate == Fate::not_started                             ? finding.launch_failed
-                            : fate == Fate::aborted || aborted_on_ == rank.daemon ? finding.rank_aborted
-                                                                                  : finding.rank_failed;
+  job_.cause_found = true;
+  const Outcome outcome = outcome_of(job_.era(), *rank.state);
+  const FindingKind& kind = outcome == Outcome::not_started ? finding.launch_failed
+                            : outcome == Outcome::aborted || aborted_on_ == rank.daemon ? finding.rank_aborted
+                                                                                        : finding.rank_failed;
   const Party party = job_.party(*rank.daemon).renamed(name.role() + " of " + job_.label());
-  job_.commons.out.raise(kind, party, packet, [&] {
+  job_.state.out.raise(kind, party, packet, [&] {
     Evidence evidence = failure_of(job_.era(), rank);
     const std::string node = job_.node_text(*rank.daemon);
     evidence.text =
@@ -147,7 +148,7 @@ void Run::on_help(const Header& header, const Help& help) {
 }
 
 void Run::on_order(const Header& header, const Order& order, PacketRef packet) {
-  if (order.inflated_size > limit.inflated_bytes.cap) job_.commons.out.limit_reached(limit.inflated_bytes);
+  if (order.inflated_size > limit.inflated_bytes.cap) job_.state.out.limit_reached(limit.inflated_bytes);
   if (order.broadcast)
     job_.daemon(header.destination.vpid).last_order_compressed = order.inflated_size.has_value();
   switch (order.action) {
@@ -168,7 +169,7 @@ void Run::on_end_order(const Order& order, PacketRef packet) {
     return;
   }
   launch_.conclude();
-  if (order.action == Action::halt && !job_.blamed) {
+  if (order.action == Action::halt && !job_.cause_found) {
     if (suspected_) {
       report_loss(*suspected_);
     } else if (job_.stage == Job::Stage::starting && job_.seen_starting) {
@@ -191,24 +192,24 @@ void Run::on_end_order(const Order& order, PacketRef packet) {
 }
 
 void Run::finish() {
-  if (const auto order = std::exchange(unexplained_order_, {}); order && !job_.blamed)
+  if (const auto order = std::exchange(unexplained_order_, {}); order && !job_.cause_found)
     report_interruption(*order);
 }
 
 void Run::report_interruption(PacketRef packet) {
-  Publisher& out = job_.commons.out;
+  Publisher& out = job_.state.out;
   const Party party = job_.party(kMpirun).renamed(job_.label());
   if (aborted_on_) {
-    job_.blamed = true;
+    job_.cause_found = true;
     return out.raise(finding.rank_aborted, party, packet, [&] {
       return fmt::format("a rank of {} called MPI_Abort (before packet {})", job_.party(*aborted_on_).name,
                          packet.id.record());
     });
   }
   const bool unlaunched = job_.stage == Job::Stage::starting && job_.seen_starting && !job_.orders_missed;
-  const std::uint32_t running = job_.ranks_alive + ranks_brought_down_;
+  const std::uint32_t running = job_.ranks_alive + ranks_killed_with_job_;
   if (!unlaunched && (running == 0 || job_.reports_missed)) return;
-  job_.blamed = true;
+  job_.cause_found = true;
   out.raise(finding.interrupted, party, packet, [&] {
     return fmt::format("{} ended {} {} (packet {})", job_.party(kMpirun).name, job_.label(),
                        unlaunched
@@ -225,11 +226,11 @@ void Run::on_daemon_exit(const Header& header, const DaemonExit& exit, PacketRef
   const std::string how = fmt::format("{} saw {} end with {}", job_.party(header.origin.vpid).name,
                                       job_.party(exit.vpid).name, wait_status_text(exit.wait_status));
   if (daemon.arrived || job_.stage != Job::Stage::starting) {
-    if (!job_.blamed)
+    if (!job_.cause_found)
       report_loss({{daemon.address.value_or(Endpoint()), exit.vpid},
                    packet,
                    fmt::format("{} (packet {})", how, packet.id.record())});
-  } else if (!job_.blamed) {
+  } else if (!job_.cause_found) {
     launch_.report_given_up(how, packet);
   }
   end(Job::Ending::collapse);
@@ -276,53 +277,52 @@ bool Run::mark_lost(const Peer& peer) {
 
 void Run::report_loss(const Loss& loss) {
   if (!mark_lost(loss.peer)) return;
-  job_.blamed = true;
+  job_.cause_found = true;
   const Party party =
       loss.peer.vpid || loss.peer.endpoint != Endpoint() ? job_.party(loss.peer) : Party{job_.label(), {}};
-  job_.commons.out.raise(finding.daemon_lost, party, loss.packet, [&] { return loss.evidence; });
+  job_.state.out.raise(finding.daemon_lost, party, loss.packet, [&] { return loss.evidence; });
 }
 
-void Run::on_parting(const Parting& parting) {
+void Run::on_close(const Close& close) {
   // A parent closes first when the job comes down, so a child that does was lost in its own right.
-  const bool expected = job_.ending && (job_.ending != Job::Ending::collapse || !parting.closer_is_child ||
+  const bool expected = job_.ending && (job_.ending != Job::Ending::collapse || !close.closer_is_child ||
                                         job_.stage == Job::Stage::starting);
   const auto all_done = [](std::uint32_t reported, std::uint32_t alive) {
     return reported > 0 && alive == 0;
   };
   if (expected || end_order_ || all_done(job_.ranks_reported, job_.ranks_alive))
     return end(Job::Ending::collapse);
-  if (parting.closer_is_child && parting.closer.vpid) {
-    const Daemon& daemon = job_.daemon(*parting.closer.vpid);
+  if (close.closer_is_child && close.closer.vpid) {
+    const Daemon& daemon = job_.daemon(*close.closer.vpid);
     if (all_done(daemon.ranks, daemon.ranks_alive)) return;
   }
   // PRRTE orders no halt after a loss. It hangs up on the others, which it never does after an order to exit.
-  if (suspected_ && job_.era() == Era::prrte && parting.both_seen && !parting.closer_is_child &&
+  if (suspected_ && job_.era() == Era::prrte && close.both_seen && !close.closer_is_child &&
       !job_.orders_missed) {
     report_loss(*suspected_);
     return end(Job::Ending::collapse);
   }
-  if (!parting.both_seen || job_.orders_missed ||
-      (!job_.seen_starting && parting.watched < kLongestGoodbye)) {
+  if (!close.both_seen || job_.orders_missed || (!job_.seen_starting && close.age < kLongestShutdown)) {
     if (!suspected_)
-      suspected_ = loss_of(parting.closer_is_child || parting.both_seen ? parting.closer : parting.other,
-                           parting.packet);
+      suspected_ =
+          loss_of(close.closer_is_child || close.both_seen ? close.closer : close.other, close.packet);
     return;
   }
   if (launch_.under_way()) {
     launch_.conclude();
-    if (!job_.blamed && !parting.closer_is_child && job_.seen_starting) {
-      launch_.report_given_up(job_.party(parting.closer).name + " closed its connection", parting.packet);
+    if (!job_.cause_found && !close.closer_is_child && job_.seen_starting) {
+      launch_.report_given_up(job_.party(close.closer).name + " closed its connection", close.packet);
     }
-    if (job_.blamed) return end(Job::Ending::collapse);
+    if (job_.cause_found) return end(Job::Ending::collapse);
   }
-  report_loss(loss_of(parting.closer, parting.packet));
+  report_loss(loss_of(close.closer, close.packet));
   end(Job::Ending::collapse);
 }
 
 void Run::on_cut_off(const Peer& peer) {
   mark_lost(peer);
   launch_.conclude();
-  job_.blamed = true;
+  job_.cause_found = true;
   end(Job::Ending::collapse);
 }
 
@@ -331,8 +331,8 @@ void Run::end(Job::Ending ending) {
   job_.ending = ending;
   launch_.stop();
   if (job_.stage == Job::Stage::launched) {
-    job_.commons.out.publish(
-        Operation{0, "RUN", job_.launch_order, job_.commons.out.now(), {}, {}, job_.label()});
+    job_.state.out.publish(
+        Operation{0, "RUN", job_.launch_order, job_.state.out.now(), {}, {}, job_.label()});
   }
 }
 

@@ -5,12 +5,12 @@
 namespace fabscope::oob {
 
 /// The first FIN or RST of a connection between two daemons.
-struct Parting {
+struct Close {
   Peer closer;
   Peer other;
   bool closer_is_child;
-  bool both_seen;    ///< the capture holds both directions, with no hole so far
-  Duration watched;  ///< how long the connection was in the capture
+  bool both_seen;  ///< the capture holds both directions, with no hole so far
+  Duration age;    ///< how long the connection was in the capture
   PacketRef packet;
 };
 
@@ -26,7 +26,7 @@ class Run {
   void on_help(const Header& header, const Help& help);
   void on_order(const Header& header, const Order& order, PacketRef packet);
   void on_daemon_exit(const Header& header, const DaemonExit& exit, PacketRef packet);
-  void on_parting(const Parting& parting);
+  void on_close(const Close& close);
   /// TCP gave up on the peer, and the connection has reported it.
   void on_cut_off(const Peer& peer);
   /// Judges an order to end that nothing has explained.
@@ -45,7 +45,7 @@ class Run {
   void on_end_order(const Order& order, PacketRef packet);
   void report_interruption(PacketRef packet);
   Loss loss_of(const Peer& peer, PacketRef packet) const;
-  /// Whether the loss is news.
+  /// False if the loss is already known, or follows from another.
   bool mark_lost(const Peer& peer);
   void report_loss(const Loss& loss);
   void end(Job::Ending ending);
@@ -56,7 +56,7 @@ class Run {
   std::optional<std::uint32_t> aborted_on_;
   std::optional<Order::Action> end_order_;  // the first
   std::optional<PacketRef> unexplained_order_;
-  std::uint32_t ranks_brought_down_ = 0;
+  std::uint32_t ranks_killed_with_job_ = 0;
   Timer timer_;
 };
 

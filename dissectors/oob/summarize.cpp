@@ -65,7 +65,7 @@ struct BodyWriter {
     if (reports.ranks.empty()) line << ": no ranks";
     write_list(reports.ranks, [this](const RankReport& report) {
       line << "rank " << report.rank << ' ' << state_text(era, report.state);
-      if (report.exit_code && fate_of(era, report.state) != Fate::alive)
+      if (report.exit_code && outcome_of(era, report.state) != Outcome::alive)
         line << " code " << *report.exit_code;
     });
   }

@@ -17,7 +17,7 @@ constexpr std::string_view kIfOobSilent =
     "MPI";
 
 Reply judge_echo(Bytes echo, Duration round_trip) {
-  const auto layout = oob::sight_echo(echo);
+  const auto layout = oob::detect_echo(echo);
   if (!layout)
     return {Outcome::foreign, "the answer is no echo of a PROBE, so this is not mpirun or a daemon",
             round_trip};

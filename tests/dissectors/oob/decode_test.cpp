@@ -180,8 +180,8 @@ TEST(OobRecognition, NotSmallIntegers) {
     Buffer bytes(8192);
     for (std::uint8_t& byte : bytes)
       byte = random() % 3 != 0 ? 0 : random() % 8 == 0 ? 0xff : static_cast<std::uint8_t>(random() % 6);
-    EXPECT_NE(sight_messages(bytes).strength, Sighting::Strength::sure) << round;
-    EXPECT_NE(sight_handshake(bytes).strength, Sighting::Strength::sure) << round;
+    EXPECT_NE(detect_messages(bytes).strength, Detection::Strength::sure) << round;
+    EXPECT_NE(detect_handshake(bytes).strength, Detection::Strength::sure) << round;
   }
 }
 

@@ -1,12 +1,12 @@
-#include "dissectors/mesh/roster.h"
+#include "dissectors/mesh/fleet_table.h"
 
 namespace fabscope::mesh {
 namespace {
 
 /// Longer than the longest wait between two dials, and than the interval of PERF, which names its sender.
-constexpr Duration kSettling = 1500ms;
+constexpr Duration kSettleTime = 1500ms;
 
-/// The same port, or on one host ports counted up from a common base.
+/// Whether they listen on the same port or, on one host, on a common base port plus their id.
 bool ports_alike(const Members& a, const Members& b) {
   for (const std::uint32_t ours : Systems(a.known)) {
     for (const std::uint32_t theirs : Systems(b.known)) {
@@ -35,7 +35,8 @@ bool share_unnamed(const Members& a, const Members& b) {
   });
 }
 
-bool kin(const Members& a, const Members& b, bool patient) {
+/// `settled` says that a contradiction has had time to show, so that weaker evidence will do.
+bool same_fleet(const Members& a, const Members& b, bool settled) {
   if (a.size != 0 && b.size != 0 && a.size != b.size) return false;
   bool shared = false;
   for (const std::uint32_t system : Systems(a.known & b.known)) {
@@ -43,20 +44,20 @@ bool kin(const Members& a, const Members& b, bool patient) {
     const Identity& theirs = b[system].identity;
     if (ours.address.port != 0 && theirs.address.port != 0) {
       if (ours.address != theirs.address) return false;
-      patient = true;
+      settled = true;
     }
     if (!ours.same_machine(theirs)) return false;
-    shared = shared || patient || ours.address.same_host(theirs.address);
+    shared = shared || settled || ours.address.same_host(theirs.address);
   }
-  return patient ? shared || share_unnamed(a, b) : shared && ports_alike(a, b);
+  return settled ? shared || share_unnamed(a, b) : shared && ports_alike(a, b);
 }
 
 }  // namespace
 
-Roster::Roster(Publisher& out, const Patience& patience)
-    : out_(out), patience_(patience), timer_(out.timers(), [this](Time) { settle(); }) {}
+FleetTable::FleetTable(Publisher& out, const Config& config)
+    : out_(out), config_(config), timer_(out.timers(), [this](Time) { settle(); }) {}
 
-Fleet* Roster::fleet_at(const Endpoint& listener, std::uint32_t& system) const {
+Fleet* FleetTable::fleet_at(const Endpoint& listener, std::uint32_t& system) const {
   for (const auto& fleet : fleets_) {
     for (const std::uint32_t candidate : Systems(fleet->members().known)) {
       if (fleet->members()[candidate].identity.address != listener) continue;
@@ -67,7 +68,8 @@ Fleet* Roster::fleet_at(const Endpoint& listener, std::uint32_t& system) const {
   return nullptr;
 }
 
-Fleet* Roster::fleet_dialling(const Endpoint& dialer, const Endpoint& listener, std::uint32_t& system) const {
+Fleet* FleetTable::fleet_dialling(const Endpoint& dialer, const Endpoint& listener,
+                                  std::uint32_t& system) const {
   for (const auto& fleet : fleets_) {
     bool uses_port = false;
     Mask on_host = 0;
@@ -83,7 +85,7 @@ Fleet* Roster::fleet_dialling(const Endpoint& dialer, const Endpoint& listener, 
   return nullptr;
 }
 
-void Roster::place(FleetHandle& handle, std::array<Identity, 2>& ends, PacketRef packet) {
+void FleetTable::place(FleetHandle& handle, std::array<Identity, 2>& ends, PacketRef packet) {
   Fleet* fleet = handle ? *handle : nullptr;
   for (Side side = 0; side < 2; ++side) {
     Identity& end = ends[side];
@@ -95,56 +97,57 @@ void Roster::place(FleetHandle& handle, std::array<Identity, 2>& ends, PacketRef
     if (end.system != system && end.system != kNone) home->members()[system].identity.address.port = 0;
     fleet = fleet == nullptr || fleet == home ? home : &merge_into_older(*fleet, *home);
   }
-  if (fleet == nullptr) fleet = &found();
+  if (fleet == nullptr) fleet = &add_fleet();
   handle = fleet->handle();
 
-  bool news = false;
+  bool is_new = false;
   for (const Identity& end : ends) {
-    news = (end.system != kNone ? fleet->enrol(end, packet) : note_unnamed(fleet->members(), end.address)) ||
-           news;
+    is_new = (end.system != kNone ? fleet->add_member(end, packet)
+                                  : note_unnamed(fleet->members(), end.address)) ||
+             is_new;
   }
-  if (!news) return;
-  merge_kin(fleet, false);
+  if (!is_new) return;
+  merge_matching(fleet, false);
   if (unsettled_.size() >= limit.fleets.cap) settle();
   unsettled_.push_back(handle);
-  timer_.arm(out_.now() + kSettling);
+  timer_.arm(out_.now() + kSettleTime);
 }
 
-Fleet& Roster::found() {
+Fleet& FleetTable::add_fleet() {
   if (fleets_.size() >= limit.fleets.cap) {
     out_.limit_reached(limit.fleets);
     const auto quietest =
         std::ranges::min_element(fleets_, {}, [](const auto& fleet) { return fleet->members().heard; });
-    (*quietest)->dissolve();
+    (*quietest)->end_conditions();
     fleets_.erase(quietest);
   }
-  Fleet& fleet = *fleets_.emplace_back(std::make_unique<Fleet>(out_, patience_));
+  Fleet& fleet = *fleets_.emplace_back(std::make_unique<Fleet>(out_, config_));
   fleet.members().heard = out_.now();
   return fleet;
 }
 
-Fleet& Roster::merge_into_older(Fleet& a, Fleet& b) {
+Fleet& FleetTable::merge_into_older(Fleet& a, Fleet& b) {
   auto older = std::ranges::find(fleets_, &a, &std::unique_ptr<Fleet>::get);
   auto younger = std::ranges::find(fleets_, &b, &std::unique_ptr<Fleet>::get);
   if (younger < older) std::swap(older, younger);
   for (const Endpoint& end : (*younger)->members().unnamed) note_unnamed((*older)->members(), end);
-  (*older)->absorb(**younger);
+  (*older)->merge(**younger);
   fleets_.erase(younger);
   return **older;
 }
 
-void Roster::merge_kin(Fleet* fleet, bool patient) {
+void FleetTable::merge_matching(Fleet* fleet, bool settled) {
   for (std::size_t index = 0; index < fleets_.size(); ++index) {
     Fleet& candidate = *fleets_[index];
-    if (&candidate == fleet || !kin(fleet->members(), candidate.members(), patient)) continue;
+    if (&candidate == fleet || !same_fleet(fleet->members(), candidate.members(), settled)) continue;
     fleet = &merge_into_older(*fleet, candidate);
-    index = SIZE_MAX;  // with its new members, it may be kin to those passed over
+    index = SIZE_MAX;  // start again: with its new members, it may match those passed over
   }
 }
 
-void Roster::settle() {
+void FleetTable::settle() {
   for (const FleetHandle& handle : std::exchange(unsettled_, {})) {
-    if (*handle != nullptr) merge_kin(*handle, true);
+    if (*handle != nullptr) merge_matching(*handle, true);
   }
   for (const auto& fleet : fleets_) {
     Members& members = fleet->members();

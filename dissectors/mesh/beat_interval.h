@@ -10,9 +10,10 @@
 
 namespace fabscope::mesh {
 
-/// Estimates ping_ms from one direction's beats. Extra beats follow a change, so only one that repeats the
-/// last counts; and stalls and loss distort some gaps, so most of the latest must agree.
-class Cadence {
+/// Estimates ping_ms from one direction's beats. A member sends extra beats after a change, so a gap counts
+/// only before a beat that repeats the last. Stalls and loss distort some gaps, so most of the latest must
+/// agree.
+class BeatInterval {
  public:
   void on_beat(const Beat& beat, std::optional<Duration> gap) {
     const Content content{beat.term, beat.leader, beat.committed.version, beat.applied, beat.status, beat.up};
@@ -29,7 +30,7 @@ class Cadence {
     if (agreeing >= 3 && 3 * agreeing >= 2 * used) interval_ = median;
   }
 
-  const std::optional<Duration>& interval() const { return interval_; }
+  const std::optional<Duration>& value() const { return interval_; }
 
  private:
   using Content = std::tuple<std::uint64_t, std::uint32_t, std::uint64_t, std::uint64_t, Status, Mask>;

@@ -6,13 +6,13 @@
 
 namespace fabscope::mesh {
 
-/// Sorts links into fleets. Nothing on the wire names a fleet, and only a listener's address is sure: a
-/// dialer is just an id on a host, which two fleets can share. So each new listener begins a fleet, and
-/// fleets that have a member in common and contradict each other nowhere are merged: at once if their ports
-/// are alike, else after enough time for a contradiction to show.
-class Roster {
+/// Sorts links into fleets. Nothing on the wire names a fleet. Only a listener's address is unique: a dialer
+/// is just an id on a host, and two fleets can share hosts. So each new listener begins a fleet, and two
+/// fleets merge if they have a member in common and no contradiction. They merge at once if their ports are
+/// alike, and otherwise after enough time for a contradiction to show.
+class FleetTable {
  public:
-  Roster(Publisher& out, const Patience& patience);
+  FleetTable(Publisher& out, const Config& config);
 
   /// Brings `fleet` up to date with what a link knows of its ends, and fills in ids that only the fleet
   /// knows.
@@ -28,12 +28,12 @@ class Roster {
   const std::vector<std::unique_ptr<Fleet>>& fleets() const { return fleets_; }
 
  private:
-  Fleet& found();
+  Fleet& add_fleet();
   Fleet& merge_into_older(Fleet& a, Fleet& b);
-  void merge_kin(Fleet* fleet, bool patient);
+  void merge_matching(Fleet* fleet, bool settled);
 
   Publisher& out_;
-  const Patience& patience_;
+  const Config& config_;
   std::vector<std::unique_ptr<Fleet>> fleets_;
   std::vector<FleetHandle> unsettled_;
   int last_number_ = 0;

@@ -5,14 +5,14 @@
 namespace fabscope::mesh {
 
 /// Who hears whom: up masks, beat intervals, and how links between two members come and go.
-class Hearing {
+class Reachability {
  public:
-  explicit Hearing(Members& members) : members_(members) {}
+  explicit Reachability(Members& members) : members_(members) {}
 
   /// The dialer has accepted a new link.
   void on_linked(std::uint32_t dialer, std::uint32_t listener, PacketRef packet);
   /// The dialer has closed one right after a sound JOIN.
-  void on_spurned(std::uint32_t dialer, std::uint32_t listener, PacketRef packet);
+  void on_rejected(std::uint32_t dialer, std::uint32_t listener, PacketRef packet);
   void review(Mask present);
 
  private:
@@ -23,11 +23,11 @@ class Hearing {
   };
   struct Pair {
     Run links;
-    Run spurned;
+    Run rejected;
   };
 
   void review_partial(std::uint32_t a, std::uint32_t b, Mask present);
-  void review_asymmetric(std::uint32_t lister, std::uint32_t deaf);
+  void review_asymmetric(std::uint32_t lister, std::uint32_t listed);
   void review_intervals(Mask present);
   void review_flapping(std::uint32_t dialer, std::uint32_t listener);
 

@@ -1,0 +1,67 @@
+#include "dissectors/oob/silence_watch.h"
+
+#include <fmt/core.h>
+
+namespace fabscope::oob {
+namespace {
+
+/// One lost packet is no sign of a lost node.
+constexpr std::uint32_t kMinRetries = 2;
+
+}  // namespace
+
+bool SilenceWatch::heard_since() const {
+  return reader_.connection().ends[other(silence_->waiter)].last_segment.time > silence_->since.time;
+}
+
+void SilenceWatch::reset() {
+  silence_.reset();
+  out_.end_wait(wait_);
+}
+
+void SilenceWatch::on_retry(Side side, PacketRef packet) {
+  const Job& job = ends_.tracked()->job;
+  if (ends_.foreign() || !reader_.connection().ends[other(side)].seen() || job.ending) return;
+  if (silence_ && heard_since()) reset();
+  if (!silence_) silence_ = {side, packet, 0};
+  if (silence_->waiter != side) return;
+  if (++silence_->retries >= kMinRetries && packet.time - silence_->since.time >= job.state.silence_timeout)
+    report(Severity::warning);
+}
+
+void SilenceWatch::on_answered(Side side) {
+  if (silence_ && silence_->waiter == side) reset();
+}
+
+void SilenceWatch::report(Severity severity, bool gave_up) {
+  const Job& job = ends_.tracked()->job;
+  const Side waiter = silence_->waiter;
+  const Peer& silent = ends_[other(waiter)];
+  const bool resent = reader_.connection().ends[waiter].resends > 0;
+  job.wait(
+      wait_, finding.daemon_lost, waiter == 0 ? flows_.forward : flows_.backward,
+      {job.party(ends_[waiter]), job.party(silent), "to answer",
+       fmt::format("{} unanswered{}; see oob_tcp_keepalive_time",
+                   counted(silence_->retries, resent ? "resend" : "keepalive"),
+                   gave_up ? " before TCP gave up" : ""),
+       silence_->since,
+       fmt::format("{} or its link is down, or a NAT on the way dropped the idle connection. {} "
+                   "oob_tcp_keepalive_time, _intvl and _probes keep such state alive, and set how soon a "
+                   "dead node is noticed.",
+                   silent.endpoint.host_text(), job.option())},
+      severity);
+}
+
+bool SilenceWatch::on_close(Side side) {
+  const bool gave_up = silence_ && !ends_.foreign() && silence_->waiter == side &&
+                       silence_->retries >= kMinRetries && !ends_.tracked()->job.ending && !heard_since();
+  if (gave_up) report(Severity::error, true);
+  reset();
+  return gave_up;
+}
+
+void SilenceWatch::finish() {
+  if (waiting()) report(Severity::error);
+}
+
+}  // namespace fabscope::oob
