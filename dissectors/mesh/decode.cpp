@@ -95,7 +95,7 @@ Hello parse_hello(Parser& in) {
   return hello;
 }
 
-void describe_slots(Parser& in, std::uint64_t counter) {
+[[gnu::noinline]] void describe_slots(Parser& in, std::uint64_t counter) {
   for (std::uint64_t slot = 0; slot < 2 && in.has(32); ++slot) {
     in.open(field.slot);
     in.f32(field.loss_sum);
@@ -105,7 +105,7 @@ void describe_slots(Parser& in, std::uint64_t counter) {
   }
 }
 
-Round parse_round(Parser& in) {
+[[gnu::flatten]] Round parse_round(Parser& in) {
   Round round{in.u32(field.epoch), in.u32(field.cycle), in.u64(field.counter)};
   in.end_of_headers();
   round.slots = in.rest().first(64).captured;
@@ -191,7 +191,8 @@ View parse_view(Parser& in) {
   return view;
 }
 
-Body parse_body(Parser& in, Type type) {
+/// Out of line, so that decode() stays small for ROUND.
+[[gnu::noinline]] Body parse_body(Parser& in, Type type) {
   if (is_job(type)) return parse_job(in, type);
   if (is_blob(type)) return parse_blob(in, type);
   switch (type) {
