@@ -17,7 +17,6 @@ fabscope_library(capture
     output_file.cpp
     pcap_file.cpp
     privileges.cpp
-    read_ahead.cpp
     transmission.cpp
     wiretap.cpp
     wiretap_file.cpp

@@ -28,7 +28,7 @@ class TransmissionReader {
   TransmissionReader();
   ~TransmissionReader();
 
-  /// Null for a second sighting, a fragment that completes nothing, and what has no transport endpoints.
+  /// Null for a duplicate, a fragment that completes nothing, and what has no transport endpoints.
   /// Valid until the next call.
   const Transmission* read(const Frame& frame);
 

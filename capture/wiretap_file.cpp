@@ -6,7 +6,7 @@
 #include <wsutil/buffer.h>
 
 #include "capture/wiretap.h"
-#include "dissectors/net/unwrapper.h"
+#include "dissectors/net/parse.h"
 
 namespace fabscope::capture {
 namespace {

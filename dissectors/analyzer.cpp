@@ -5,20 +5,19 @@
 
 #include "dissectors/core/model/capture_protocol.h"
 #include "dissectors/core/report/summary_builder.h"
-#include "dissectors/net/peek.h"
+#include "dissectors/net/normaliser.h"
 #include "dissectors/net/streams.h"
-#include "dissectors/net/unwrapper.h"
 #include "dissectors/registry.h"
 
 namespace fabscope {
 
-class Analyzer::Engine final : private net::Unwrapper::Receiver {
+class Analyzer::Engine {
  public:
   Engine(Sink& sink, AnalyzerOptions options)
       : options_(std::move(options)),
         sink_(sink),
         out_(sink),
-        unwrapper_(out_, *this),
+        normaliser_(out_),
         streams_(out_, [this](const Datagram& segment) { return forced_tracker(segment); }) {
     for (const Protocol* protocol : protocols()) {
       if (protocol->make_tracker == nullptr) continue;
@@ -27,33 +26,27 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
         routes_[static_cast<std::size_t>(carrier)].push_back(
             {protocol->ethertype, trackers_.back().tracker.get()});
         if (carrier == Carrier::tcp) streams_.add(*trackers_.back().tracker);
+        const FlowIndex*& index = indexes_[static_cast<std::size_t>(carrier)];
+        if (index == nullptr) index = trackers_.back().tracker->flow_index();
       }
     }
+    indexes_[static_cast<std::size_t>(Carrier::tcp)] = &streams_.flow_index();
     connect_trackers();
   }
 
-  void feed(const Frame& frame) {
-    if (out_.needs().frames) sink_.on_frame(frame);
-    const PacketRef packet{frame.id, std::max(timeline_.advance(frame.time), out_.now())};
-    if (packets_++ == 0) first_time_ = packet.time;
-    out_.begin_frame(packet);
-    if (frame.time < last_stamp_) [[unlikely]] {
-      note_step_back(frame);
+  void feed(std::span<const Frame> frames) {
+    while (!frames.empty()) {
+      const auto batch = frames.first(std::min(frames.size(), batch_.size()));
+      frames = frames.subspan(batch.size());
+      if (std::ranges::any_of(indexes_, exceeds_cache)) {
+        feed_with_prefetch(batch);
+        continue;
+      }
+      for (const Frame& frame : batch) {
+        net::parse(frame, batch_[0]);
+        track(frame, batch_[0]);
+      }
     }
-    last_stamp_ = frame.time;
-    unwrapper_.unwrap(frame, packet);
-  }
-
-  void expect(const Frame& frame) {
-    const auto glimpse = net::peek_udp(frame);
-    if (!glimpse) return;
-    for (const Route& route : routes_[static_cast<std::size_t>(Carrier::udp)])
-      route.tracker->expect(*glimpse);
-  }
-
-  bool crowded() const {
-    constexpr std::size_t kFlowsInCache = 1024;
-    return out_.flows().size() > kFlowsInCache;
   }
 
   Result<> feed_dump(const Frame& dump) {
@@ -87,7 +80,7 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
 
   void finish() {
     out_.advance(out_.now());
-    unwrapper_.finish();
+    normaliser_.finish();
     streams_.finish();
     for (const Tracked& entry : trackers_) entry.tracker->finish();
     if (!options_.alignment) return;
@@ -96,14 +89,14 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
 
   Summary summary() const {
     SummaryBuilder builder(
-        out_, {packets_, unwrapper_.duplicates(), unwrapper_.incomplete_datagrams(), first_time_, out_.now(),
-               options_.files, timeline_, dumps_, drops_, options_.alignment});
+        out_, {packets_, normaliser_.duplicates(), normaliser_.incomplete_datagrams(), first_time_,
+               out_.now(), options_.files, timeline_, dumps_, drops_, options_.alignment});
     for (const Tracked& entry : trackers_) builder.add(*entry.protocol, *entry.tracker);
     return std::move(builder).build();
   }
 
   const Timeline& timeline() const { return timeline_; }
-  std::uint64_t duplicates() const { return unwrapper_.duplicates(); }
+  std::uint64_t duplicates() const { return normaliser_.duplicates(); }
 
  private:
   struct Tracked {
@@ -121,6 +114,49 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
     for (const Tracked& entry : trackers_) all.push_back(entry.tracker.get());
     const Trackers trackers(std::move(all));
     for (const Tracked& entry : trackers_) entry.tracker->connect(trackers);
+  }
+
+  static bool exceeds_cache(const FlowIndex* index) {
+    constexpr std::size_t kFlowsInCache = 512;
+    return index != nullptr && index->size() > kFlowsInCache;
+  }
+
+  /// With thousands of flows, a packet would spend most of its time waiting for its flow's state. So the
+  /// index slots of a batch are fetched while it is parsed, and each record a few packets ahead of its use.
+  void feed_with_prefetch(std::span<const Frame> frames) {
+    constexpr std::size_t kAhead = 4;
+    std::array<const FlowIndex*, std::tuple_size_v<decltype(batch_)>> index_of{};
+    for (std::size_t at = 0; at < frames.size(); ++at) {
+      net::Parsed& parsed = batch_[at];
+      net::parse(frames[at], parsed);
+      if (parsed.kind != net::Parsed::Kind::datagram && parsed.kind != net::Parsed::Kind::segment) continue;
+      normaliser_.prefetch(parsed);
+      index_of[at] = indexes_[static_cast<std::size_t>(parsed.datagram.carrier)];
+      if (index_of[at] != nullptr) index_of[at]->prefetch_slot(parsed.datagram.hash);
+    }
+    for (std::size_t at = 0; at < frames.size() + kAhead; ++at) {
+      if (at < frames.size() && index_of[at] != nullptr)
+        index_of[at]->prefetch_record(batch_[at].datagram.hash);
+      if (at >= kAhead) track(frames[at - kAhead], batch_[at - kAhead]);
+    }
+  }
+
+  void track(const Frame& frame, net::Parsed& parsed) {
+    if (out_.needs().frames) sink_.on_frame(frame);
+    const Time time = std::max(timeline_.advance(frame.time), out_.now());
+    parsed.datagram.packet.time = time;
+    if (packets_++ == 0) first_time_ = time;
+    out_.begin_frame({frame.id, time});
+    if (frame.time < last_stamp_) [[unlikely]] {
+      note_step_back(frame);
+    }
+    last_stamp_ = frame.time;
+
+    if (!normaliser_.admit(parsed)) return;
+    if (parsed.kind == net::Parsed::Kind::datagram) return on_datagram(parsed.datagram);
+    if (parsed.kind == net::Parsed::Kind::segment) return on_segment(parsed);
+    if (parsed.kind != net::Parsed::Kind::icmp) return;
+    if (const std::optional<Unreachable> error = net::read_unreachable(parsed)) on_unreachable(*error);
   }
 
   Tracker* tracker_of(const Protocol* protocol) const {
@@ -149,17 +185,17 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
     return false;
   }
 
-  void on_datagram(const Datagram& datagram) override {
+  void on_datagram(const Datagram& datagram) {
     const bool claimed = offer(datagram);
     if (datagram.payload.cut() && (claimed || datagram.carrier != Carrier::ether)) note_cut(datagram);
   }
 
-  void on_segment(const net::Segment& segment) override {
-    if (segment.data.payload.cut()) note_cut(segment.data);
+  void on_segment(const net::Parsed& segment) {
+    if (segment.datagram.payload.cut()) note_cut(segment.datagram);
     streams_.on_segment(segment);
   }
 
-  void on_unreachable(const Unreachable& error) override {
+  void on_unreachable(const Unreachable& error) {
     if (error.carrier == Carrier::tcp) return streams_.on_unreachable(error);
     for (const Route& route : routes_[static_cast<std::size_t>(error.carrier)])
       route.tracker->on_unreachable(error);
@@ -188,10 +224,12 @@ class Analyzer::Engine final : private net::Unwrapper::Receiver {
   Sink& sink_;
   Publisher out_;
   Timeline timeline_;
-  net::Unwrapper unwrapper_;
+  net::Normaliser normaliser_;
   net::Streams streams_;
   std::vector<Tracked> trackers_;
-  std::array<std::vector<Route>, 4> routes_;  // by Carrier
+  std::array<std::vector<Route>, kCarriers> routes_;
+  std::array<const FlowIndex*, kCarriers> indexes_{};
+  std::array<net::Parsed, 64> batch_;
   const Subject whole_capture_;
   std::uint64_t packets_ = 0;
   std::uint64_t dumps_ = 0;
@@ -204,12 +242,8 @@ Analyzer::Analyzer(Sink& sink, AnalyzerOptions options)
     : engine_(std::make_unique<Engine>(sink, std::move(options))) {}
 Analyzer::~Analyzer() = default;
 
-void Analyzer::feed(const Frame& frame) { engine_->feed(frame); }
-void Analyzer::feed(std::span<const Frame> frames) {
-  for (const Frame& frame : frames) engine_->feed(frame);
-}
-void Analyzer::expect(const Frame& frame) { engine_->expect(frame); }
-bool Analyzer::crowded() const { return engine_->crowded(); }
+void Analyzer::feed(const Frame& frame) { engine_->feed({&frame, 1}); }
+void Analyzer::feed(std::span<const Frame> frames) { engine_->feed(frames); }
 Result<> Analyzer::feed_dump(const Frame& dump) { return engine_->feed_dump(dump); }
 void Analyzer::tick(Time clock) { engine_->tick(clock); }
 void Analyzer::note_drops(std::uint64_t packets) { engine_->note_drops(packets); }

@@ -42,10 +42,6 @@ class Analyzer {
   void feed(const Frame& frame);
   /// The same as feeding each in turn, but faster.
   void feed(std::span<const Frame> frames);
-  /// Optional, and changes no result: this frame will be fed after kFramesAhead - 1 others.
-  void expect(const Frame& frame);
-  /// Whether there are so many flows that expect() saves more than it costs.
-  bool crowded() const;
   /// A memory dump in place of frames; several are the same memory at successive moments. The error says why
   /// no protocol can read it.
   Result<> feed_dump(const Frame& dump);
@@ -60,7 +56,7 @@ class Analyzer {
 
   Summary summary() const;
   const Timeline& timeline() const;
-  /// How many frames so far were second sightings of one transmission.
+  /// How many frames so far were duplicates: one transmission, captured again.
   std::uint64_t duplicates() const;
 
  private:

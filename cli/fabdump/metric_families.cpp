@@ -81,7 +81,7 @@ void add_waits(FamilyList& list, const Summary& summary, std::size_t label_sets)
 }
 
 Labels flow_labels(const FlowSummary& flow) {
-  return {{"protocol", std::string(flow.protocol->name)}, {"src", flow.src.name}, {"dst", flow.dst.name}};
+  return {{"protocol", std::string(flow.protocol->name)}, {"src", flow.src().name}, {"dst", flow.dst().name}};
 }
 
 void add_flow(FamilyList& list, const FlowSummary& flow) {
@@ -92,14 +92,13 @@ void add_flow(FamilyList& list, const FlowSummary& flow) {
   add("flow_messages_total", "Messages on the flow.", flow.messages);
   add("flow_bytes_total", "Bytes of those messages.", flow.bytes);
   add("flow_waiting", "1 while someone waits on the flow.", flow.waiting ? 1 : 0);
-  add("flow_resends_total", "Packets sent again.", figure(flow.figures, Role::resends));
-  add("flow_in_flight", "Sent and not yet acknowledged.", figure(flow.figures, Role::in_flight));
-  add("flow_window", "How much may be in flight.", figure(flow.figures, Role::window));
-  add("flow_credits", "The sender's credits.", figure(flow.figures, Role::credits));
-  if (const auto* round_trip = std::get_if<Value::Object>(&figure(flow.figures, Role::round_trip).data)) {
-    add("flow_round_trip_median_seconds", "The median round trip so far.", figure(*round_trip, "p50"));
-    add("flow_round_trip_tail_seconds", "The 99th percentile of round trips so far.",
-        figure(*round_trip, "p99"));
+  add("flow_resends_total", "Packets sent again.", flow.figure(Role::resends));
+  add("flow_in_flight", "Sent and not yet acknowledged.", flow.figure(Role::in_flight));
+  add("flow_window", "How much may be in flight.", flow.figure(Role::window));
+  add("flow_credits", "The sender's credits.", flow.figure(Role::credits));
+  if (const auto round_trip = flow.percentiles(Role::round_trip)) {
+    add("flow_round_trip_median_seconds", "The median round trip so far.", round_trip->p50);
+    add("flow_round_trip_tail_seconds", "The 99th percentile of round trips so far.", round_trip->p99);
   }
 }
 

@@ -9,7 +9,6 @@
 #include "capture/files.h"
 #include "capture/memory_dumps.h"
 #include "capture/privileges.h"
-#include "capture/read_ahead.h"
 #include "cli/common/progress_bar.h"
 #include "cli/common/signals.h"
 #include "cli/fabdump/idle_timer.h"
@@ -93,7 +92,7 @@ class Run {
     constexpr std::uint64_t kFramesBetweenChores = 1 << 12;
     std::uint64_t frames = 0;
     for (Step step = Step::frame; step != Step::end;) {
-      const auto read = [this] { return input_.next(frame_); };
+      const auto read = [this] { return source_.next(frame_); };
       step = idle_timer_ ? idle_timer_->wait_for(read) : read();
       if (step != Step::frame) note_drops();
       if (step == Step::frame && writer_ && !record()) break;
@@ -176,7 +175,6 @@ class Run {
     if (requests_.stop || std::chrono::steady_clock::now() >= deadline_) source_.stop();
     if (requests_.report.exchange(false)) write_report(analyzer_.summary(), true);
     if (step == Step::tick) output_.flush();
-    if (!from_pipe_) input_.consider();
     // Lines on the terminal show progress well enough, and would tear the bar.
     if (options_.is_live() || (output_.terminal() && !options_.summary)) return;
     if (const auto share = source_.progress()) progress_.show(*share, counted(frames, "packet"));
@@ -231,7 +229,6 @@ class Run {
   Printer printer_;
   Watch watch_;
   Analyzer analyzer_;
-  capture::ReadAhead input_{source_, analyzer_};
   std::optional<capture::Writer> writer_;
   ProgressBar progress_;
   std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::time_point::max();

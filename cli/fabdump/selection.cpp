@@ -81,11 +81,14 @@ bool Selection::shows(const Finding& finding) const {
 
 void Selection::narrow(Summary& summary) const {
   if (protocols_.empty() && peers_.empty()) return;
-  const auto hidden = [this](const auto& row) { return !shows(*row.protocol) || !shows(row.src, row.dst); };
   const bool had_flows = !summary.flows.empty();
   std::erase_if(summary.protocols, [this](const ProtocolSummary& row) { return !shows(*row.protocol); });
-  std::erase_if(summary.flows, hidden);
-  std::erase_if(summary.open_operations, hidden);
+  std::erase_if(summary.flows, [this](const FlowSummary& row) {
+    return !shows(*row.protocol) || !shows(row.src(), row.dst());
+  });
+  std::erase_if(summary.open_operations, [this](const OpenOperation& row) {
+    return !shows(*row.protocol) || !shows(row.src, row.dst);
+  });
   std::erase_if(summary.findings, [this](const Finding& finding) { return !shows(finding); });
   std::erase_if(summary.waits,
                 [this](const Wait& wait) { return !shows(*wait.cause) || !shows(wait.waiter, wait.holder); });

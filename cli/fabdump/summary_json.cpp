@@ -63,14 +63,14 @@ class SummaryRows {
 
   Value operator()(const FlowSummary& flow) const {
     Value::Object object{{"protocol", flow.protocol->name},
-                         {"src", flow.src.name},
-                         {"dst", flow.dst.name},
-                         {"types", counts_object(flow.types)},
+                         {"src", flow.src().name},
+                         {"dst", flow.dst().name},
+                         {"types", counts_object(flow.types())},
                          {"messages", flow.messages},
                          {"bytes", flow.bytes},
                          {"first_time", stamp(flow.first_time)},
                          {"last_time", stamp(flow.last_time)}};
-    object.insert(object.end(), flow.figures.begin(), flow.figures.end());
+    for (Figure& entry : flow.figures()) object.push_back(std::move(entry));
     return object;
   }
 

@@ -177,12 +177,12 @@ class SummaryText {
       if (std::ranges::find(columns, heading) == columns.end()) columns.push_back(heading);
       cells.emplace(heading, value);
     };
-    for (const Figure& entry : flow.figures) {
+    for (const Figure& entry : flow.figures()) {
       if (!entry.heading.empty()) add(std::string(entry.heading), entry.value);
     }
-    if (const auto* round_trip = std::get_if<Value::Object>(&figure(flow.figures, Role::round_trip).data)) {
-      add("RTT p50", figure(*round_trip, "p50"));
-      add("RTT p99", figure(*round_trip, "p99"));
+    if (const auto round_trip = flow.percentiles(Role::round_trip)) {
+      add("RTT p50", round_trip->p50);
+      add("RTT p99", round_trip->p99);
     }
   }
 
@@ -192,7 +192,7 @@ class SummaryText {
     std::uint64_t total = 0;
     for (const FlowSummary& flow : summary_.flows) {
       if (flow.protocol != &protocol || ++total > most_items_) continue;
-      rows.push_back({{"From", flow.src.name}, {"To", flow.dst.name}, {"Messages", flow.messages}});
+      rows.push_back({{"From", flow.src().name}, {"To", flow.dst().name}, {"Messages", flow.messages}});
       add_figures(flow, rows.back(), table.columns);
     }
     for (auto& cells : rows) {

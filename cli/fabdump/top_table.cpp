@@ -56,13 +56,13 @@ void TopTable::update(const Summary& summary) {
   for (const FlowSummary& flow : summary.flows) {
     if (flow.id == 0) continue;
     Row& row = rows_.emplace_back(Row{flow.id});
-    row.texts = {flow.src.name, flow.dst.name, std::string(flow.protocol->label)};
-    const Value& credits = figure(flow.figures, Role::credits);
-    row.numbers[allowance] = (credits.null() ? figure(flow.figures, Role::window) : credits).number();
-    row.numbers[in_flight] = figure(flow.figures, Role::in_flight).number();
-    row.numbers[resends] = figure(flow.figures, Role::resends).number();
-    if (const auto* percentiles = std::get_if<Value::Object>(&figure(flow.figures, Role::round_trip).data)) {
-      row.numbers[round_trip] = figure(*percentiles, "p50").number();
+    row.texts = {flow.src().name, flow.dst().name, std::string(flow.protocol->label)};
+    const Value credits = flow.figure(Role::credits);
+    row.numbers[allowance] = (credits.null() ? flow.figure(Role::window) : credits).number();
+    row.numbers[in_flight] = flow.figure(Role::in_flight).number();
+    row.numbers[resends] = flow.figure(Role::resends).number();
+    if (const auto percentiles = flow.percentiles(Role::round_trip)) {
+      row.numbers[round_trip] = to_seconds(percentiles->p50);
     }
     const Totals before = totals_[flow.id];
     totals[flow.id] = {flow.messages, flow.bytes};

@@ -3,11 +3,12 @@ fabscope_library(net
     fragments.cpp
     framer.cpp
     duplicate_filter.cpp
+    normaliser.cpp
+    parse_infiniband.cpp
+    parse_ip.cpp
+    parse_link.cpp
     stream.cpp
     stream_order.cpp
     stream_recognition.cpp
     streams.cpp
-    unwrap_infiniband.cpp
-    unwrap_ip.cpp
-    unwrap_link.cpp
   PUBLIC fabscope::track)

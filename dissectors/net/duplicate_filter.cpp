@@ -5,25 +5,24 @@ namespace {
 
 constexpr Duration kMirrored = 1ms;
 constexpr Duration kElsewhere = 100ms;  // below the timers that resend along another path
-constexpr Duration kNumberedElsewhere = 1s;
+constexpr Duration kElsewhereWithId = 1s;
 
 }  // namespace
 
-bool DuplicateFilter::look_up(Sighting sighting, bool numbered) {
-  constexpr std::size_t kBuckets = kRemembered / 4;
+bool DuplicateFilter::look_up(Entry entry, bool has_id) {
   if (buckets_.empty()) {
     buckets_.resize(kBuckets);
     for (std::size_t index = logged_ - std::min(logged_, kRemembered); index < logged_; ++index) {
       look_up(log_[index % kRemembered], false);
     }
   }
-  Bucket& bucket = buckets_[(sighting.key >> 16) % kBuckets];
-  Sighting* replaced = bucket.slots.data();
-  for (Sighting& earlier : bucket.slots) {
-    if (((earlier.key ^ sighting.key) & ~kVantageBits) == 0) [[unlikely]] {
-      const Duration age = sighting.time - earlier.time;
-      const bool elsewhere = earlier.key != sighting.key;
-      if (elsewhere ? age <= (numbered ? kNumberedElsewhere : kElsewhere) : numbered && age <= kMirrored) {
+  Bucket& bucket = buckets_[bucket_of(entry.key)];
+  Entry* replaced = bucket.slots.data();
+  for (Entry& earlier : bucket.slots) {
+    if (((earlier.key ^ entry.key) & ~kPointBits) == 0) [[unlikely]] {
+      const Duration age = entry.time - earlier.time;
+      const bool elsewhere = earlier.key != entry.key;
+      if (elsewhere ? age <= (has_id ? kElsewhereWithId : kElsewhere) : has_id && age <= kMirrored) {
         return true;
       }
       replaced = &earlier;
@@ -31,7 +30,7 @@ bool DuplicateFilter::look_up(Sighting sighting, bool numbered) {
     }
     replaced = earlier.time < replaced->time ? &earlier : replaced;
   }
-  *replaced = sighting;
+  *replaced = entry;
   return false;
 }
 

@@ -29,34 +29,34 @@ EvictionRank Stream::eviction_rank() const {
   return {over_ ? EvictionRank::Tier::closed : EvictionRank::Tier::live, last_seen_};
 }
 
-bool Stream::owns(const Segment& segment) const {
-  const bool syn = (segment.flags & Segment::kSyn) != 0;
-  if (!syn && (!followed_ || segment.data.payload.length == 0)) return true;
-  const Side side = side_of(segment.data.src);
+bool Stream::owns(const Parsed& segment) const {
+  const bool syn = (segment.tcp.flags & TcpHeader::kSyn) != 0;
+  if (!syn && (!followed_ || segment.datagram.payload.length == 0)) return true;
+  const Side side = side_of(segment.datagram.src);
   const Direction& own = directions_[side];
-  if (syn) return own.started ? own.base == segment.seq + 1 : (segment.flags & Segment::kAck) != 0;
-  const std::int64_t ahead = own.offset_of(segment.seq) - own.sent;
+  if (syn) return own.started ? own.base == segment.tcp.seq + 1 : (segment.tcp.flags & TcpHeader::kAck) != 0;
+  const std::int64_t ahead = own.offset_of(segment.tcp.seq) - own.sent;
   return !own.started || (ahead > -kWidestWindow && (!over_ || ahead < kWidestWindow));
 }
 
-void Stream::on_segment(const Segment& segment) {
-  const PacketRef packet = segment.data.packet;
+void Stream::on_segment(const Parsed& segment) {
+  const PacketRef packet = segment.datagram.packet;
   last_seen_ = packet.time;
   const bool paused = packet.time < paused_until_;
-  if (paused && (segment.flags & (Segment::kFin | Segment::kRst)) == 0) return;
+  if (paused && (segment.tcp.flags & (TcpHeader::kFin | TcpHeader::kRst)) == 0) return;
   if (paused || (followed_ && connection_.reader == nullptr)) {
-    over_ = over_ || (segment.flags & (Segment::kFin | Segment::kRst)) != 0;
+    over_ = over_ || (segment.tcp.flags & (TcpHeader::kFin | TcpHeader::kRst)) != 0;
     return;
   }
   if (paused_until_ != Time::min()) resume_detection();
 
-  const Side side = side_of(segment.data.src);
+  const Side side = side_of(segment.datagram.src);
   Connection::End& end = connection_.ends[side];
   end.last_segment = packet;
-  if ((segment.flags & Segment::kRst) != 0) return on_reset(side, packet);
-  end.window_closed = segment.window == 0;
-  if ((segment.flags & Segment::kSyn) != 0) on_syn(side, segment);
-  if ((segment.flags & Segment::kAck) != 0) on_ack(other(side), segment.ack, packet);
+  if ((segment.tcp.flags & TcpHeader::kRst) != 0) return on_reset(side, packet);
+  end.window_closed = segment.tcp.window == 0;
+  if ((segment.tcp.flags & TcpHeader::kSyn) != 0) on_syn(side, segment);
+  if ((segment.tcp.flags & TcpHeader::kAck) != 0) on_ack(other(side), segment.tcp.ack, packet);
   on_data(side, segment);
   for (const Side each : {side, other(side)}) {
     if (connection_.ends[each].behind_hole) review_hole(each, false);
@@ -71,10 +71,10 @@ void Stream::start(Side side, std::uint32_t base, bool from_start) {
   if (from_start && direction.delivered == 0) connection_.ends[side].from_start = true;
 }
 
-void Stream::on_syn(Side side, const Segment& segment) {
-  start(side, segment.seq + 1, true);
-  if ((segment.flags & Segment::kAck) != 0) {
-    start(other(side), segment.ack, true);
+void Stream::on_syn(Side side, const Parsed& segment) {
+  start(side, segment.tcp.seq + 1, true);
+  if ((segment.tcp.flags & TcpHeader::kAck) != 0) {
+    start(other(side), segment.tcp.ack, true);
     connection_.dialer = other(side);
     return;
   }
@@ -82,7 +82,7 @@ void Stream::on_syn(Side side, const Segment& segment) {
   connection_.dialer = side;
   if (!dialing_) return;
   ++syns_;
-  announce(ConnectEvent::Step::sent, segment.data.packet);
+  announce(ConnectEvent::Step::sent, segment.datagram.packet);
 }
 
 void Stream::announce(ConnectEvent::Step step, PacketRef packet, const Unreachable* error) {
@@ -143,19 +143,19 @@ void Stream::on_ack(Side sender, std::uint32_t ack, PacketRef packet) {
   if (answered) tell(Kind::answered, sender, packet);
 }
 
-void Stream::on_data(Side side, const Segment& segment) {
+void Stream::on_data(Side side, const Parsed& segment) {
   Direction& direction = directions_[side];
   Connection::End& end = connection_.ends[side];
-  const bool syn = (segment.flags & Segment::kSyn) != 0;
-  const bool fin = (segment.flags & Segment::kFin) != 0;
-  const Datagram& data = segment.data;
+  const bool syn = (segment.tcp.flags & TcpHeader::kSyn) != 0;
+  const bool fin = (segment.tcp.flags & TcpHeader::kFin) != 0;
+  const Datagram& data = segment.datagram;
   const bool empty = data.payload.length == 0 && !fin;
   if (!direction.started) {
     if (empty) return;
-    start(side, segment.seq, false);
+    start(side, segment.tcp.seq, false);
   }
-  const Piece piece{direction.offset_of(segment.seq + (syn ? 1 : 0)), data.payload, data.extents, data.packet,
-                    fin};
+  const Piece piece{direction.offset_of(segment.tcp.seq + (syn ? 1 : 0)), data.payload, data.extents,
+                    data.packet, fin};
   if (data.payload.length <= 1 && !fin && !direction.finished && piece.offset == direction.sent - 1 &&
       (empty || direction.acknowledged == direction.sent)) {
     ++end.keepalives;

@@ -6,7 +6,7 @@
 #include "dissectors/core/track/flow_table.h"
 #include "dissectors/core/track/tracker.h"
 #include "dissectors/net/detection_buffer.h"
-#include "dissectors/net/unwrapper.h"
+#include "dissectors/net/parse.h"
 
 namespace fabscope::net {
 
@@ -28,8 +28,8 @@ class Stream {
   ~Stream();
 
   /// False if the segment is of a later connection between the same ports.
-  bool owns(const Segment& segment) const;
-  void on_segment(const Segment& segment);
+  bool owns(const Parsed& segment) const;
+  void on_segment(const Parsed& segment);
   void on_unreachable(const Unreachable& error);
   /// Delivers what waits behind holes, since nothing more will come.
   void flush();
@@ -91,10 +91,10 @@ class Stream {
 
   // stream.cpp: the handshake, acknowledgements and resends.
   void start(Side side, std::uint32_t base, bool from_start);
-  void on_syn(Side side, const Segment& segment);
+  void on_syn(Side side, const Parsed& segment);
   void on_reset(Side side, PacketRef packet);
   void on_ack(Side sender, std::uint32_t ack, PacketRef packet);
-  void on_data(Side side, const Segment& segment);
+  void on_data(Side side, const Parsed& segment);
   void on_repeat(Side side, const Piece& piece);
   void announce(ConnectEvent::Step step, PacketRef packet, const Unreachable* error = nullptr);
   void tell(StreamEvent::Kind kind, Side side, PacketRef packet);

@@ -13,29 +13,29 @@ Streams::Streams(Publisher& out, std::function<Tracker*(const Datagram&)> forced
       forced_(std::move(forced)),
       streams_(out, capture::limit.connections) {}
 
-void Streams::on_segment(const Segment& segment) {
-  const EndpointPair key = EndpointPair::of(segment.data.src, segment.data.dst);
-  Stream* stream = streams_.find(key);
+void Streams::on_segment(const Parsed& segment) {
+  const auto key = [&] { return EndpointPair::of(segment.datagram.src, segment.datagram.dst); };
+  Stream* stream = streams_.find(segment.datagram);
   if (stream != nullptr && !stream->owns(segment)) {
-    streams_.erase(key, [](Stream& earlier) { earlier.forget(); });
+    streams_.erase(key(), [](Stream& earlier) { earlier.forget(); });
     stream = nullptr;
   }
   if (stream == nullptr) {
-    const bool opens = (segment.flags & Segment::kSyn) != 0 || segment.data.payload.length > 0;
-    if (!opens || (segment.flags & Segment::kRst) != 0) return;
-    stream = &open(key, segment);
+    const bool opens = (segment.tcp.flags & TcpHeader::kSyn) != 0 || segment.datagram.payload.length > 0;
+    if (!opens || (segment.tcp.flags & TcpHeader::kRst) != 0) return;
+    stream = &open(key(), segment);
   }
   stream->on_segment(segment);
-  if (stream->disposable()) streams_.erase(key);
+  if (stream->disposable()) streams_.erase(key());
   if (state_.undetected.exceeded()) [[unlikely]] {
     for (Stream* each : streams_.in_order()) each->drop_undetected();
   }
 }
 
-Stream& Streams::open(const EndpointPair& key, const Segment& segment) {
-  const Datagram& data = segment.data;
-  constexpr std::uint8_t kSynAck = Segment::kSyn | Segment::kAck;
-  const bool answer = (segment.flags & kSynAck) == kSynAck;
+Stream& Streams::open(const EndpointPair& key, const Parsed& segment) {
+  const Datagram& data = segment.datagram;
+  constexpr std::uint8_t kSynAck = TcpHeader::kSyn | TcpHeader::kAck;
+  const bool answer = (segment.tcp.flags & kSynAck) == kSynAck;
   return streams_.insert(
       key, [](Stream& stream) { stream.forget(); }, state_, ++last_id_, answer ? data.dst : data.src,
       answer ? data.src : data.dst, data.packet, forced_(data));

@@ -15,12 +15,13 @@ class Streams {
   /// Connections are offered to trackers in this order.
   void add(Tracker& tracker) { state_.trackers.push_back(&tracker); }
 
-  void on_segment(const Segment& segment);
+  const FlowIndex& flow_index() const { return streams_; }
+  void on_segment(const Parsed& segment);
   void on_unreachable(const Unreachable& error);
   void finish();
 
  private:
-  Stream& open(const EndpointPair& key, const Segment& segment);
+  Stream& open(const EndpointPair& key, const Parsed& segment);
 
   TrackerState state_;
   std::function<Tracker*(const Datagram&)> forced_;

@@ -8,22 +8,21 @@
 
 namespace fabscope::rxd {
 
-Conversation::Conversation(Publisher& out, const Config& config, const Datagram& first, bool legacy)
-    : Conversation(out, config, first, legacy,
-                   out.open_conversation(protocol(), Party::of(first.src), Party::of(first.dst))) {}
+Conversation::Conversation(const TrackerState& tracker, const Datagram& first, bool legacy)
+    : Conversation(tracker, first, legacy,
+                   tracker.out.open_conversation(protocol(), Party::of(first.src), Party::of(first.dst))) {}
 
-Conversation::Conversation(Publisher& out, const Config& config, const Datagram& first, bool legacy,
+Conversation::Conversation(const TrackerState& tracker, const Datagram& first, bool legacy,
                            Publisher::Conversation flows)
-    : out_(out),
-      initiator_(first.src),
+    : initiator_is_higher_(first.dst < first.src),
       layout_{.legacy = legacy, .verbs = first.carrier == Carrier::infiniband},
-      forward_({out, config, flows.forward}, backward_),
-      backward_({out, config, flows.backward}, forward_) {}
+      forward_({tracker, flows.forward}, backward_),
+      backward_({tracker, flows.backward}, forward_) {}
 
-[[gnu::always_inline]] inline void Conversation::track(const Packet& packet, const Datagram& datagram,
-                                                       Direction& own, Notes* notes) {
+inline void Conversation::track(const Packet& packet, const Datagram& datagram, Direction& own,
+                                Notes* notes) {
   if (packet.defect != nullptr) [[unlikely]] {
-    out_.raise(finding.malformed, own.flow(), datagram.packet, [&] {
+    out().raise(finding.malformed, own.flow(), datagram.packet, [&] {
       return fmt::format("packet {} from {} is not RXD: {}", datagram.packet.id.record(), own.flow().src.name,
                          packet.defect);
     });
@@ -42,20 +41,21 @@ Conversation::Conversation(Publisher& out, const Config& config, const Datagram&
 
 void Conversation::on_datagram(const Datagram& datagram) {
   const Packet packet = decode(datagram.payload, layout_);
-  Direction& own = from(datagram.src);
+  Direction& own = between(datagram.src, datagram.dst);
   const auto type = static_cast<std::uint8_t>(packet.type);
   if (datagram.payload.captured.size() >= 2 && (is_known(packet.type) || layout_.legacy)) {
     own.flow().count(type, datagram.payload.length, datagram.packet.time);
+    (&own == &forward_ ? backward_ : forward_).on_heard_back();
   }
-  if (!out_.needs().messages) return track(packet, datagram, own, nullptr);
+  if (!out().needs().messages) return track(packet, datagram, own, nullptr);
 
   Notes notes;
   notes.marks.malformed = packet.defect != nullptr;
   notes.marks.handshake = packet.type == Type::rts || packet.type == Type::cts;
   notes.marks.control = notes.marks.handshake || packet.type == Type::ack;
   track(packet, datagram, own, &notes);
-  out_.publish(own.flow(), {own.flow().protocol, type, notes.marks, datagram.packet, datagram.payload,
-                            datagram.extents, Context::of(layout_), notes.readings.view()});
+  out().publish(own.flow(), {own.flow().protocol, type, notes.marks, datagram.packet, datagram.payload,
+                             datagram.extents, Context::of(layout_), notes.readings.view()});
 }
 
 void Conversation::finish() {
@@ -71,7 +71,7 @@ void Conversation::report(Report& report) const {
 
 void Conversation::retire() {
   for (Direction* direction : {&forward_, &backward_}) direction->end_waits();
-  for (Direction* direction : {&forward_, &backward_}) out_.retire(direction->flow());
+  for (Direction* direction : {&forward_, &backward_}) out().retire(direction->flow());
 }
 
 EvictionRank Conversation::eviction_rank() const {

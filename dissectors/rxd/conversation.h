@@ -9,33 +9,26 @@ namespace fabscope::rxd {
 class Conversation {
  public:
   /// `first` is the earliest datagram between them; it is not tracked here.
-  Conversation(Publisher& out, const Config& config, const Datagram& first, bool legacy);
+  Conversation(const TrackerState& tracker, const Datagram& first, bool legacy);
 
   void on_datagram(const Datagram& datagram);
-  void on_unreachable(const Unreachable& error) { from(error.src).on_unreachable(error); }
-  // Prefetching, a pointer deeper each; Direction goes on from here.
-  void expect() const { prefetch_between(this, &forward_); }
-  const Direction& expect_from(const Endpoint& sender) {
-    const Direction& own = from(sender);
-    own.expect_own();
-    (&own == &forward_ ? backward_ : forward_).expect_as_reverse();
-    return own;
-  }
-
+  void on_unreachable(const Unreachable& error) { between(error.src, error.dst).on_unreachable(error); }
   void finish();
   void report(Report& report) const;
   void retire();
   EvictionRank eviction_rank() const;
 
  private:
-  Conversation(Publisher& out, const Config& config, const Datagram& first, bool legacy,
+  Conversation(const TrackerState& tracker, const Datagram& first, bool legacy,
                Publisher::Conversation flows);
 
-  Direction& from(const Endpoint& sender) { return sender == initiator_ ? forward_ : backward_; }
+  Direction& between(const Endpoint& src, const Endpoint& dst) {
+    return (dst < src) == initiator_is_higher_ ? forward_ : backward_;
+  }
+  Publisher& out() const { return forward_.out(); }
   void track(const Packet& packet, const Datagram& datagram, Direction& own, Notes* notes);
 
-  Publisher& out_;
-  Endpoint initiator_;
+  bool initiator_is_higher_;
   Layout layout_;
   Direction forward_;
   Direction backward_;

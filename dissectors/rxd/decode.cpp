@@ -226,11 +226,7 @@ std::optional<Endpoint> decode_socket_address(Cursor in) {
 }  // namespace
 
 Packet decode(const Payload& datagram, Layout layout, FieldTree* tree) {
-  // Copying takes a fifth of the time of the string instruction that GCC would clear a Packet with.
-  static constexpr Packet kBlank;
-  const Packet* blank = &kBlank;
-  asm("" : "+r"(blank));
-  Packet packet = *blank;
+  Packet packet;
   if (tree == nullptr) {
     Decoder<false>(datagram, layout, tree, packet).decode();
   } else {

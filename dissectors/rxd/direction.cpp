@@ -13,50 +13,82 @@ constexpr std::size_t kBlindMemory = std::size_t{2} * kDefaultWindow;
 
 }  // namespace
 
-Direction::Direction(const DirectionContext& context, Direction& reverse)
-    : context_(context), reverse_(reverse), timer_(context.out.timers(), [this](Time now) { review(now); }) {}
+void Direction::arm(Time due) {
+  if (timer_ == nullptr) {
+    timer_ = std::make_unique<Timer>(context_.out().timers(), [this](Time now) {
+      watching_sender_ = false;
+      review(now);
+    });
+  }
+  timer_->arm(due);
+}
+
+/// Whether silence from here on could be a finding. After a whole operation, with no hole, it is not.
+inline bool Direction::may_stall() const {
+  return stalls_ || sent_.in_flight() != sent_.remembered() || transfers_.owner_of(sent_.next()) != nullptr ||
+         !acknowledged_ || epoch_ != Epoch::steady;
+}
 
 void Direction::review(Time now) {
-  if (const std::optional<Time> due = in_handshake_ ? handshake_.stall_due(context_) : std::nullopt) {
-    if (now < *due) return timer_.arm(*due);
-    handshake_.on_stall(context_);
+  if (const std::optional<Time> due = in_handshake_ ? handshake_->stall_due(context_) : std::nullopt) {
+    if (now < *due) return arm(*due);
+    handshake_.edit().on_stall(context_);
   }
-  const Stalls::View view{sent_, transfers_, losses_, sees_acks(), refused_, last_sent_, last_heard_};
-  if (const std::optional<Time> due = stalls_.review(context_, view, now)) timer_.arm(*due);
+  const Stalls::View view{sent_,    transfers_, losses_,     sees_acks_,
+                          refused_, last_sent_, last_heard_, last_progress_.time};
+  if (const std::optional<Time> due = stalls_.edit().review(context_, view, now)) arm(*due);
+  if (stalls_->idle()) stalls_.reset();
+}
+
+inline void Direction::note_progress(PacketRef ref) {
+  last_progress_ = ref;
+  storm_.on_progress(context_, sequenced_packets(), ref);
+  if (stalls_) [[unlikely]] {
+    stalls_.edit().on_progress(context_);
+    if (stalls_->idle()) stalls_.reset();
+  }
+}
+
+/// Whoever sends more than RTS and CTS holds the other's id.
+void Direction::end_handshake() {
+  in_handshake_ = false;
+  handshake_.edit().end_wait(context_);
+  handshake_.reset();
 }
 
 void Direction::on_rts(const Packet& packet, const Datagram& datagram, Notes* notes) {
   in_handshake_ = handshake_seen_ = reverse_.handshake_seen_ = true;
-  if (sees_acks() ? sent_.acked() > 0 : sent_.next() > 1) epoch_ = Epoch::own_rts;
-  if (reverse_.sent_.acked() > 0 && reverse_.last_ack_) reverse_.epoch_ = Epoch::peer_rts;
-  const std::uint32_t before = handshake_.on_rts(context_, packet, datagram);
+  if (sees_acks_ ? sent_.acked() > 0 : sent_.next() > 1) epoch_ = Epoch::own_rts;
+  if (reverse_.sent_.acked() > 0 && reverse_.acknowledged_) reverse_.epoch_ = Epoch::peer_rts;
+  const std::uint32_t before = handshake_.edit().on_rts(context_, packet, datagram);
   if (notes == nullptr || before == 0) return;
   notes->marks.resend = true;
   notes->readings.add(field.resend, before);
-  notes->readings.add(field.original, handshake_.first_rts());
+  notes->readings.add(field.original, handshake_->first_rts());
 }
 
 void Direction::on_cts(const Packet& packet, PacketRef ref, Notes* notes) {
-  handshake_.on_cts(context_, packet, ref);
-  if (const std::optional<Time> due = handshake_.stall_due(context_)) timer_.arm(*due);
-  if (notes != nullptr) notes->readings.add(field.request, handshake_.first_rts());
+  if (!in_handshake_) return;
+  handshake_.edit().on_cts(context_, packet, ref);
+  if (const std::optional<Time> due = handshake_->stall_due(context_)) arm(*due);
+  if (notes != nullptr) notes->readings.add(field.request, handshake_->first_rts());
 }
 
 void Direction::on_unreachable(const Unreachable& error) {
-  if (error.reason != Unreachable::Reason::too_big) handshake_.on_refusal();
+  if (error.reason != Unreachable::Reason::too_big) handshake_.edit().on_refusal();
   if (sent_.oldest() == nullptr) return;
-  stalls_.on_unreachable(error);
+  stalls_.edit().on_unreachable(error);
   review(error.packet.time);
 }
 
 void Direction::begin_epoch() {
   losses_.settle_gap(context_, sent_);
-  stalls_.end_waits(context_);
+  if (stalls_) stalls_.edit().end_waits(context_);
   sent_ = {};
   resends_needed_below_ = 0;
   transfers_ = {};
   losses_ = {};
-  stalls_ = {};
+  stalls_.reset();
 }
 
 void Direction::prepare_for(std::uint64_t seq) {
@@ -73,8 +105,8 @@ void Direction::prepare_for(std::uint64_t seq) {
 }
 
 void Direction::weigh_resends(std::uint64_t from, std::uint64_t resends) {
-  if (stalls_.blocked() || losses_.due_was_lost()) resends_needed_below_ = sent_.next();
-  if (from >= resends_needed_below_) storm_.count_needless(resends);
+  if (stalls_->blocked() || losses_.due_was_lost()) resends_needed_below_ = sent_.next();
+  if (resends > 0 && from >= resends_needed_below_) storm_.count_needless(resends);
 }
 
 void Direction::infer_taken(std::uint64_t below, PacketRef ref) {
@@ -84,21 +116,22 @@ void Direction::infer_taken(std::uint64_t below, PacketRef ref) {
   if (taken.unseen > 0) losses_.suspect_gap(context_, sent_, from, ref);
   weigh_resends(from, taken.resends);
   transfers_.forget_below(below);
-  storm_.on_progress(context_, ref);
-  stalls_.on_progress(context_, ref.time);
+  note_progress(ref);
 }
 
-[[gnu::always_inline]] inline void Direction::on_first_copy(const Packet& packet, const Datagram& datagram,
-                                                            bool late, Notes* notes) {
+inline void Direction::on_first_copy(const Packet& packet, const Datagram& datagram, bool late,
+                                     Notes* notes) {
   const PacketRef ref = datagram.packet;
   ++distinct_;
-  stalls_.on_new_packet(context_);
-  if (!sees_acks()) [[unlikely]] {
+  if (stalls_) [[unlikely]] {
+    stalls_.edit().on_new_packet(context_);
+  }
+  if (!sees_acks_) [[unlikely]] {
     if (packet.seq < sent_.acked() && sent_.acked() - packet.seq < kBlindMemory) sent_.reach_back(packet.seq);
-    if (stalls_.retries_ceased(ref.time)) infer_taken(packet.seq, ref);
+    if (stalls_->retries_ceased(ref.time)) infer_taken(packet.seq, ref);
     if (sent_.remembered() >= kBlindMemory) infer_taken(sent_.oldest()->seq + 1, ref);
   } else if (sent_.remembered() >= limit.in_flight.cap) [[unlikely]] {
-    context_.out.limit_reached(limit.in_flight);
+    context_.out().limit_reached(limit.in_flight);
     infer_taken(sent_.oldest()->seq + 1, ref);
   }
 
@@ -110,7 +143,7 @@ void Direction::infer_taken(std::uint64_t below, PacketRef ref) {
   if (is_operation(packet.type)) {
     if (packet.seq >= sent_.acked()) transfers_.on_operation(context_, packet, ref);
     losses_.on_operation(packet);
-    if (is_atomic(packet.type)) stalls_.on_atomic(packet, ref);
+    if (is_atomic(packet.type)) stalls_.edit().on_atomic(packet, ref);
   } else {
     if (packet.type == Type::data_read) transfers_.on_reply(context_, packet, reverse_.transfers_);
     if (const Transfer* transfer = transfers_.owner_of(packet.seq)) {
@@ -136,7 +169,7 @@ void Direction::infer_taken(std::uint64_t below, PacketRef ref) {
 void Direction::on_repeat(const Packet& packet, const Datagram& datagram, Notes* notes) {
   const PacketRef ref = datagram.packet;
   ++repeated_;
-  if (!sees_acks()) {
+  if (!sees_acks_) {
     // Each round of resends starts at the oldest packet that is not acknowledged.
     if (packet.seq <= last_seq_) infer_taken(packet.seq, ref);
     const Sent* before = packet.seq == last_seq_ + 1 ? sent_.find(last_seq_) : nullptr;
@@ -146,18 +179,19 @@ void Direction::on_repeat(const Packet& packet, const Datagram& datagram, Notes*
   }
   Sent* const original = sent_.find(packet.seq);
   if (original != nullptr) ++original->resends;
-  context_.out.raise(finding.retransmission, context_.flow, ref, [&] {
+  context_.out().raise(finding.retransmission, context_.flow, ref, [&] {
     return fmt::format("{} sent seq {} to {} again (packet {})", context_.flow.src.name, packet.seq,
                        context_.flow.dst.name, ref.id.record());
   });
   const bool proves_loss = !refused_ && losses_.on_out_of_turn(context_, sent_, packet.seq, ref);
 
   if (packet.seq >= sent_.acked()) {
-    stalls_.on_resend(packet, datagram.payload.length, sent_, ref.time);
+    stalls_.edit().on_resend(packet, datagram.payload.length, sent_, ref.time);
     review(ref.time);
-  } else if (sees_acks()) {
-    if (!stalls_.waiting() && !stalls_.restarted()) storm_.count_needless(1);
-    if (original != nullptr) stalls_.on_covered_resend(context_, *original, repeated_ >= 2 * distinct_, ref);
+  } else if (sees_acks_) {
+    if (!stalls_->waiting() && !stalls_->restarted()) storm_.count_needless(1);
+    if (original != nullptr)
+      stalls_.edit().on_covered_resend(context_, *original, repeated_ >= 2 * distinct_, ref);
   }
   if (notes == nullptr) return;
   notes->marks.resend = true;
@@ -173,7 +207,6 @@ void Direction::on_sequenced(const Packet& packet, const Datagram& datagram, Not
   }
   last_sent_ = datagram.packet;
   reverse_.last_heard_ = last_sent_.time;
-  storm_.count_packet();
   const std::uint64_t expected = sent_.next();
   const SendWindow::Arrival arrival = sent_.see(packet.seq);
   if (arrival == SendWindow::Arrival::repeat) {
@@ -182,21 +215,26 @@ void Direction::on_sequenced(const Packet& packet, const Datagram& datagram, Not
     on_first_copy(packet, datagram, arrival == SendWindow::Arrival::late, notes);
   }
   last_seq_ = packet.seq;
-  timer_.arm(last_sent_.time + context_.config.stall);
+  if (!watching_sender_) {
+    watching_sender_ = may_stall();
+    watching_sender_ ? arm(last_sent_.time + context_.tracker.stall) : timer_.reset();
+  }
 
   if (notes == nullptr) return;
   notes->readings.add(field.position, packet.seq);
   if (arrival == SendWindow::Arrival::jump) notes->readings.add(field.skipped, packet.seq - expected);
-  if (!sees_acks()) return;
+  if (!sees_acks_) return;
   notes->readings.add(field.in_flight, sent_.in_flight());
   if (window() != 0) notes->readings.add(field.window, refused_ ? 0 : window());
 }
 
-[[gnu::always_inline]] inline void Direction::take_window(const Packet& ack) {
+inline void Direction::take_window(const Packet& ack) {
   version1_ = ack.version == 1;
   if (ack.headers_cut) return;
   if (ack.window != 0) {
-    steady_windows_ = ack.window == window_ ? std::min(steady_windows_ + 1, kSteadyWindows) : 1;
+    steady_windows_ = ack.window == window_
+                          ? static_cast<std::uint8_t>(std::min<int>(steady_windows_ + 1, kSteadyWindows))
+                          : std::uint8_t{1};
     window_ = ack.window;
   } else if (steady_windows_ < kSteadyWindows) {
     steady_windows_ = 0;
@@ -204,13 +242,12 @@ void Direction::on_sequenced(const Packet& packet, const Datagram& datagram, Not
   refused_ = ack.window == 0 && (!version1_ || steady_windows_ == kSteadyWindows);
 }
 
-[[gnu::always_inline]] inline void Direction::on_advance(std::uint64_t ack, PacketRef ref, Notes* notes) {
+inline void Direction::on_advance(std::uint64_t ack, PacketRef ref, Notes* notes) {
   const std::uint64_t from = sent_.acked();
   const SendWindow::Taken taken = sent_.advance(ack);
   weigh_resends(from, taken.resends);
-  if (!stalls_.restarted()) losses_.on_advance(context_, sent_, taken, from, version1_ ? 0 : window_, ref);
-  storm_.on_progress(context_, ref);
-  stalls_.on_progress(context_, ref.time);
+  if (!stalls_->restarted()) losses_.on_advance(context_, sent_, taken, from, version1_ ? 0 : window_, ref);
+  note_progress(ref);
 
   const Sent* newest = taken.newest;
   const bool timed = newest != nullptr && taken.resends == 0 && !newest->late &&
@@ -225,24 +262,25 @@ void Direction::on_sequenced(const Packet& packet, const Datagram& datagram, Not
 
 void Direction::on_ack(const Packet& packet, PacketRef ref, Notes* notes) {
   const std::uint64_t ack = packet.seq;
-  const std::optional<std::uint64_t> previous = std::exchange(last_ack_, ack);
+  const std::uint64_t previous = std::exchange(last_ack_, ack);
+  const bool first = !std::exchange(acknowledged_, true);
   reverse_.complete_handshake();
   take_window(packet);
-  if (!previous || epoch_ == Epoch::awaiting_first_ack) [[unlikely]] {
+  if (first || epoch_ == Epoch::awaiting_first_ack) [[unlikely]] {
     if (!sent_.started()) sent_.start_at(ack);
     if (ack < sent_.acked()) sent_.reach_back(ack);
-    if (previous && ack >= *previous && ack > 1) stalls_.on_restart(context_, ack, ref);
+    if (!first && ack >= previous && ack > 1) stalls_.edit().on_restart(context_, ack, ref);
     epoch_ = Epoch::steady;
   }
 
   // A restarted sender's numbers are its own, whatever the receiver says.
-  const std::uint64_t covered = stalls_.restarted() ? std::min(ack, sent_.next()) : ack;
+  const std::uint64_t covered = stalls_->restarted() ? std::min(ack, sent_.next()) : ack;
   const bool credible = covered <= sent_.next() + kWidestWindow || distinct_ == 0;
   if (covered >= sent_.acked()) last_heard_ = ref.time;
   if (covered > sent_.acked() && credible) {
     on_advance(covered, ref, notes);
   } else if (covered == sent_.acked()) {
-    stalls_.on_repeated_ack();
+    if (stalls_) stalls_.edit().on_repeated_ack();
     const bool unexplained = !refused_ && losses_.on_repeated_ack(context_, sent_, ref);
     if (notes != nullptr) notes->marks.after_loss = unexplained;
   }
@@ -256,14 +294,14 @@ void Direction::on_ack(const Packet& packet, PacketRef ref, Notes* notes) {
 }
 
 void Direction::finish() {
-  storm_.finish(context_);
-  if (sees_acks() && !stalls_.blocked()) return losses_.finish(context_, sent_, last_sent_.time);
+  storm_.finish(context_, sequenced_packets(), last_progress_);
+  if (sees_acks_ && !stalls_->blocked()) return losses_.finish(context_, sent_, last_sent_.time);
   losses_.settle_gap(context_, sent_);
 }
 
 void Direction::end_waits() {
-  stalls_.end_waits(context_);
-  handshake_.end_wait(context_);
+  if (stalls_) stalls_.edit().end_waits(context_);
+  if (handshake_) handshake_.edit().end_wait(context_);
 }
 
 void Direction::report(Report& report) const {
@@ -271,11 +309,11 @@ void Direction::report(Report& report) const {
   report.figures(
       context_.flow,
       {{"sequence", known(distinct_ > 0, sent_.next()), "next seq", Role::sequence},
-       {"acked", last_ack_, "acked", Role::acknowledged},
-       {"in_flight", known(distinct_ > 0 && sees_acks(), sent_.in_flight()), "in flight", Role::in_flight},
+       {"acked", known(acknowledged_, last_ack_), "acked", Role::acknowledged},
+       {"in_flight", known(distinct_ > 0 && sees_acks_, sent_.in_flight()), "in flight", Role::in_flight},
        {"window", known(window() != 0 || refused_, refused_ ? 0 : window()), "window", Role::window},
        {"repeated", repeated_, "resends", Role::resends}});
-  if (sees_acks() || stalls_.blocked()) transfers_.report(context_.flow, report);
+  if (sees_acks_ || stalls_->blocked()) transfers_.report(context_.flow, report);
 }
 
 }  // namespace fabscope::rxd

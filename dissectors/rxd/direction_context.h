@@ -4,19 +4,21 @@
 
 namespace fabscope::rxd {
 
-/// The thresholds, read once.
-struct Config {
+/// What all conversations share: where to report, and the thresholds.
+struct TrackerState {
+  Publisher& out;
   Duration stall;
   Duration dead;
   std::uint64_t storm_percent;
   std::uint64_t storm_resends;
 };
 
-/// Where the parts that watch one direction report to.
+/// What the parts that watch one direction need.
 struct DirectionContext {
-  Publisher& out;
-  const Config& config;
+  const TrackerState& tracker;
   Flow& flow;
+
+  Publisher& out() const { return tracker.out; }
 };
 
 }  // namespace fabscope::rxd

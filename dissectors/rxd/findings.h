@@ -129,9 +129,9 @@ struct Limits : Catalog<Limit> {
       add({"RXD conversations", 65'536,
            "the least recently active are folded into one row, those with an open wait last"});
   const Limit& candidates =
-      add({"RXD conversations awaiting confirmation", 8192, "the oldest are forgotten"});
-  const Limit& held_bytes = add(
-      {"bytes held for RXD conversations awaiting confirmation", 8 << 20, "further packets are not counted"});
+      add({"RXD conversations awaiting confirmation", 65'536, "the least recently active are forgotten"});
+  const Limit& held_bytes = add({"bytes held for RXD conversations awaiting confirmation", 32 << 20,
+                                 "further packets are not counted"});
   const Limit& held_packets = add({"packets held for one RXD conversation awaiting confirmation", 256,
                                    "further packets are not counted"});
   const Limit& in_flight =

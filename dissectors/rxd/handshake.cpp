@@ -36,7 +36,7 @@ void Handshake::on_cts(const DirectionContext& context, const Packet& packet, Pa
   if (attempts_ == 0) return;
   if (!first_cts_.id) {
     first_cts_ = ref;
-    context.out.end_wait(wait_);
+    context.out().end_wait(wait_);
   }
   last_cts_ = ref;
   cts_version_ = packet.version;
@@ -46,9 +46,9 @@ void Handshake::on_cts(const DirectionContext& context, const Packet& packet, Pa
 void Handshake::review(const DirectionContext& context) {
   const auto wait = [&](const FindingKind& cause, std::string reason, const std::string& why,
                         std::string advice = {}) {
-    context.out.wait(wait_, cause, context.flow,
-                     {context.flow.src, context.flow.dst, std::move(reason),
-                      fmt::format("sent {}{}", times(attempts_), why), first_, std::move(advice)});
+    context.out().wait(wait_, cause, context.flow,
+                       {context.flow.src, context.flow.dst, std::move(reason),
+                        fmt::format("sent {}{}", times(attempts_), why), first_, std::move(advice)});
   };
   if (first_cts_.id) {
     if (cts_version_ != version_) {
@@ -57,18 +57,18 @@ void Handshake::review(const DirectionContext& context) {
            fmt::format("; each CTS is version {}", cts_version_),
            fmt::format("Upgrade {} from libfabric 1.7 to 1.8 or later.", older.host));
     } else if (!is_ping_ && attempts_after_cts_ >= kMinAttempts &&
-               last_ - first_cts_.time >= context.config.stall / 2) {
+               last_ - first_cts_.time >= context.tracker.stall / 2) {
       wait(finding.cts_loss, "to get a CTS through", "; it answers, but the RTS goes on");
     }
     return;
   }
   const Duration unanswered = last_ - first_.time;
-  if (attempts_ < kMinAttempts || unanswered < context.config.stall) return;
+  if (attempts_ < kMinAttempts || unanswered < context.tracker.stall) return;
   if (wrong_source_) {
     wait(finding.bad_rts_source, "to answer its RTS", ", asking for the reply at " + wrong_source_->text());
   } else if (refused_) {
     wait(finding.rts_unanswered, "to answer its RTS", "; refused by ICMP");
-  } else if (unanswered >= kStartUpStalls * context.config.stall) {
+  } else if (unanswered >= kStartUpStalls * context.tracker.stall) {
     wait(finding.rts_unanswered, "to answer its RTS", version_ == 1 ? ", in version 1" : "",
          version_ == 1
              ? "libfabric 1.8 and later ignore this RTS from 1.7: upgrade " + context.flow.src.host +
@@ -80,11 +80,11 @@ void Handshake::review(const DirectionContext& context) {
 std::optional<Time> Handshake::stall_due(const DirectionContext& context) const {
   if (!first_cts_.id || cts_version_ != version_ || is_ping_ || wait_ != 0) return std::nullopt;
   // Had the CTS been lost, the next RTS would come after twice the last gap.
-  return std::max(last_, last_cts_.time) + std::max(context.config.stall, 3 * last_gap_);
+  return std::max(last_, last_cts_.time) + std::max(context.tracker.stall, 3 * last_gap_);
 }
 
 void Handshake::on_stall(const DirectionContext& context) {
-  context.out.wait(
+  context.out().wait(
       wait_, finding.sender_stalled, context.flow,
       {context.flow.dst, context.flow.src, "to send its first operation", "silent since the CTS", last_cts_});
 }

@@ -15,11 +15,6 @@ class Handshake {
   std::uint32_t on_rts(const DirectionContext& context, const Packet& packet, const Datagram& datagram);
   void on_cts(const DirectionContext& context, const Packet& packet, PacketRef ref);
   void on_refusal() { refused_ = true; }
-  /// Whoever sends more than RTS and CTS holds the other's id.
-  void complete(const DirectionContext& context) {
-    context.out.end_wait(wait_);
-    *this = {};
-  }
 
   /// When silence since the CTS will mean that the initiator has stopped polling.
   std::optional<Time> stall_due(const DirectionContext& context) const;
@@ -27,7 +22,7 @@ class Handshake {
 
   PacketId first_rts() const { return first_.id; }
   bool waiting() const { return wait_ != 0; }
-  void end_wait(const DirectionContext& context) { context.out.end_wait(wait_); }
+  void end_wait(const DirectionContext& context) { context.out().end_wait(wait_); }
 
  private:
   void review(const DirectionContext& context);

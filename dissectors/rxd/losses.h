@@ -7,13 +7,15 @@ namespace fabscope::rxd {
 
 /// Tells loss from needless resends and from packets that only the capture missed, by accounting for ACKs.
 ///
-/// An ACK that reports no newly finished packet was drawn by a copy of something already taken, by a fetch,
-/// or by a packet that overtook a lost one. The first two are counted as excuses when they are sent. What is
-/// left unexcused at one number, which then has to be sent again, is loss. So is an excuse that is never
-/// used: with one packet in flight, a copy that draws no ACK is the only sign.
+/// An ACK that reports no newly finished packet is a duplicate ACK. Three things draw one: a copy of a packet
+/// that was already taken, a fetch, and a packet that overtook a lost one. The first two are visible when
+/// they are sent, so their duplicate ACKs are expected.
+///
+/// Send 1 to 4; ACK 1 three times; resend 1. Nothing explains the duplicate ACKs, so 1 was lost.
+/// Send 1; resend 1; ACK 2 only once. The expected duplicate ACK never came, so one copy was lost.
 class Losses {
  public:
-  /// For Sent::explained_before.
+  /// How many packets so far could explain a duplicate ACK. For Sent::explained_before.
   std::uint32_t explained_so_far() const { return explained_; }
 
   void on_operation(const Packet& packet) {
@@ -45,10 +47,23 @@ class Losses {
   void trust_from_start() { calibrated_ = true; }
 
  private:
-  /// A resent operation whose spare ACKs have not all come.
+  /// A resent operation whose duplicate ACKs have not all come.
   struct Awaited {
     std::uint64_t seq = 0;
     PacketRef first;
+  };
+
+  struct Gap {
+    std::uint64_t from = 0;
+    std::uint64_t to = 0;
+    PacketRef shown_by;
+  };
+  /// Only flows with resends or gaps have one.
+  struct History {
+    std::uint64_t refused_below = 0;  ///< what was in flight behind the last loss belongs to it
+    Awaited awaited;
+    std::optional<std::uint64_t> first_hint;
+    Gap gap;
   };
 
   /// A packet or two missed by the capture can mimic a loss, so a faint hint counts only when it is not the
@@ -60,24 +75,18 @@ class Losses {
   void note_silent_window(const DirectionContext& context, std::uint64_t ack, std::uint32_t window,
                           PacketRef ref);
 
+  std::uint64_t expected_dup_acks_ = 0;     // that have not come yet
   std::uint32_t explained_ = 0;             // wraps
-  std::uint64_t expected_dup_acks_ = 0;     // not yet used
-  std::uint32_t unexplained_dup_acks_ = 0;  // unexcused ACKs at the number that is due
-  std::uint32_t silent_windows_ = 0;
+  std::uint32_t unexplained_dup_acks_ = 0;  // at the number that is due
+  bool silent_window_ = false;              // the last full window drew no ACK
   bool due_resent_ = false;
   bool reported_ = false;
   bool calibrated_ = false;     // no ACK can still be an answer to a packet from before the capture
   bool late_receives_ = false;  // a long message draws one more ACK when its receive is posted late
   bool capture_drops_ = false;
-  std::uint64_t refused_below_ = 0;  // what was in flight behind the last loss belongs to it
-  Awaited awaited_;
-  std::optional<std::uint64_t> first_hint_;
-
-  struct Gap {
-    std::uint64_t from = 0;
-    std::uint64_t to = 0;
-    PacketRef shown_by;
-  } gap_;
+  bool awaiting_ = false;     // History::awaited is set
+  bool gap_pending_ = false;  // History::gap is set
+  Lazy<History> history_;
 };
 
 }  // namespace fabscope::rxd

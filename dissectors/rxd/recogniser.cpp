@@ -25,8 +25,8 @@ bool fits_back_off(Duration gap, Duration previous) {
 }
 
 void note_step(Behaviour& own, const Packet& packet, Time time) {
-  const std::optional<Packet> last = std::exchange(own.last, packet);
-  own.last->payload = {};
+  const auto last = std::exchange(
+      own.last, Behaviour::Header{packet.seq, packet.peer, packet.window, packet.version, packet.type});
   const Duration gap = time - std::exchange(own.last_time, time);
   if (!last) return;
   if (last->version != packet.version ||
@@ -69,7 +69,7 @@ bool confirms_legacy(Behaviour& own, const Behaviour& other, const Packet& packe
   if (packet.legacy_type == kConnectionRequest) return names_its_sender(packet, datagram);
   // An echo is no answer.
   const bool answers = other.last && other.last->legacy_type != packet.legacy_type;
-  own.last = Packet{.legacy_type = packet.legacy_type};
+  own.last = Behaviour::Header{.version = 2, .legacy_type = packet.legacy_type};
   return ++own.legacy_packets >= kConvincingLegacyPackets && other.legacy_packets > 0 && answers;
 }
 

@@ -24,7 +24,17 @@ class Recogniser {
 
   /// What one direction has shown so far.
   struct Behaviour {
-    std::optional<Packet> last;  ///< its payload is not kept
+    /// The fields of a packet that the next one is compared with.
+    struct Header {
+      std::uint64_t seq = 0;
+      std::uint32_t peer = 0;
+      std::uint32_t window = 0;
+      std::uint8_t version = 0;
+      Type type = Type::msg;
+      std::uint8_t legacy_type = 0;
+    };
+
+    std::optional<Header> last;
     Time last_time;
     Duration last_gap{};
     std::optional<std::uint32_t> rts_id;

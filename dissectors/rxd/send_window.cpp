@@ -17,8 +17,9 @@ void SendWindow::reach_back(std::uint64_t seq) {
 
 void SendWindow::note_unseen(std::uint64_t from, std::uint64_t to) {
   if (from == to) return;
-  unseen_[to] = from;
-  if (unseen_.size() > limit.holes.cap) unseen_.erase(unseen_.begin());
+  auto& runs = unseen_.edit();
+  runs[to] = from;
+  if (runs.size() > limit.holes.cap) runs.erase(runs.begin());
 }
 
 void SendWindow::skip_to(std::uint64_t seq) { note_unseen(std::exchange(next_, seq), seq); }
@@ -29,10 +30,10 @@ SendWindow::Arrival SendWindow::see_out_of_turn(std::uint64_t seq) {
     ++next_;
     return Arrival::jump;
   }
-  const auto run = unseen_.upper_bound(seq);
-  if (run == unseen_.end() || run->second > seq) return Arrival::repeat;
+  const auto run = unseen_->upper_bound(seq);
+  if (run == unseen_->end() || run->second > seq) return Arrival::repeat;
   const auto [to, from] = *run;
-  unseen_.erase(run);
+  unseen_.edit().erase(run);
   note_unseen(from, seq);
   note_unseen(seq + 1, to);
   return Arrival::late;
@@ -60,7 +61,7 @@ SendWindow::Taken SendWindow::advance(std::uint64_t ack) {
 std::uint64_t SendWindow::unseen_between(std::uint64_t from, std::uint64_t to) const {
   from = std::max(from, origin_);
   std::uint64_t count = 0;
-  for (auto run = unseen_.upper_bound(from); run != unseen_.end() && run->second < to && from < to; ++run) {
+  for (auto run = unseen_->upper_bound(from); run != unseen_->end() && run->second < to && from < to; ++run) {
     count += std::min(run->first, to) - std::max(run->second, from);
   }
   return count;

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "dissectors/core/base/lazy.h"
 #include "dissectors/core/model/frame.h"
 #include "dissectors/core/track/sequence_ring.h"
 #include "dissectors/rxd/wire.h"
@@ -49,14 +50,12 @@ class SendWindow {
     return Arrival::next;
   }
   /// `seq` must not be below acked().
-  [[gnu::always_inline]] Sent& add(std::uint64_t seq) {
-    most_remembered_ = std::max(most_remembered_, remembered() + 1);
+  Sent& add(std::uint64_t seq) {
+    most_remembered_ = std::max(most_remembered_, static_cast<std::uint32_t>(remembered() + 1));
     return packets_.insert(seq);
   }
   /// Everything below `ack` was taken. It must be above acked().
   Taken advance(std::uint64_t ack);
-
-  void expect(bool for_ack) const { packets_.expect(for_ack ? taken_ : packets_.size()); }
 
   /// Null once it is forgotten.
   Sent* find(std::uint64_t seq) { return packets_.find(seq); }
@@ -83,12 +82,12 @@ class SendWindow {
   std::uint64_t acked_ = 0;
   // The first `taken_` are acknowledged, and kept for a while because resends cross their ACKs.
   SequenceRing<Sent> packets_;
-  std::size_t taken_ = 0;
-  std::size_t most_remembered_ = 0;
+  std::uint32_t taken_ = 0;
+  std::uint32_t most_remembered_ = 0;
   std::uint64_t origin_ = 0;
+  Lazy<std::map<std::uint64_t, std::uint64_t>> unseen_;  // runs below next_: from, by their end
   std::uint16_t longest_taken_ = 0;
   bool started_ = false;
-  std::map<std::uint64_t, std::uint64_t> unseen_;  // runs below next_: from, by their end
 };
 
 }  // namespace fabscope::rxd

@@ -52,10 +52,10 @@ void Stalls::on_covered_resend(const DirectionContext& context, const Sent& orig
   Wait wait{context.flow.src, context.flow.dst, to_acknowledge(original.seq), {}, original.first};
   if (restarted_) {
     wait.detail = "after a restart on the same address; earlier sends completed but were never delivered";
-    return context.out.wait(ack_wait_, finding.sender_restart, context.flow, std::move(wait));
+    return context.out().wait(ack_wait_, finding.sender_restart, context.flow, std::move(wait));
   }
   wait.detail = fmt::format("resent {} after ACKs that cover it", times(after_ack_.count));
-  context.out.wait(ack_wait_, finding.ack_loss, context.flow, std::move(wait));
+  context.out().wait(ack_wait_, finding.ack_loss, context.flow, std::move(wait));
 }
 
 void Stalls::on_unreachable(const Unreachable& error) {
@@ -66,28 +66,32 @@ void Stalls::on_unreachable(const Unreachable& error) {
 
 void Stalls::on_restart(const DirectionContext& context, std::uint64_t expected, PacketRef ref) {
   restarted_ = true;
-  context.out.raise(finding.sender_restart, context.flow, ref, [&] {
+  context.out().raise(finding.sender_restart, context.flow, ref, [&] {
     return fmt::format("{} began again at seq 0, but {} still expects seq {} (packet {})",
                        context.flow.src.name, context.flow.dst.name, expected, ref.id.record());
   });
 }
 
-void Stalls::recover(const DirectionContext& context) {
+void Stalls::on_progress(const DirectionContext& context) {
   troubled_ = false;
   retries_ = {};
   after_ack_ = {};
-  context.out.end_wait(wait_);
-  context.out.end_wait(ack_wait_);
+  context.out().end_wait(wait_);
+  context.out().end_wait(ack_wait_);
 }
 
-void Stalls::resume(const DirectionContext& context) {
-  context.out.end_wait(sender_wait_);
-  if (!restarted_) context.out.end_wait(ack_wait_);
+void Stalls::on_new_packet(const DirectionContext& context) {
+  context.out().end_wait(sender_wait_);
+  if (!restarted_) context.out().end_wait(ack_wait_);
 }
 
 void Stalls::end_waits(const DirectionContext& context) {
-  recover(context);
-  resume(context);
+  on_progress(context);
+  on_new_packet(context);
+}
+
+bool Stalls::idle() const {
+  return !troubled_ && !waiting() && !restarted_ && !overlong_atomic_.packet && !bad_fetch_.packet;
 }
 
 bool Stalls::retries_ceased(Time now) const {
@@ -132,7 +136,7 @@ Stalls::Cause Stalls::silent_cause(const DirectionContext& context, const View& 
     cause.kind = &finding.dead_peer;
     cause.detail +=
         retries_.refusal == Unreachable::Reason::port ? "; its port is closed" : "; refused by ICMP";
-  } else if (retries_.last - oldest.first.time >= context.config.dead) {
+  } else if (retries_.last - oldest.first.time >= context.tracker.dead) {
     cause.kind = &finding.dead_peer;
   }
   const std::size_t longest = view.sent.longest_taken();
@@ -172,14 +176,14 @@ void Stalls::review_sender(const DirectionContext& context, const View& view) {
   const SendWindow& sent = view.sent;
   if (sent.hole_is_due()) {
     troubled_ = true;
-    return context.out.wait(
+    return context.out().wait(
         wait_, finding.loss, context.flow,
         {context.flow.src, context.flow.dst, to_acknowledge(sent.acked()), "it was lost and never sent again",
          sent.oldest()->first, std::string(kRetryAdvice)});
   }
   const Transfer* transfer = view.transfers.owner_of(sent.next());
   if (transfer == nullptr || after_ack_.count >= kMinResendsAfterAck) return;
-  context.out.wait(
+  context.out().wait(
       sender_wait_, finding.sender_stalled, context.flow,
       {context.flow.dst, context.flow.src,
        fmt::format("to send the rest of a {} of {} bytes", type_name(transfer->type), transfer->size),
@@ -187,17 +191,17 @@ void Stalls::review_sender(const DirectionContext& context, const View& view) {
 }
 
 std::optional<Time> Stalls::review(const DirectionContext& context, const View& view, Time now) {
-  const Duration stall = context.config.stall;
+  const Duration stall = context.tracker.stall;
   const Sent* oldest = view.sent.oldest();
   if (oldest == nullptr || retries_.count < kMinRetries) {
-    const Time due = std::max(progress_, view.last_sent.time) + stall;
+    const Time due = std::max(view.last_progress, view.last_sent.time) + stall;
     if (now < due) return due;
     if (view.sees_acks && retries_.count == 0) review_sender(context, view);
     return std::nullopt;
   }
 
   // Resends that span too little may have ended with an ACK that the capture missed.
-  const Time due = std::max(progress_, oldest->first.time) + stall;
+  const Time due = std::max(view.last_progress, oldest->first.time) + stall;
   const Duration persisted = retries_.last - retries_.first;
   const bool overdue = now >= due && persisted >= (view.sees_acks ? stall / 2 : stall);
   std::optional<Cause> cause = declared_cause(view, overdue);
@@ -208,10 +212,10 @@ std::optional<Time> Stalls::review(const DirectionContext& context, const View& 
     cause = alive || too_big ? answered_cause(view) : silent_cause(context, view);
   }
   if (cause) {
-    context.out.wait(wait_, *cause->kind, context.flow,
-                     {context.flow.src, context.flow.dst, std::move(cause->reason), std::move(cause->detail),
-                      oldest->first, std::move(cause->advice)},
-                     cause->severity);
+    context.out().wait(wait_, *cause->kind, context.flow,
+                       {context.flow.src, context.flow.dst, std::move(cause->reason),
+                        std::move(cause->detail), oldest->first, std::move(cause->advice)},
+                       cause->severity);
   }
   return now < due ? std::optional(due) : std::nullopt;
 }

@@ -6,7 +6,8 @@
 
 namespace fabscope::rxd {
 
-/// Works out why one direction has stopped advancing, and publishes who waits for whom.
+/// Works out why one direction has stopped advancing, and publishes who waits for whom. A direction has one
+/// only while something is amiss.
 class Stalls {
  public:
   /// What the rest of the direction knows.
@@ -18,10 +19,8 @@ class Stalls {
     bool refused;  ///< the window is 0
     PacketRef last_sent;
     Time last_heard;
+    Time last_progress;
   };
-
-  /// Steady traffic reads only the start of this object.
-  static constexpr std::size_t kSteadyBytes = 48;
 
   void on_atomic(const Packet& packet, PacketRef ref);
   void on_resend(const Packet& packet, std::size_t length, const SendWindow& sent, Time time);
@@ -32,22 +31,15 @@ class Stalls {
   void on_unreachable(const Unreachable& error);
   void on_restart(const DirectionContext& context, std::uint64_t expected, PacketRef ref);
 
-  void on_progress(const DirectionContext& context, Time time) {
-    progress_ = time;
-    if (troubled_) [[unlikely]] {
-      recover(context);
-    }
-  }
-  void on_new_packet(const DirectionContext& context) {
-    if (sender_wait_ != 0 || ack_wait_ != 0) [[unlikely]] {
-      resume(context);
-    }
-  }
+  void on_progress(const DirectionContext& context);
+  void on_new_packet(const DirectionContext& context);
 
   /// Returns when to look again if nothing happens.
   std::optional<Time> review(const DirectionContext& context, const View& view, Time now);
   /// With no ACKs in view: whether the retry that was due has not come, so the packet was taken.
   bool retries_ceased(Time now) const;
+  /// Whether it holds nothing that a new one would not.
+  bool idle() const;
   bool blocked() const { return wait_ != 0; }
   bool waiting() const { return wait_ != 0 || sender_wait_ != 0 || ack_wait_ != 0; }
   bool restarted() const { return restarted_; }
@@ -84,14 +76,11 @@ class Stalls {
     Time last;
   };
 
-  void recover(const DirectionContext& context);
-  void resume(const DirectionContext& context);
   std::optional<Cause> declared_cause(const View& view, bool overdue) const;
   Cause silent_cause(const DirectionContext& context, const View& view) const;
   Cause answered_cause(const View& view) const;
   void review_sender(const DirectionContext& context, const View& view);
 
-  Time progress_;
   WaitId sender_wait_ = 0;
   WaitId ack_wait_ = 0;
   bool troubled_ = false;

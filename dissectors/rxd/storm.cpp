@@ -11,28 +11,29 @@ constexpr Duration kPeriod = 2s;
 
 }  // namespace
 
-void Storm::judge(const DirectionContext& context, const Tally& tally) {
-  if (tally.needless < context.config.storm_resends ||
-      100 * tally.needless < context.config.storm_percent * tally.packets) {
+void Storm::judge(const DirectionContext& context, std::uint64_t needless, std::uint64_t packets,
+                  PacketRef progress) {
+  if (needless < context.tracker.storm_resends || 100 * needless < context.tracker.storm_percent * packets)
     return;
-  }
-  raised_ = true;
-  context.out.raise(finding.retransmit_storm, context.flow, last_progress_, [&] {
+  needless_.edit().raised = true;
+  context.out().raise(finding.retransmit_storm, context.flow, progress, [&] {
     return fmt::format("{} of {} packets from {} to {} were resends that no loss explains",
-                       std::min(tally.needless, tally.packets), tally.packets, context.flow.src.name,
-                       context.flow.dst.name);
+                       std::min(needless, packets), packets, context.flow.src.name, context.flow.dst.name);
   });
 }
 
-void Storm::close_period(const DirectionContext& context) {
-  if (std::exchange(period_end_, last_progress_.time + kPeriod) == Time()) return;
-  judge(context, period_);
-  earlier_ = whole();
-  period_ = {};
+void Storm::close_period(const DirectionContext& context, std::uint64_t packets, PacketRef progress) {
+  if (std::exchange(period_end_, progress.time + kPeriod) == Time()) return;
+  const std::uint64_t in_period = packets - std::exchange(earlier_packets_, packets);
+  if (!needless_) return;
+  Needless& needless = needless_.edit();
+  judge(context, needless.in_period, in_period, progress);
+  needless.earlier += std::exchange(needless.in_period, 0);
 }
 
-void Storm::finish(const DirectionContext& context) {
-  if (last_progress_.id && !raised_) judge(context, whole());
+void Storm::finish(const DirectionContext& context, std::uint64_t packets, PacketRef progress) {
+  if (progress.id && !needless_->raised)
+    judge(context, needless_->earlier + needless_->in_period, packets, progress);
 }
 
 }  // namespace fabscope::rxd

@@ -12,24 +12,30 @@
 namespace fabscope::rxd {
 namespace {
 
+// The analyzer prefetches all of it for each packet.
+static_assert(sizeof(EndpointPair) + sizeof(Conversation) <= 11 * FlowIndex::kCacheLine);
+
 class RxdTracker final : public Tracker {
  public:
   explicit RxdTracker(const TrackerSetup& setup)
-      : out_(setup.out),
-        config_{setup.settings.milliseconds(threshold.stall_ms),
-                setup.settings.milliseconds(threshold.dead_ms), setup.settings.get(threshold.storm_percent),
-                setup.settings.get(threshold.storm_resends)},
+      : state_{setup.out, setup.settings.milliseconds(threshold.stall_ms),
+               setup.settings.milliseconds(threshold.dead_ms), setup.settings.get(threshold.storm_percent),
+               setup.settings.get(threshold.storm_resends)},
         recogniser_(setup.out),
         conversations_(setup.out, limit.conversations) {}
 
   bool on_datagram(const Datagram& datagram, bool forced) override {
-    const auto key = EndpointPair::of(datagram.src, datagram.dst);
-    Conversation* conversation = conversations_.find(key);
-    if (conversation == nullptr) conversation = forced ? &force(key, datagram) : confirm(key, datagram);
+    Conversation* conversation = conversations_.find(datagram);
+    if (conversation == nullptr) [[unlikely]] {
+      const auto key = EndpointPair::of(datagram.src, datagram.dst);
+      conversation = forced ? &force(key, datagram) : confirm(key, datagram);
+    }
     if (conversation == nullptr) return false;
     conversation->on_datagram(datagram);
     return true;
   }
+
+  const FlowIndex* flow_index() const override { return &conversations_; }
 
   void on_unreachable(const Unreachable& error) override {
     if (Conversation* conversation = conversations_.find(EndpointPair::of(error.src, error.dst))) {
@@ -48,7 +54,7 @@ class RxdTracker final : public Tracker {
  private:
   Conversation& open(const EndpointPair& key, const Datagram& first, bool legacy) {
     return conversations_.insert(
-        key, [](Conversation& evicted) { evicted.retire(); }, out_, config_, first, legacy);
+        key, [](Conversation& evicted) { evicted.retire(); }, state_, first, legacy);
   }
 
   Conversation& force(const EndpointPair& key, const Datagram& datagram) {
@@ -67,8 +73,7 @@ class RxdTracker final : public Tracker {
     return &conversation;
   }
 
-  Publisher& out_;
-  Config config_;
+  TrackerState state_;
   Recogniser recogniser_;
   FlowTable<EndpointPair, Conversation> conversations_;
 };

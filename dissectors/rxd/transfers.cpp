@@ -19,9 +19,9 @@ Operation operation_of(const Transfer& transfer, FlowId initiator) {
 
 }  // namespace
 
-[[gnu::always_inline]] inline Transfer& Transfers::open(const DirectionContext& context, std::uint64_t seq) {
+inline Transfer& Transfers::open(const DirectionContext& context, std::uint64_t seq) {
   if (open_.size() == limit.operations.cap) [[unlikely]] {
-    context.out.limit_reached(limit.operations);
+    context.out().limit_reached(limit.operations);
     open_.pop_front();
   }
   return open_.insert(seq);
@@ -32,10 +32,10 @@ void Transfers::on_operation(const DirectionContext& context, const Packet& pack
   const std::uint64_t packets =
       is_atomic(packet.type) ? 1 : std::clamp<std::uint64_t>(packet.segments, 1, kMostPackets);
   const bool request = wants_reply(packet.type);
-  if (request && unanswered_.size() == limit.operations.cap && !unanswered_.contains(packet.tx_id)) {
-    return context.out.limit_reached(limit.operations);
+  if (request && unanswered_->size() == limit.operations.cap && !unanswered_->contains(packet.tx_id)) {
+    return context.out().limit_reached(limit.operations);
   }
-  Transfer& transfer = request ? unanswered_[packet.tx_id] : open(context, packet.seq);
+  Transfer& transfer = request ? unanswered_.edit()[packet.tx_id] : open(context, packet.seq);
   transfer.seq = packet.seq;
   transfer.packets = packets;
   transfer.start = ref;
@@ -47,7 +47,7 @@ void Transfers::on_operation(const DirectionContext& context, const Packet& pack
 
 void Transfers::on_reply(const DirectionContext& context, const Packet& packet, Transfers& requester) {
   if (packet.headers_cut || owner_of(packet.seq) != nullptr) return;
-  auto request = requester.unanswered_.extract(packet.tx_id);
+  auto request = requester.unanswered_.edit().extract(packet.tx_id);
   if (!request) return;
   request.mapped().seq = packet.seq - packet.segment;
   open(context, request.mapped().seq) = request.mapped();
@@ -61,10 +61,10 @@ PacketRef Transfers::complete_below(const DirectionContext& context, Flow& rever
     Flow& initiator = wants_reply(transfer.type) ? reverse : context.flow;
     newest = transfer.start;
     initiator.latency.record(time - newest.time);
-    if (!context.out.needs().operations) continue;
+    if (!context.out().needs().operations) continue;
     Operation operation = operation_of(transfer, initiator.id);
     operation.end = time;
-    context.out.publish(operation);
+    context.out().publish(operation);
   }
   return newest;
 }
@@ -84,8 +84,8 @@ void Transfers::report(const Flow& flow, Report& report) const {
     list(open_[index], reply ? flow.reverse : flow.id, reply ? "reply from seq " : "seq ");
   }
   std::vector<Transfer> requests;
-  requests.reserve(unanswered_.size());
-  for (const auto& [slot, request] : unanswered_) requests.push_back(request);
+  requests.reserve(unanswered_->size());
+  for (const auto& [slot, request] : *unanswered_) requests.push_back(request);
   std::ranges::sort(requests, {}, &Transfer::seq);
   for (const Transfer& request : requests) list(request, flow.id, "no reply to seq ");
 }

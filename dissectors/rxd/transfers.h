@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "dissectors/core/base/lazy.h"
 #include "dissectors/core/track/sequence_ring.h"
 #include "dissectors/core/track/tracker.h"
 #include "dissectors/rxd/direction_context.h"
@@ -25,7 +26,7 @@ struct Transfer {
 /// Joins one direction's packets into operations. One is complete when its last packet is acknowledged.
 class Transfers {
  public:
-  /// Both take first sightings only.
+  /// Both take first copies only.
   void on_operation(const DirectionContext& context, const Packet& packet, PacketRef ref);
   void on_reply(const DirectionContext& context, const Packet& packet, Transfers& requester);
 
@@ -38,14 +39,14 @@ class Transfers {
     const std::size_t above = open_.index_above(seq);
     return above > 0 && seq < open_[above - 1].end() ? &open_[above - 1] : nullptr;
   }
-  void expect(bool for_ack) const { open_.expect(for_ack ? 0 : open_.size()); }
   void report(const Flow& flow, Report& report) const;
 
  private:
   Transfer& open(const DirectionContext& context, std::uint64_t seq);
 
   SequenceRing<Transfer> open_;
-  absl::flat_hash_map<std::uint32_t, Transfer> unanswered_;  // by slot, which is reused only once it is free
+  Lazy<absl::flat_hash_map<std::uint32_t, Transfer>>
+      unanswered_;  // by slot, which is reused only once it is free
 };
 
 }  // namespace fabscope::rxd

@@ -1,6 +1,6 @@
 #include "dissectors/wireshark/session.h"
 
-#include "dissectors/net/unwrapper.h"
+#include "dissectors/net/parse.h"
 #include "dissectors/wireshark/common_fields.h"
 #include "dissectors/wireshark/registration.h"
 

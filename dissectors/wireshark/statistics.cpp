@@ -102,11 +102,11 @@ void add_protocol(const Row& root, const ProtocolSummary& protocol, const Summar
   for (const FlowSummary& flow : summary.flows) {
     if (flow.protocol != protocol.protocol) continue;
     const Row row = section.add("Flows", messages)
-                        .add(fmt::format("flow {}, {}", flow.id, parties_text(flow.src, flow.dst)),
+                        .add(fmt::format("flow {}, {}", flow.id, parties_text(flow.src(), flow.dst())),
                              flow.messages, ST_FLG_DEF_NOEXPAND);
-    add_types(row, flow.types);
+    add_types(row, flow.types());
     row.add(fmt::format("bytes: {}", flow.bytes));
-    add_figures(row, flow.figures);
+    add_figures(row, flow.figures());
   }
 }
 

@@ -17,19 +17,19 @@ void put(Table& table, const std::string& heading, const Value& value) {
 
 void add_flow(Sheet& sheet, const FlowSummary& flow) {
   sheet.targets.push_back({flow.id});
-  sheet.table.rows.push_back({flow.src.name, flow.dst.name,
+  sheet.table.rows.push_back({flow.src().name, flow.dst().name,
                               flow.waiting ? "waiting" : severity_name(flow.worst.value_or(Severity::note)),
                               flow.messages, flow.bytes});
   if (!flow.waiting && flow.worst <= Severity::note) sheet.table.rows.back()[2] = "ok";
-  for (const Figure& entry : flow.figures) {
+  for (const Figure& entry : flow.figures()) {
     if (!entry.heading.empty()) put(sheet.table, std::string(entry.heading), entry.value);
   }
   for (const auto& [role, name] :
        {std::pair(Role::round_trip, "RTT "), std::pair(Role::latency, "Latency ")}) {
-    const auto* percentiles = std::get_if<Value::Object>(&figure(flow.figures, role).data);
-    if (percentiles == nullptr) continue;
-    for (const char* key : {"p50", "p99"})
-      put(sheet.table, name + std::string(key), figure(*percentiles, key));
+    const auto percentiles = flow.percentiles(role);
+    if (!percentiles) continue;
+    put(sheet.table, name + std::string("p50"), percentiles->p50);
+    put(sheet.table, name + std::string("p99"), percentiles->p99);
   }
 }
 

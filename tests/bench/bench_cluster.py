@@ -1,81 +1,41 @@
-"""What a busy node costs: many flows at once, and a link at top speed."""
+"""What a busy node costs: many flows at once, and more packets than can be taken."""
 
-import random
+import os
 import re
 import signal
-import struct
 from pathlib import Path
 from typing import Iterator
 
-import pcaps
-from measure import FABDUMP, Row, data_file, side_by_side
+import rxd_traffic
+from measure import FABDUMP, Row, cost_once, data_file, require_healthy, summary_against_tcpdump
 from programs import Host, background, network, run
+from rxd_traffic import Shape
 
 PACKETS = 3_000_000
-FLOWS = 10_000
-REPLAYED_PACKETS = 200_000
+CONVERSATIONS = 60_000
 REPLAYS = 10
-MSG, RTS, CTS, ACK = 0, 9, 10, 11
-INLINE = 0x20
 
 
-def frame(src: tuple[int, int], dst: tuple[int, int], payload: bytes) -> bytes:
-    return pcaps.udp_frame(src[0], dst[0], src[1], dst[1], payload)
-
-
-def rxd_frames(flows: int, packets: int) -> Iterator[bytes]:
-    """Rounds in which every flow sends 64 bytes, and only then is each acknowledged, in a new order each time."""
-    here = [(0x0A4D0001, 20_000 + flow % 100) for flow in range(flows)]
-    there = [(0x0A4D0100 + flow // 100, 30_000) for flow in range(flows)]
-    for src, dst in zip(here, there):
-        address = struct.pack("<H", 2) + struct.pack(">HI", src[1], src[0])
-        yield frame(src, dst, struct.pack("<BBHIQQ64s", 2, RTS, 0, 0, 0, 1, address))
-        yield frame(dst, src, struct.pack("<BBHIQQQ", 2, CTS, 0, 0, 0, 1, 1))
-    heads = [
-        (frame(src, dst, bytes(80))[:-80], frame(dst, src, bytes(32))[:-32]) for src, dst in zip(here, there)
-    ]
-    order = random.Random(1)
-    for seq in range(packets // (2 * flows)):
-        message = struct.pack("<BBHIQ64x", 2, MSG, INLINE, 1, seq)
-        answer = struct.pack("<BBHIQII8x", 2, ACK, 0, 1, seq + 1, 0, 128)
-        order.shuffle(heads)
-        yield from (head + message for head, _ in heads)
-        yield from (head + answer for _, head in heads)
-
-
-def rxd_capture(flows: int, packets: int) -> Path:
-    path = data_file(f"rxd-{flows}-flows-{packets}.pcap")
+def rxd_capture(shape: Shape, messages: int) -> Path:
+    """With `messages` on each flow, all of which fabdump must count."""
+    path = data_file("rxd-{flows}x{0}-{in_flight}-deep-vlan-{vlan}-ipv6-{ipv6}.pcap".format(messages, **vars(shape)))
     if not path.exists():
-        stamped = enumerate(rxd_frames(flows, packets), 1_700_000_000 * 10**6)
-        records = (pcaps.Record(1000 * micros, data, len(data)) for micros, data in stamped)
-        pcaps.write(path.with_suffix(".part"), records).rename(path)
+        rxd_traffic.write(path.with_suffix(".part"), rxd_traffic.frames(shape, messages)).rename(path)
+    each = {"RTS": 1, "CTS": 1, "MSG": messages, "ACK": messages}
+    report = require_healthy(path, {"rxd": sum(each.values()) * shape.flows})
+    if len(report["flows"]) != 2 * shape.flows or report["open_operations"]:
+        raise AssertionError(f"{path.name} is not tracked in full: {report['verdict']}")
     return path
 
 
-def many_flows() -> Row:
-    many, one = side_by_side(*([FABDUMP, "--summary", "-r", rxd_capture(flows, PACKETS)] for flows in (FLOWS, 1)))
-    return Row(
-        f"{FLOWS} concurrent RXD flows over one, CPU time a packet",
-        many.cpu_seconds / one.cpu_seconds,
-        "x",
-        at_most=2,
-        detail=f"{many.cpu_seconds / PACKETS * 1e9:.0f} ns, {one.cpu_seconds / PACKETS * 1e9:.0f} ns",
-    )
+def speed(what: str, shape: Shape, at_most: float) -> Row:
+    return summary_against_tcpdump(what, rxd_capture(shape, PACKETS // (2 * shape.flows)), at_most)
 
 
-def dropped_under_replay(sender: Host, listener: list[str | Path], counted: str) -> tuple[float, float]:
-    """The percentage of packets that the listener did not get, and how many a second were sent."""
-    with background(*listener) as process:
-        while "listening on" not in process.stderr.readline():
-            if process.poll() is not None:
-                raise RuntimeError(f"{listener} did not start")
-        replay = run(*sender.shell, "tcpreplay", "--topspeed", "--preload-pcap", f"--loop={REPLAYS}", "-i", "replay",
-                     rxd_capture(100, REPLAYED_PACKETS), timeout=300).stdout
-        run("sleep", 1.5)  # tcpdump gets its last block on a one-second timer
-        process.send_signal(signal.SIGINT)
-        report = "".join(process.communicate(timeout=60))
-    sent = number(r"Successful packets:\s+(\d+)", replay)
-    return 100 * max(sent - number(counted, report), 0) / sent, number(r"([\d.]+) pps", replay)
+def memory() -> Row:
+    peak = cost_once([FABDUMP, "--summary", "-r", rxd_capture(Shape(CONVERSATIONS), 5)]).peak_mib
+    return Row(f"peak memory for each of {CONVERSATIONS} RXD conversations", peak * 1024 / CONVERSATIONS, "KiB",
+               at_most=2.5, detail=f"{peak:.0f} MiB")
 
 
 def number(pattern: str, text: str) -> float:
@@ -85,7 +45,28 @@ def number(pattern: str, text: str) -> float:
     return float(found[1])
 
 
-def top_speed() -> Row:
+def dropped_under_replay(sender: Host, listener: list[str | Path], counted: str) -> tuple[float, float]:
+    """The percentage of packets that the listener did not get, and how many a second were sent.
+
+    tcpreplay cannot outrun either tool, so the listener shares its core with a busy loop that outranks it.
+    """
+    replayed = rxd_capture(Shape(100), 1000)
+    listener_core, sender_core = (["taskset", "-c", core] for core in sorted(os.sched_getaffinity(0))[:2])
+    with background(*listener_core, "nice", "-n", 10, *listener) as process:
+        while "listening on" not in process.stderr.readline():
+            if process.poll() is not None:
+                raise RuntimeError(f"{listener} did not start")
+        with background(*listener_core, "timeout", 300, "sh", "-c", "while :; do :; done"):
+            replay = run(*sender_core, *sender.shell, "tcpreplay", "--topspeed", "--preload-pcap", f"--loop={REPLAYS}",
+                         "-i", "replay", replayed, timeout=300).stdout
+        run("sleep", 1.5)  # tcpdump gets its last block on a one-second timer
+        process.send_signal(signal.SIGINT)
+        report = "".join(process.communicate(timeout=60))
+    sent = number(r"Successful packets:\s+(\d+)", replay)
+    return 100 * max(sent - number(counted, report), 0) / sent, number(r"([\d.]+) pps", replay)
+
+
+def overload() -> Row:
     with network(2) as (_, (sender, receiver)):
         run(*sender.shell, "ip", "link", "add", "replay", "up", "type", "veth", "peer", "name", "replay",
             "netns", receiver.namespace)
@@ -94,15 +75,14 @@ def top_speed() -> Row:
         tcpdump = [*receiver.shell, "tcpdump", "-i", "replay", "-Z", "root", "-w", "/dev/null", "udp"]
         ours, rate = dropped_under_replay(sender, fabdump, r"(\d+) packets in ")
         theirs, _ = dropped_under_replay(sender, tcpdump, r"(\d+) packets captured")
-    return Row(
-        "tcpreplay --topspeed: --summary's drops less tcpdump's",
-        ours - theirs,
-        "%",
-        at_most=0,
-        detail=f"{ours:.2f}%, {theirs:.2f}% at {rate / 1e6:.2f} M packets/s",
-    )
+    if ours == theirs == 0:
+        raise AssertionError(f"neither tool dropped a packet at {rate:.0f} a second, which compares nothing")
+    return Row("live, short of CPU: --summary's drops less tcpdump -w's", ours - theirs, "%", at_most=0,
+               detail=f"{ours:.2f}%, {theirs:.2f}% at {rate / 1e6:.2f} M packets/s")
 
 
 def rows() -> Iterator[Row]:
-    yield many_flows()
-    yield top_speed()
+    yield speed("10000 RXD flows, VLAN, 4 deep", Shape(10_000, in_flight=4, vlan=True), at_most=3)
+    yield speed("1000 RXD flows, IPv6, 128 deep", Shape(1_000, in_flight=128, ipv6=True), at_most=3)
+    yield memory()
+    yield overload()

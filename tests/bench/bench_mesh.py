@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Callable, Iterator
 
 import pcaps
-from measure import FABDUMP, Row, cost_once, data_file, summary_against_tcpdump
-from programs import alarms, summary
+from measure import FABDUMP, Row, cost_once, data_file, require_healthy, summary_against_tcpdump
 
 PACKETS = 1_000_000
 FIN, SYN, ACK = 0x01, 0x02, 0x10
@@ -104,9 +103,8 @@ def made(traffic: Callable[[], Timed], packets: int | None = PACKETS) -> Path:
 
 
 def rows() -> Iterator[Row]:
-    report = summary("-r", made(fleet))
-    if alarms(report) or sum(report["protocols"]["mesh"]["types"].values()) < 0.49 * PACKETS:
-        raise AssertionError(f"the fleet is not decoded as healthy: {report['verdict']}")
+    require_healthy(made(fleet), {"mesh": int(0.49 * PACKETS)})
+    require_healthy(made(unrelated), {})
     yield summary_against_tcpdump("mesh", made(fleet), at_most=3)
     yield summary_against_tcpdump("unrelated TCP", made(unrelated), at_most=3)
     cost = cost_once([FABDUMP, "--summary", "-r", made(never_closed, None)])

@@ -4,7 +4,7 @@ import struct
 from pathlib import Path
 from typing import Iterator
 
-from measure import FABDUMP, Row, cost_once, data_file, summary_against_tcpdump
+from measure import FABDUMP, Row, cost_once, data_file, require_healthy, summary_against_tcpdump
 
 DAEMONS = 16
 JOB = 0x1234 << 16
@@ -43,6 +43,7 @@ def generated(packets: int) -> Path:
 
 def rows() -> Iterator[Row]:
     capture = generated(1_000_000)
+    require_healthy(capture, {"oob": 500_000})
     yield summary_against_tcpdump("OOB output", capture, at_most=5)
     whole, tenth = (cost_once([FABDUMP, "--summary", "-r", path]) for path in (capture, generated(100_000)))
     yield Row("OOB: peak memory at ten times the packets", whole.peak_mib / tenth.peak_mib, "x", at_most=1.05)

@@ -5,6 +5,9 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+from programs import alarms, summary
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 FABDUMP = BUILD / "bin" / "fabdump"
@@ -43,6 +46,15 @@ def data_file(name: str) -> Path:
     folder = BUILD / "bench"
     folder.mkdir(exist_ok=True)
     return folder / name
+
+
+def require_healthy(capture: Path, at_least: dict[str, int]) -> dict[str, Any]:
+    """Fails unless fabdump finds no fault, just these protocols, and so many messages of each."""
+    report = summary("-r", capture)
+    counted = {name: sum(protocol["types"].values()) for name, protocol in report["protocols"].items()}
+    if alarms(report) or counted.keys() != at_least.keys() or any(counted[name] < at_least[name] for name in counted):
+        raise AssertionError(f"{capture.name} should hold {at_least}, not {counted}: {report['verdict']}")
+    return report
 
 
 def cost_once(command: Command) -> Cost:

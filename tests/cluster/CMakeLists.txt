@@ -1,5 +1,5 @@
 fabscope_test(cluster
-  SOURCES align_test.cpp fabric.cpp read_ahead_test.cpp recorder_test.cpp verdict_test.cpp
+  SOURCES align_test.cpp fabric.cpp recorder_test.cpp verdict_test.cpp
   LIBRARIES fabscope::align fabscope::recorder fabscope::rxd)
 if(TARGET fabprobe)
   fabscope_program_test(cluster_hosts hosts_test.py)

@@ -176,7 +176,7 @@ std::vector<std::string> outliers_of(const Summary& summary) {
   std::vector<std::string> rows;
   for (const Outlier& outlier : find_outliers(summary.flows)) {
     if (outlier.role == Role::latency) continue;
-    rows.push_back(outlier.flow->dst.host + (outlier.role == Role::resends ? " resends" : " round trip"));
+    rows.push_back(outlier.flow->dst().host + (outlier.role == Role::resends ? " resends" : " round trip"));
   }
   return rows;
 }

@@ -75,7 +75,7 @@ std::map<std::string, std::uint64_t> Scenario::types(std::string_view protocol) 
 
 std::string Scenario::figure(std::string_view src, std::string_view key) const {
   for (const FlowSummary& flow : summary().flows) {
-    if (flow.src.name == src) return fabscope::figure(flow.figures, key).text();
+    if (flow.src().name == src) return fabscope::figure(flow.figures(), key).text();
   }
   throw std::invalid_argument(fmt::format("no flow from {}", src));
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace fabscope {
 
@@ -21,11 +22,21 @@ void Histogram::cover(std::size_t bucket) {
   }
 }
 
+void Histogram::halve() {
+  for (std::uint32_t& count : counts_) count -= count / 2;
+}
+
+Percentiles Histogram::percentiles() const {
+  return {count_, Duration(min_), *percentile(0.5), *percentile(0.99), *percentile(0.999), Duration(max_)};
+}
+
 std::optional<Duration> Histogram::percentile(double share) const {
   if (count_ == 0) return std::nullopt;
-  const auto rank = static_cast<std::uint64_t>(std::ceil(share * static_cast<double>(count_)));
+  const std::uint64_t weight =
+      std::accumulate(counts_.begin(), counts_.end(), std::uint64_t{0});  // count_, until halve()
+  const auto rank = static_cast<std::uint64_t>(std::ceil(share * static_cast<double>(weight)));
   if (rank <= 1) return Duration(min_);
-  if (rank >= count_) return Duration(max_);
+  if (rank >= weight) return Duration(max_);
   std::size_t index = 0;
   for (std::uint64_t seen = counts_[0]; seen < rank;) seen += counts_[++index];
   return Duration(std::clamp(middle_of(first_bucket_ + index), min_, max_));

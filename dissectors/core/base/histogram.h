@@ -4,10 +4,14 @@
 #include <optional>
 #include <vector>
 
-#include "dissectors/core/base/prefetch.h"
 #include "dissectors/core/base/time.h"
 
 namespace fabscope {
+
+struct Percentiles {
+  std::uint64_t samples;
+  Duration min, p50, p99, p999, max;
+};
 
 /// Latencies in log-linear buckets: percentiles within about 3%, exact extremes, and memory only for the
 /// range that was seen.
@@ -19,21 +23,19 @@ class Histogram {
     if (bucket - first_bucket_ >= counts_.size()) [[unlikely]] {
       cover(bucket);
     }
-    ++counts_[bucket - first_bucket_];
+    if (++counts_[bucket - first_bucket_] == UINT32_MAX) [[unlikely]] {
+      halve();
+    }
     ++count_;
     min_ = std::min(min_, nanos);
     max_ = std::max(max_, nanos);
   }
 
-  /// Begins to fetch the bucket that record() would count this sample in.
-  void expect(Duration sample) const {
-    const std::size_t index = bucket_of(static_cast<std::uint64_t>(sample.count())) - first_bucket_;
-    if (index < counts_.size()) prefetch(&counts_[index], 1);
-  }
-
   std::uint64_t count() const { return count_; }
   /// `share` is 0 for the minimum, 0.5 for the median and 1 for the maximum. Empty without samples.
   std::optional<Duration> percentile(double share) const;
+  /// There must be a sample.
+  Percentiles percentiles() const;
 
  private:
   static constexpr int kPrecisionBits = 4;
@@ -44,8 +46,9 @@ class Histogram {
   }
   static std::uint64_t middle_of(std::size_t bucket);
   void cover(std::size_t bucket);
+  void halve();
 
-  std::vector<std::uint64_t> counts_;
+  std::vector<std::uint32_t> counts_;
   std::size_t first_bucket_ = 0;
   std::uint64_t count_ = 0;
   std::uint64_t min_ = UINT64_MAX;

@@ -5,8 +5,6 @@
 #include <cstdint>
 #include <memory>
 
-#include "dissectors/core/base/prefetch.h"
-
 namespace fabscope {
 
 /// A queue that keeps its memory, unlike std::deque, so steady traffic allocates nothing.
@@ -24,10 +22,6 @@ class Ring {
   void pop_front() {
     head_ = (head_ + 1) & (capacity_ - 1);
     --size_;
-  }
-  /// Begins to fetch an item, or with size() the place of the next.
-  void expect(std::size_t index) const {
-    if (capacity_ != 0) prefetch(&(*this)[index]);
   }
   void clear() { size_ = 0; }
 

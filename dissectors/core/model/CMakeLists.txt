@@ -5,11 +5,13 @@ fabscope_library(model
     field.cpp
     field_tree.cpp
     finding.cpp
+    flow_summary.cpp
     frame.cpp
     host_map.cpp
     message.cpp
     settings.cpp
     timeline.cpp
+    type_counts.cpp
     value.cpp
     wait.cpp
-  PUBLIC fabscope::base)
+  PUBLIC fabscope::base absl::inlined_vector)

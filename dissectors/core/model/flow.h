@@ -1,11 +1,14 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "dissectors/core/base/histogram.h"
 #include "dissectors/core/base/time.h"
 #include "dissectors/core/model/endpoint.h"
+#include "dissectors/core/model/type_counts.h"
 
 namespace fabscope {
 
@@ -15,9 +18,16 @@ struct Protocol;
 /// Counted from 1 and never reused; 0 is no flow.
 using FlowId = std::uint64_t;
 
+/// The two parties of a conversation, which its flows and their summaries share.
+using FlowEnds = std::array<Party, 2>;
+
 /// One direction between two endpoints, with the figures that every protocol has.
 struct Flow {
-  std::vector<std::uint64_t> types;  ///< messages by type code
+  Flow(const Protocol& owner, std::shared_ptr<const FlowEnds> parties, std::size_t sender)
+      : protocol(&owner), ends(std::move(parties)), src((*ends)[sender]), dst((*ends)[1 - sender]) {}
+
+  // What steady traffic writes comes first, in as few cache lines as can be.
+  TypeCounter types;
   std::uint64_t bytes = 0;
   Time first_time = Time::max();
   Time last_time;
@@ -26,23 +36,20 @@ struct Flow {
 
   FlowId id = 0;
   FlowId reverse = 0;
-  const Protocol* protocol = nullptr;
-  Party src;
-  Party dst;
+  const Protocol* protocol;
+  std::shared_ptr<const FlowEnds> ends;
+  const Party& src;
+  const Party& dst;
   std::vector<Finding*> findings;  ///< the FindingLog's entries for this flow
 
   /// `type` must be one of the protocol's `types`.
   void count(std::uint8_t type, std::size_t length, Time time) {
-    ++types[type];
+    types.add(type);
     bytes += length;
     first_time = std::min(first_time, time);
     last_time = time;
   }
-  std::uint64_t messages() const {
-    std::uint64_t sum = 0;
-    for (const std::uint64_t count : types) sum += count;
-    return sum;
-  }
+  std::uint64_t messages() const { return types.total(); }
 };
 
 /// Whom a finding is about: a flow, two parties with no flow between them, one party, or the whole capture.

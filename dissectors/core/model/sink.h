@@ -26,7 +26,7 @@ class Sink {
   virtual Needs needs() const { return {}; }
   /// Each frame, just before it is analysed. Only with Needs::frames.
   virtual void on_frame(const Frame& /*frame*/) {}
-  /// Before anything else names the flow, and again if its parties are renamed.
+  /// Before anything else names the flow.
   virtual void on_flow(const Flow& /*flow*/) {}
   virtual void on_message(const Flow& /*flow*/, const Message& /*message*/) {}
   virtual void on_finding(const FindingEvent& /*event*/) {}

@@ -8,6 +8,7 @@
 
 #include "dissectors/core/model/alignment.h"
 #include "dissectors/core/model/finding.h"
+#include "dissectors/core/model/flow_summary.h"
 #include "dissectors/core/model/host_map.h"
 #include "dissectors/core/model/operation.h"
 #include "dissectors/core/model/root.h"
@@ -30,31 +31,12 @@ struct CaptureSummary {
   std::shared_ptr<const Alignment> alignment = {};
 };
 
-/// Messages by type, in the protocol's order and without zeros.
-using TypeCounts = std::vector<std::pair<std::string_view, std::uint64_t>>;
-
 struct ProtocolSummary {
   const Protocol* protocol = nullptr;
   TypeCounts types;
   Value::Object facts;
   std::vector<Table> tables;
   std::string status = {};
-};
-
-struct FlowSummary {
-  FlowId id = 0;  ///< 0 for the row that evicted flows fold into
-  FlowId reverse = 0;
-  const Protocol* protocol = nullptr;
-  Party src;
-  Party dst;
-  TypeCounts types;
-  std::uint64_t messages = 0;
-  std::uint64_t bytes = 0;
-  Time first_time;
-  Time last_time;
-  std::optional<Severity> worst;  ///< of its findings
-  bool waiting = false;
-  Value::Object figures;
 };
 
 struct OpenOperation {

@@ -8,23 +8,13 @@
 
 namespace fabscope {
 
-/// How many frames ahead a front end may announce what is coming; see Analyzer::expect().
-constexpr std::size_t kFramesAhead = 16;
-
-/// A quick guess at a datagram that is still to come. A wrong one costs only time.
-struct Glimpse {
-  Endpoint src;
-  Endpoint dst;
-  Time stamp;
-  Payload payload;
-};
-
 enum class Carrier : std::uint8_t {
   udp,
   tcp,
   infiniband,  ///< unreliable datagrams, native or over RoCE
   ether,       ///< an Ethernet frame that is not IP
 };
+constexpr std::size_t kCarriers = static_cast<std::size_t>(Carrier::ether) + 1;
 
 /// The same for both directions.
 inline std::uint64_t flow_hash(const Endpoint& a, const Endpoint& b) {

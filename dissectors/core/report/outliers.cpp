@@ -18,16 +18,15 @@ constexpr double kQuietResendShare = 0.005;
 constexpr double kQuickSeconds = 1e-6;
 
 std::optional<double> measure(const FlowSummary& flow, Role role) {
-  const Value& value = figure(flow.figures, role);
   if (role == Role::resends) {
+    const Value value = flow.figure(role);
     const auto messages = static_cast<double>(flow.messages);
     if (!value.number() || messages < kFewestSamples) return std::nullopt;
     return *value.number() < kFewestResends ? 0 : *value.number() / messages;
   }
-  const auto* percentiles = std::get_if<Value::Object>(&value.data);
-  if (percentiles == nullptr || figure(*percentiles, "samples").number() < kFewestSamples)
-    return std::nullopt;
-  return figure(*percentiles, "p50").number();
+  const std::optional<Percentiles> percentiles = flow.percentiles(role);
+  if (!percentiles || static_cast<double>(percentiles->samples) < kFewestSamples) return std::nullopt;
+  return to_seconds(percentiles->p50);
 }
 
 }  // namespace

@@ -53,10 +53,11 @@ void add_outliers(Summary& summary) {
     };
     const char* measure = resends ? "resends" : outlier.role == Role::latency ? "latency" : "round_trip";
     const FlowSummary& flow = *outlier.flow;
-    table.rows.push_back({flow.src.name, flow.dst.name, measure, cell(outlier.value), cell(outlier.usual)});
+    table.rows.push_back(
+        {flow.src().name, flow.dst().name, measure, cell(outlier.value), cell(outlier.usual)});
     list.emplace_back(Value::Object{{"protocol", flow.protocol->name},
-                                    {"src", flow.src.name},
-                                    {"dst", flow.dst.name},
+                                    {"src", flow.src().name},
+                                    {"dst", flow.dst().name},
                                     {"measure", measure},
                                     {"value", outlier.value},
                                     {"median", outlier.usual}});

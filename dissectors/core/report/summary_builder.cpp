@@ -9,49 +9,22 @@
 namespace fabscope {
 namespace {
 
-TypeCounts named_counts(const Protocol& protocol, const std::vector<std::uint64_t>& counts) {
-  TypeCounts named;
-  for (const ValueName& type : protocol.types) {
-    if (type.value < counts.size() && counts[type.value] > 0)
-      named.emplace_back(type.name, counts[type.value]);
-  }
-  return named;
-}
-
-FlowSummary flow_row(const Flow& flow) {
-  FlowSummary row;
-  row.id = flow.id;
-  row.reverse = flow.reverse;
-  row.protocol = flow.protocol;
-  row.src = flow.src;
-  row.dst = flow.dst;
-  row.types = named_counts(*flow.protocol, flow.types);
-  row.messages = flow.messages();
-  row.bytes = flow.bytes;
-  row.first_time = flow.first_time;
-  row.last_time = flow.last_time;
-  for (const Finding* finding : flow.findings) row.worst = std::max(row.worst, {finding->severity});
-  return row;
-}
-
-Value percentiles(const Histogram& histogram) {
-  if (histogram.count() == 0) return {};
-  return Value::Object{{"samples", histogram.count()},        {"min", histogram.percentile(0)},
-                       {"p50", histogram.percentile(0.5)},    {"p99", histogram.percentile(0.99)},
-                       {"p999", histogram.percentile(0.999)}, {"max", histogram.percentile(1)}};
-}
-
-/// Sorts by a key, moving each large row once.
+/// A stable sort that computes each key once, moves each large row once, and needs no second copy of them.
 template <typename Row, typename Key>
 void sort_rows(std::vector<Row>& rows, Key key) {
   std::vector<std::pair<decltype(key(rows[0])), std::size_t>> order;
   order.reserve(rows.size());
   for (const Row& row : rows) order.emplace_back(key(row), order.size());
   std::sort(order.begin(), order.end());
-  std::vector<Row> sorted;
-  sorted.reserve(rows.size());
-  for (const auto& entry : order) sorted.push_back(std::move(rows[entry.second]));
-  rows = std::move(sorted);
+  for (std::size_t start = 0; start < rows.size(); ++start) {
+    if (order[start].second == start) continue;
+    Row held = std::move(rows[start]);
+    std::size_t to = start;
+    for (std::size_t from = 0; (from = std::exchange(order[to].second, to)) != start; to = from) {
+      rows[to] = std::move(rows[from]);
+    }
+    rows[to] = std::move(held);
+  }
 }
 
 int worst_first(Severity severity) { return -static_cast<int>(severity); }
@@ -60,31 +33,35 @@ int worst_first(Severity severity) { return -static_cast<int>(severity); }
 
 SummaryBuilder::SummaryBuilder(const Publisher& published, CaptureSummary capture) : published_(published) {
   summary_.capture = std::move(capture);
+  summary_.flows.reserve(published.flows().size() + published.retired().size());
+  const auto add_row = [this](const Flow& flow) {
+    if (flow.messages() == 0) return;
+    totals_[flow.protocol].add(flow.types);
+    summary_.flows.emplace_back(flow);
+  };
+  for (const auto& [id, flow] : published.flows()) add_row(flow);
+  live_rows_ = summary_.flows.size();
+  for (const auto& [owner, flow] : published.retired()) add_row(flow);
+}
+
+FlowSummary* SummaryBuilder::row_of(FlowId id) {
+  const auto rows = std::span(summary_.flows).first(live_rows_);
+  const auto row = std::ranges::lower_bound(rows, id, {}, &FlowSummary::id);
+  return row != rows.end() && row->id == id ? &*row : nullptr;
 }
 
 void SummaryBuilder::add(const Protocol& protocol, const Tracker& tracker) {
-  std::vector<std::uint64_t> totals;
-  const auto add_flow = [&](const Flow& flow) {
-    if (flow.protocol != &protocol || flow.messages() == 0) return;
-    totals.resize(flow.types.size());
-    std::ranges::transform(totals, flow.types, totals.begin(), std::plus());
-    if (flow.id != 0) flow_rows_.emplace(flow.id, summary_.flows.size());
-    summary_.flows.push_back(flow_row(flow));
-  };
-  for (const auto& [id, flow] : published_.flows()) add_flow(flow);
-  for (const auto& [owner, flow] : published_.retired()) add_flow(flow);
-
-  current_ = {&protocol, named_counts(protocol, totals), {}, {}};
+  order_.push_back(&protocol);
+  current_ = {&protocol, totals_[&protocol].named(protocol.types), {}, {}};
   tracker.report(*this);
   if (!current_.types.empty() || !current_.facts.empty()) summary_.protocols.push_back(std::move(current_));
 }
 
 void SummaryBuilder::figures(const Flow& flow, Value::Object figures) {
-  const auto row = flow_rows_.find(flow.id);
-  if (row == flow_rows_.end()) return;
-  figures.push_back({"round_trip", percentiles(flow.round_trip), {}, Role::round_trip});
-  figures.push_back({"latency", percentiles(flow.latency), {}, Role::latency});
-  summary_.flows[row->second].figures = std::move(figures);
+  FlowSummary* row = row_of(flow.id);
+  if (row == nullptr) return;
+  row->set_figures(flow, std::move(figures), last_figures_);
+  last_figures_ = row;
 }
 
 void SummaryBuilder::open_operation(Operation operation) {
@@ -126,9 +103,7 @@ void SummaryBuilder::add_findings_and_waits() {
       quoted->second = open.wait.since.time;
       summary_.findings[open.finding->index].evidence = open.wait.sentence(now);
     }
-    if (const auto row = flow_rows_.find(open.wait.flow); row != flow_rows_.end()) {
-      summary_.flows[row->second].waiting = true;
-    }
+    if (FlowSummary* row = row_of(open.wait.flow)) row->waiting = true;
   }
   for (const auto& [duration, wait] : published_.ended_waits()) summary_.waits.push_back(wait);
 
@@ -143,8 +118,9 @@ void SummaryBuilder::add_findings_and_waits() {
 Summary SummaryBuilder::build() && {
   add_findings_and_waits();
   keep_oldest_operations();
-  sort_rows(summary_.flows, [](const FlowSummary& flow) {
-    return std::tuple(worst_first(flow.worst.value_or(Severity::note)), !flow.waiting, ~flow.messages);
+  sort_rows(summary_.flows, [this](const FlowSummary& flow) {
+    return std::tuple(worst_first(flow.worst.value_or(Severity::note)), !flow.waiting, ~flow.messages,
+                      std::ranges::find(order_, flow.protocol) - order_.begin());
   });
   conclude(summary_);
   return std::move(summary_);

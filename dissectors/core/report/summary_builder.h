@@ -26,13 +26,17 @@ class SummaryBuilder final : private Report {
   }
   void status(std::string clause) override { current_.status = std::move(clause); }
 
+  FlowSummary* row_of(FlowId id);
   void add_findings_and_waits();
   void keep_oldest_operations();
 
   const Publisher& published_;
   Summary summary_;
   ProtocolSummary current_;
-  std::map<FlowId, std::size_t> flow_rows_;
+  std::map<const Protocol*, TypeCounter> totals_;
+  std::vector<const Protocol*> order_;
+  std::size_t live_rows_ = 0;  // the first rows of flows, which are in order of id until build()
+  const FlowSummary* last_figures_ = nullptr;
 };
 
 }  // namespace fabscope

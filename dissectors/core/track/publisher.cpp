@@ -18,40 +18,27 @@ void restate(Finding& finding, Evidence evidence) {
 
 Publisher::Publisher(Sink& sink) : sink_(sink), needs_(sink.needs()), log_(capture::limit.findings.cap) {}
 
-Flow& Publisher::open_flow(const Protocol& protocol, FlowId id, FlowId reverse, const Party& src,
-                           const Party& dst) {
-  Flow& flow = flows_.try_emplace(flows_.end(), id)->second;
-  flow.id = id;
-  flow.reverse = reverse;
-  flow.protocol = &protocol;
-  flow.types.resize(std::ranges::max(protocol.types, {}, &ValueName::value).value + 1);
-  rename(flow, src, dst);
-  return flow;
-}
-
-Publisher::Conversation Publisher::open_conversation(const Protocol& protocol, const Party& a,
-                                                     const Party& b) {
-  const FlowId forward = ++last_flow_;
-  const FlowId backward = ++last_flow_;
-  return {open_flow(protocol, forward, backward, a, b), open_flow(protocol, backward, forward, b, a)};
-}
-
-void Publisher::rename(Flow& flow, Party src, Party dst) {
-  flow.src = std::move(src);
-  flow.dst = std::move(dst);
-  for (Finding* finding : flow.findings) {
-    finding->src = flow.src;
-    finding->dst = flow.dst;
-  }
-  sink_.on_flow(flow);
+Publisher::Conversation Publisher::open_conversation(const Protocol& protocol, Party a, Party b) {
+  const auto ends = std::make_shared<const FlowEnds>(FlowEnds{std::move(a), std::move(b)});
+  const FlowId first = last_flow_ + 1;
+  const auto open_flow = [&](std::size_t sender) -> Flow& {
+    Flow& flow = flows_.try_emplace(flows_.end(), ++last_flow_, protocol, ends, sender)->second;
+    flow.id = first + sender;
+    flow.reverse = first + 1 - sender;
+    sink_.on_flow(flow);
+    return flow;
+  };
+  return {open_flow(0), open_flow(1)};
 }
 
 void Publisher::retire(Flow& flow) {
-  Flow& total = retired_[flow.protocol];
-  total.protocol = flow.protocol;
-  total.src = total.dst = {"(evicted)", "(evicted)"};
-  total.types.resize(flow.types.size());
-  std::ranges::transform(total.types, flow.types, total.types.begin(), std::plus());
+  if (!retired_.contains(flow.protocol)) {
+    const Party nobody{"(evicted)", "(evicted)"};
+    retired_.try_emplace(flow.protocol, *flow.protocol, std::make_shared<FlowEnds>(FlowEnds{nobody, nobody}),
+                         0);
+  }
+  Flow& total = retired_.at(flow.protocol);
+  total.types.add(flow.types);
   total.bytes += flow.bytes;
   total.first_time = std::min(total.first_time, flow.first_time);
   total.last_time = std::max(total.last_time, flow.last_time);

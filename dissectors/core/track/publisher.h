@@ -36,8 +36,7 @@ class Publisher {
   PacketRef packet() const { return packet_; }
 
   /// Both flows stay at their addresses until retired. One that counts no message is left out of summaries.
-  Conversation open_conversation(const Protocol& protocol, const Party& a, const Party& b);
-  void rename(Flow& flow, Party src, Party dst);
+  Conversation open_conversation(const Protocol& protocol, Party a, Party b);
   /// Folds the flow's totals into its protocol's row for evicted flows. End its waits first.
   void retire(Flow& flow);
 
@@ -94,7 +93,6 @@ class Publisher {
   const std::multimap<Duration, Wait>& ended_waits() const { return ended_waits_; }
 
  private:
-  Flow& open_flow(const Protocol& protocol, FlowId id, FlowId reverse, const Party& src, const Party& dst);
   Finding& entry(const FindingKind& kind, const Subject& subject, Severity severity);
   void occur(Finding& finding, PacketRef packet, absl::FunctionRef<Evidence()> evidence, Severity severity);
   void deactivate(Finding& finding);

@@ -12,6 +12,7 @@
 
 namespace fabscope {
 
+class FlowIndex;
 class Publisher;
 class Settings;
 
@@ -45,6 +46,8 @@ class Tracker {
 
   /// Whether the datagram is this protocol's. `forced` skips recognition (--decode-as).
   virtual bool on_datagram(const Datagram& /*datagram*/, bool /*forced*/) { return false; }
+  /// The table in which on_datagram() finds flows by Datagram::hash, if any. The analyzer prefetches from it.
+  virtual const FlowIndex* flow_index() const { return nullptr; }
   virtual void on_unreachable(const Unreachable& /*error*/) {}
   /// Only with Protocol::reads_dumps. The error says why the bytes are not this protocol's.
   virtual Result<> on_dump(Bytes /*memory*/, PacketRef /*dump*/) { return {}; }
@@ -60,9 +63,6 @@ class Tracker {
   virtual void finish() {}
   /// May be called at any time, and changes nothing.
   virtual void report(Report& report) const = 0;
-
-  /// This UDP datagram is probably kFramesAhead away. For prefetching only.
-  virtual void expect(const Glimpse& /*datagram*/) {}
 };
 
 /// The trackers of one analyzer, found by an interface that they implement.

@@ -5,3 +5,4 @@ fabscope_program_test(fabdump_writing writing_test.py)
 if(NOT FABSCOPE_SANITIZE) # ASan reserves terabytes of address space
   fabscope_program_test(fabdump_limits limits_test.py)
 endif()
+fabscope_program_test(fabdump_scale scale_test.py)

@@ -13,7 +13,7 @@ from programs import FABDUMP, main, run
 PAST_A_CAP = {
     "IP first fragments": (1000, "IP datagrams being reassembled"),
     "RXD one-packet flows": (70_000, "RXD conversations reached"),
-    "RXD unconfirmed flows": (10_000, "RXD conversations awaiting confirmation"),
+    "RXD unconfirmed flows": (70_000, "RXD conversations awaiting confirmation"),
     "RXD endless holes": (10_000, "RXD packets remembered in flight"),
     "MXLND many hosts": (140_000, "MXoE conversations"),
     "OOB many hosts": (280_000, "OOB connections"),

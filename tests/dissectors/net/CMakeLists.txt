@@ -1,5 +1,5 @@
 fabscope_test(net
   SOURCES
     tcp_test.cpp
-    unwrap_test.cpp
+    parse_test.cpp
   LIBRARIES fabscope::rxd)

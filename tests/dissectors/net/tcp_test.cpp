@@ -14,7 +14,7 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 
 /// A toy protocol: '<', a digit n, then n bytes. "<2ok" is a sure start. It logs what the TCP layer tells it.
-class TcpLayer : public testing::Test, Sink, Tracker, net::Unwrapper::Receiver {
+class TcpLayer : public testing::Test, Sink, Tracker {
  protected:
   TcpLayer() { streams_.add(*this); }
 
@@ -22,8 +22,11 @@ class TcpLayer : public testing::Test, Sink, Tracker, net::Unwrapper::Receiver {
     const PacketRef packet{{0, frames_.size() + 1}, now_ += 10us};
     frames_.emplace_back(frame.begin(), frame.end());
     out_.begin_frame(packet);
-    unwrapper_.unwrap({{frame.first(std::min(frame.size(), snap_length)), frame.size()}, now_, packet.id},
-                      packet);
+    net::Parsed parsed;
+    net::parse({{frame.first(std::min(frame.size(), snap_length)), frame.size()}, now_, packet.id}, parsed);
+    parsed.datagram.packet = packet;
+    if (parsed.kind == net::Parsed::Kind::segment) return streams_.on_segment(parsed);
+    streams_.on_unreachable(net::read_unreachable(parsed).value());
   }
   TcpTalk talk(std::uint32_t initial_seq = 1000, std::uint16_t port = 40000) {
     return {[this](Bytes frame) { feed(frame); }, endpoint("10.0.0.1", port), endpoint("10.0.0.2", 9),
@@ -92,10 +95,6 @@ class TcpLayer : public testing::Test, Sink, Tracker, net::Unwrapper::Receiver {
   };
 
   Needs needs() const override { return {.messages = true}; }
-  void on_datagram(const Datagram&) override {}
-  bool on_datagram(const Datagram&, bool) override { return false; }
-  void on_segment(const net::Segment& segment) override { streams_.on_segment(segment); }
-  void on_unreachable(const Unreachable& error) override { streams_.on_unreachable(error); }
   void report(Report&) const override {}
   void on_connect_event(const ConnectEvent& dial) override {
     constexpr std::array kSteps{"sent", "accepted", "reset", "unreachable"};
@@ -113,7 +112,6 @@ class TcpLayer : public testing::Test, Sink, Tracker, net::Unwrapper::Receiver {
   Time now_ = Scenario::kStart;
   std::vector<Buffer> frames_;
   Publisher out_{*this};
-  net::Unwrapper unwrapper_{out_, *this};
   net::Streams streams_{out_, [](const Datagram&) { return nullptr; }};
   net::Budget budget_{capture::limit.all_reordered_bytes};
   std::vector<std::unique_ptr<Reader>> readers_;
@@ -238,10 +236,10 @@ TEST_F(TcpLayer, AForeignStreamIsGivenUpAtItsFirstSegment) {
 }
 
 TEST_F(TcpLayer, AStreamJoinedLateIsSampledOnceTheSearchIsSpent) {
-  const std::size_t patience = capture::limit.searched_bytes.cap;
+  const std::size_t budget = capture::limit.searched_bytes.cap;
   TcpTalk link = talk();
-  link.send(0, Buffer(patience + (4 << 20), 'x'), 60000);
-  EXPECT_LT(offered, patience + (1 << 20));
+  link.send(0, Buffer(budget + (4 << 20), 'x'), 60000);
+  EXPECT_LT(offered, budget + (1 << 20));
   pass(2s);
   link.send(0, text("<2ok"));
   EXPECT_THAT(log, ElementsAre("<2ok"));

@@ -1,6 +1,6 @@
 // InfiniBand's unreliable datagrams, native or as RoCE: LRH, GRH, BTH and DETH of the InfiniBand
 // Architecture Specification, volume 1, chapter 5.
-#include "dissectors/net/unwrapper.h"
+#include "dissectors/net/parse_layers.h"
 
 namespace fabscope::net {
 namespace {
@@ -18,31 +18,35 @@ Endpoint queue_pair(Endpoint host, std::uint32_t number) {
 
 }  // namespace
 
-void Unwrapper::infiniband(Payload data) {
+void parse_infiniband(Payload data, Parsed& parsed) {
   constexpr std::uint8_t kLocal = 2, kGlobal = 3;
   Cursor in(data, ByteOrder::big);
   const int next_header = in.u16() & 3;
-  datagram_.dst = {.low = in.u16(), .family = Family::lid_qp};
+  parsed.datagram.dst = {.low = in.u16(), .family = Family::lid_qp};
   const std::size_t length = 4 * (in.u16() & 0x7ffU);  // up to the variant CRC
-  datagram_.src = {.low = in.u16(), .family = Family::lid_qp};
+  parsed.datagram.src = {.low = in.u16(), .family = Family::lid_qp};
   if (!in.ok()) return;
   const Payload inner = first_on_wire(data, length).from(in.offset());
-  if (next_header == kGlobal) global_route(inner);
-  if (next_header == kLocal && !is_duplicate(inner)) base_transport(inner);
+  if (next_header == kGlobal) parse_global_route(inner, parsed);
+  if (next_header != kLocal) return;
+  identify(inner, 0, parsed);
+  parse_base_transport(inner, parsed);
 }
 
-void Unwrapper::global_route(Payload data) {
+void parse_global_route(Payload data, Parsed& parsed) {
   Cursor in(data, ByteOrder::big);
   in.skip(4);
   const std::uint16_t length = in.u16();
   in.skip(2);
-  datagram_.src = {in.u64(), in.u64(), 0, Family::gid_qp};
-  datagram_.dst = {in.u64(), in.u64(), 0, Family::gid_qp};
+  parsed.datagram.src = {in.u64(), in.u64(), 0, Family::gid_qp};
+  parsed.datagram.dst = {in.u64(), in.u64(), 0, Family::gid_qp};
   const Payload inner = first_on_wire(in.rest(), length);
-  if (in.ok() && !is_duplicate(inner)) base_transport(inner);
+  if (!in.ok()) return;
+  identify(inner, parsed.ip.id, parsed);
+  parse_base_transport(inner, parsed);
 }
 
-bool Unwrapper::base_transport(Payload data) {
+bool parse_base_transport(Payload data, Parsed& parsed) {
   Cursor in(data, ByteOrder::big);
   const std::uint8_t opcode = in.u8();
   const std::size_t trailer = (in.u8() >> 4 & 3U) + kInvariantCrc;
@@ -51,15 +55,16 @@ bool Unwrapper::base_transport(Payload data) {
   in.skip(8);  // PSN and Q_Key
   const std::uint32_t src = in.u32();
   if (opcode != kUdSendOnly || !in.ok() || in.remaining() < trailer) return false;
-  datagram_.src = queue_pair(datagram_.src, src);
-  datagram_.dst = queue_pair(datagram_.dst, dst);
+  parsed.datagram.src = queue_pair(parsed.datagram.src, src);
+  parsed.datagram.dst = queue_pair(parsed.datagram.dst, dst);
 
   const Payload payload = in.take(in.remaining() - trailer);
   const std::uint32_t ipoib_header = Cursor(payload, ByteOrder::big).u32();
   if (ipoib_header != 0x08000000 && ipoib_header != 0x86dd0000) {
-    deliver(Carrier::infiniband, payload);
-  } else if (enter(ipoib_header)) {
-    ip(payload.from(4));
+    parsed.datagram.hash = flow_hash(parsed.datagram.src, parsed.datagram.dst);
+    set_payload(Parsed::Kind::datagram, Carrier::infiniband, payload, parsed);
+  } else if (enter_layer(ipoib_header, parsed)) {
+    parse_ip(payload.from(4), parsed);
   }
   return true;
 }

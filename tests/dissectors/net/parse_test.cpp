@@ -64,7 +64,7 @@ std::vector<Wrapping> wrappings() {
   };
 }
 
-TEST(Unwrap, EveryWrappingGivesTheInnerPayloadAndItsPlace) {
+TEST(Parse, EveryWrappingGivesTheInnerPayloadAndItsPlace) {
   for (const Wrapping& wrapping : wrappings()) {
     Scenario scenario;
     scenario.feed(wrapping.frame, {.link = wrapping.link});
@@ -77,7 +77,7 @@ TEST(Unwrap, EveryWrappingGivesTheInnerPayloadAndItsPlace) {
   }
 }
 
-TEST(Unwrap, NoSnapLengthRaisesAnAlarm) {
+TEST(Parse, NoSnapLengthRaisesAnAlarm) {
   for (const Wrapping& wrapping : wrappings()) {
     Scenario scenario;
     for (std::size_t length = 0; length < wrapping.frame.size(); ++length) {
@@ -87,7 +87,7 @@ TEST(Unwrap, NoSnapLengthRaisesAnAlarm) {
   }
 }
 
-TEST(Unwrap, InfinibandEndpointsAreQueuePairs) {
+TEST(Parse, InfinibandEndpointsAreQueuePairs) {
   const Buffer gid = from_hex("fe80000000000000 0000000000000001");
   const Buffer transport = from_hex("64 00 ffff 00000022 00000001 11111111 00000011") +
                            rts_with(gid + from_hex("11000000 0500") + Buffer(42)) + Buffer(4);
@@ -107,7 +107,7 @@ TEST(Unwrap, InfinibandEndpointsAreQueuePairs) {
             "10.0.0.1/17");
 }
 
-TEST(Unwrap, AnUnknownLinkIsAFinding) {
+TEST(Parse, AnUnknownLinkIsAFinding) {
   Scenario scenario;
   scenario.feed(rts_frame(), {.link = LinkType{105}});
   EXPECT_THAT(scenario.alarms(), ElementsAre("capture.unsupported_link"));
@@ -148,14 +148,14 @@ std::uint64_t duplicates_among(const Buffer& first, Duration gap, const Buffer& 
   return scenario.summary().capture.duplicates;
 }
 
-TEST(Sightings, ACopyFromAnotherVantageIsADuplicate) {
+TEST(Duplicates, ACopyFromAnotherCapturePointIsADuplicate) {
   EXPECT_EQ(duplicates_among(rts_frame(), 0us, rts_frame(), {.interface = 1}), 1);
   EXPECT_EQ(duplicates_among(rts_frame(), 0us, rts_frame(), {.file = 1}), 1);
   EXPECT_EQ(duplicates_among(rts_frame(), 0us, tunnel_frame(4789, "08000000 00002a00", rts_frame())), 1);
   EXPECT_EQ(duplicates_among(rts_frame({7}), 500us, rts_frame({7})), 1);
 }
 
-TEST(Sightings, EqualBytesAloneAreAResend) {
+TEST(Duplicates, EqualBytesAloneAreAResend) {
   EXPECT_EQ(duplicates_among(rts_frame(), 4us, rts_frame()), 0);
   EXPECT_EQ(duplicates_among(rts_frame({7}), 4us, rts_frame({8})), 0);
   EXPECT_EQ(duplicates_among(rts_frame({7}), 2ms, rts_frame({7})), 0);

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <optional>
+
+#include "dissectors/core/model/transport.h"
+
+namespace fabscope::net {
+
+struct TcpHeader {
+  static constexpr std::uint8_t kFin = 0x01, kSyn = 0x02, kRst = 0x04, kAck = 0x10;
+
+  std::uint32_t seq = 0;
+  std::uint32_t ack = 0;
+  std::uint16_t window = 0;
+  std::uint8_t flags = 0;
+
+  bool has(std::uint8_t any_of) const { return (flags & any_of) != 0; }
+};
+
+struct IpHeader {
+  std::uint32_t id = 0;
+  std::uint16_t fragment_offset = 0;
+  bool more_fragments = false;
+  std::uint8_t protocol = 0;
+};
+
+/// What it takes to know a transmission again at another capture point. See DuplicateFilter.
+struct Identity {
+  std::uint64_t fingerprint = 0;
+  std::uint64_t capture_point = 0;  ///< a hash of the file, the interface and each layer around the packet
+  std::uint32_t ipv4_id = 0;        ///< 0 if there is none
+};
+
+/// A frame's headers, down to the innermost transport. Each layer overwrites the addresses of the one
+/// around it.
+struct Parsed {
+  enum class Kind : std::uint8_t {
+    unreadable,        ///< cut or broken ahead of the transport
+    unsupported_link,  ///< see `link`
+    // These have an `identity`.
+    other,  ///< a transport that nothing decodes
+    datagram,
+    segment,
+    icmp,
+    fragment,
+  };
+
+  Parsed() = default;
+  Parsed(const Parsed&) = delete;  // `datagram` points to `extent`
+  Parsed& operator=(const Parsed&) = delete;
+
+  Kind kind = Kind::unreadable;
+  std::uint8_t depth = 0;  ///< layers of encapsulation
+  LinkType link = LinkType::ethernet;
+  Datagram datagram;  ///< the payload behind the last header. Its `packet.time` is left to the caller
+  Extent extent;
+  TcpHeader tcp;
+  IpHeader ip;
+  Identity identity;
+};
+
+/// A pure function of the frame. It fills `parsed` in place, since that is reused for every packet.
+void parse(const Frame& frame, Parsed& parsed);
+
+/// Goes on from a Kind::fragment, with the whole payload of its IP datagram. The extents are the caller's.
+void parse_reassembled(Payload whole, Parsed& parsed);
+
+/// What a Kind::icmp says, if it is an error about UDP or TCP.
+std::optional<Unreachable> read_unreachable(const Parsed& parsed);
+
+/// What lies behind an ERF header of this type; LinkType::unknown for what is not parsed.
+LinkType erf_link_type(std::uint8_t erf_type);
+
+}  // namespace fabscope::net

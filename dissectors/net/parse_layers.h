@@ -1,0 +1,56 @@
+// What the layers of parse() share. Each takes its header off `data` and calls the next.
+#pragma once
+
+#include <array>
+
+#include "dissectors/core/base/hash.h"
+#include "dissectors/core/model/cursor.h"
+#include "dissectors/net/parse.h"
+
+namespace fabscope::net {
+
+constexpr std::uint32_t kVxlanPort = 4789, kLinuxVxlanPort = 8472, kGenevePort = 6081, kRocePort = 4791;
+
+// parse_link.cpp
+bool parse_udp_tunnel(Payload data, Parsed& parsed);
+void parse_gre(Payload data, Parsed& parsed);
+// parse_ip.cpp
+void parse_ip(const Payload& data, Parsed& parsed);
+// parse_infiniband.cpp
+void parse_infiniband(Payload data, Parsed& parsed);
+void parse_global_route(Payload data, Parsed& parsed);
+bool parse_base_transport(Payload data, Parsed& parsed);
+
+/// Notes another layer around the packet. False past any sensible depth.
+inline bool enter_layer(std::uint64_t layer_id, Parsed& parsed) {
+  constexpr int kDeepest = 16;
+  std::uint64_t& point = parsed.identity.capture_point;
+  point = std::rotl((point + layer_id + 1) * 0x9e3779b97f4a7c15U, 32);
+  return ++parsed.depth <= kDeepest;
+}
+
+/// Hashes the endpoints and the start of a transport packet, which holds every sequence number that we know
+/// of. The UDP or TCP checksum at `kChecksumAt` is left out: offload fills it in between two capture points.
+template <std::size_t kChecksumAt = 64>
+[[gnu::always_inline]] inline void identify(Payload transport, std::uint32_t ip_id, Parsed& parsed) {
+  Cursor in(transport, ByteOrder::little);
+  std::array<std::uint64_t, 6> words{in.u64(), in.u64(), in.u64(), in.u64(), in.u64(), in.u32()};
+  words.back() |= std::uint64_t{in.u16()} << 32;  // 46 bytes: the least that an Ethernet frame holds
+  if constexpr (kChecksumAt < 46) words[kChecksumAt / 8] &= ~(std::uint64_t{0xffff} << kChecksumAt % 8 * 8);
+
+  Datagram& datagram = parsed.datagram;
+  datagram.hash = flow_hash(datagram.src, datagram.dst);
+  const std::uint64_t envelope = datagram.src.low + (std::uint64_t{ip_id} << 32) + (transport.length << 48);
+  parsed.identity.fingerprint = mix(mix(words[0], words[1]) + datagram.hash + envelope,
+                                    mix(words[2], words[3]) + 3 * mix(words[4], words[5]));
+  parsed.identity.ipv4_id = datagram.src.family == Family::ipv4 ? ip_id : 0;
+  parsed.kind = Parsed::Kind::other;
+}
+
+inline void set_payload(Parsed::Kind kind, Carrier carrier, Payload payload, Parsed& parsed) {
+  parsed.kind = kind;
+  parsed.datagram.carrier = carrier;
+  parsed.datagram.payload = payload;
+}
+
+}  // namespace fabscope::net
