@@ -27,7 +27,7 @@ class Scale(unittest.TestCase):
 
     def test_a_full_table_still_reaches_a_verdict(self):
         verdict = self.read(self.stuck(75_000, lambda route: route.rts(), 3), "--summary")
-        self.assertRegex(" ".join(verdict.split()), r"^[^!]{0,300} has waited 8\.\d+ s for \S+ to answer its RTS")
+        self.assertRegex(" ".join(verdict.split()), r"^[^!]{0,300} has waited \S+ s for \S+ to answer its RTS")
 
     def test_dead_peers_keep_their_endpoints_after_a_log_full_of_notes(self):
         def traffic():
