@@ -5,16 +5,20 @@ add_subdirectory(mesh)
 add_subdirectory(ping)
 
 find_package(Threads REQUIRED)
+pkg_check_modules(cap REQUIRED IMPORTED_TARGET libcap)
 
 fabscope_library(probe
   SOURCES
+    capabilities.cpp
     devices.cpp
     generators.cpp
     namespaces.cpp
     recorder.cpp
+    run_process.cpp
     selftest.cpp
     serve.cpp
+    server_run.cpp
     session.cpp
     traffic.cpp
   PUBLIC fabscope::probe_base fabscope::probe_ping fabscope::capture
-  PRIVATE fabscope::probe_mesh fabscope::probe_mxlnd fabscope::probe_rxd Threads::Threads)
+  PRIVATE fabscope::probe_mesh fabscope::probe_mxlnd fabscope::probe_rxd PkgConfig::cap Threads::Threads)

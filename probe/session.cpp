@@ -2,6 +2,7 @@
 
 #include "dissectors/core/base/text.h"
 #include "probe/base/error.h"
+#include "probe/server_run.h"
 
 namespace fabscope::probe {
 namespace {
@@ -9,6 +10,7 @@ namespace {
 // Loading libfabric's providers can take a busy server seconds, however short --timeout is.
 constexpr Duration kLeastPatience = 10s;
 constexpr Duration kLinger = 50ms;
+constexpr Duration kKeepaliveInterval = 1s;
 
 void add(Tally& sum, const Note& tally) {
   for (const auto& field : tally.fields()) {
@@ -16,12 +18,28 @@ void add(Tally& sum, const Note& tally) {
   }
 }
 
+/// What has already come from a server, apart from its answers to keepalives.
+std::optional<Note> receive_from(Remote& server) {
+  auto note = server.control.receive(now());
+  for (; note && server.unanswered_keepalives > 0; --server.unanswered_keepalives)
+    note = server.control.receive(now());
+  return note;
+}
+
 }  // namespace
 
-Session::LocalServer::LocalServer(const ServeOptions& options)
-    : service(options, [](const std::string&) {}),
-      thread([this] { (void)attempt([this] { return service.run(stop); }); }) {
-}  // the client hears of failures
+Session::LocalServer::LocalServer(const Address& address)
+    : listener(Socket::listen_at(address)), thread([this] { (void)attempt([this] { serve(); }); }) {}
+
+void Session::LocalServer::serve() {
+  std::optional<Socket> accepted;
+  while (!accepted && !stop) accepted = listener.accept(now() + kAttention);
+  if (!accepted) return;
+  Control client = Control::greet(std::move(*accepted), kSetupTimeout);
+  RunObserver ignored;
+  const auto served = attempt([&] { serve_run(client, Plan::read(client.expect("run")), stop, ignored); });
+  if (!served) client.report_failure(served.error());
+}
 
 Session::Session(const Generator& generator, const Plan& plan) : plan_(plan) {
   std::vector<Address> addresses;
@@ -31,9 +49,8 @@ Session::Session(const Generator& generator, const Plan& plan) : plan_(plan) {
     // An address for each end, so that a capture tells them apart.
     local = "127.0.0.1";
     for (std::size_t index = 0; index < generator.local_servers; ++index) {
-      const ServeOptions options{fmt::format("127.0.0.{}:0", index + 2), plan.interface,
-                                 2 * Plan::kLongestRun};
-      addresses.push_back(local_servers_.emplace_back(options).service.address());
+      const Address address = Address::parse(fmt::format("127.0.0.{}", index + 2), 0);
+      addresses.push_back(local_servers_.emplace_back(address).listener.local());
     }
   }
 
@@ -70,7 +87,7 @@ Tally Session::order(std::string_view verb, std::span<Remote> servers) {
   for (Remote& server : servers) server.control.send(Note(verb));
   for (Remote& server : servers) {
     std::optional<Note> answer;
-    while (!(answer = server.control.receive(now()))) {
+    while (!(answer = receive_from(server))) {
       if (now() > deadline) {
         fail("the fabprobe at {} has not answered for {}", server.control.remote().text(),
              duration_text(patience));
@@ -91,9 +108,19 @@ void Session::inject() {
 
 Tally Session::tally() { return order("tally", servers_); }
 
+void Session::keep_alive() {
+  if (now() < last_keepalive_ + kKeepaliveInterval) return;
+  last_keepalive_ = now();
+  check_servers();  // reads the earlier answers, which would otherwise fill the socket
+  for (Remote& server : servers_) {
+    server.control.send(Note("keepalive"));
+    ++server.unanswered_keepalives;
+  }
+}
+
 void Session::check_servers() {
   for (Remote& server : servers_) {
-    if (server.control.receive(now())) fail("{} spoke out of turn", server.control.remote().text());
+    if (receive_from(server)) fail("{} spoke out of turn", server.control.remote().text());
   }
 }
 

@@ -4,7 +4,6 @@
 #include <thread>
 
 #include "probe/base/generator.h"
-#include "probe/serve.h"
 
 namespace fabscope::probe {
 
@@ -20,18 +19,23 @@ class Session {
   void start();
   void inject();
   Tally tally();
+  /// Call it several times a second. A server ends a run that looks idle, and it sees neither RMA reads nor
+  /// why a client pauses.
+  void keep_alive();
   /// Fails if a server has failed or gone.
   void check_servers();
   /// Lets the last acknowledgements pass, and gives the final tally.
   Tally finish();
 
  private:
+  /// Serves the one run of this session, in a thread.
   struct LocalServer {
-    explicit LocalServer(const ServeOptions& options);
+    explicit LocalServer(const Address& address);
     ~LocalServer() { stop = true; }
+    void serve();
 
     StopFlag stop = false;
-    Service service;
+    Socket listener;
     std::jthread thread;
   };
 
@@ -43,6 +47,7 @@ class Session {
   std::list<LocalServer> local_servers_;
   std::vector<Remote> servers_;
   std::unique_ptr<Client> client_;
+  Instant last_keepalive_ = now();
 };
 
 }  // namespace fabscope::probe

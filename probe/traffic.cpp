@@ -119,6 +119,7 @@ class Driver {
               stop_ ? kAttention : plan_.timeout);
       if (time >= next_report) {
         next_report = time + kProgressInterval;
+        session_.keep_alive();
         observer_.on_progress(row, (static_cast<double>(rows_done_) + std::min(share, 1.0)) /
                                        static_cast<double>(rows_wanted_));
       }

@@ -1,3 +1,4 @@
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/common/out_of_memory.h"
@@ -13,6 +14,7 @@ int program(int argc, char** argv) {
   const auto options = parse_probe_options(argc, argv);
   if (!options) return options.error();
 
+  umask(S_IRWXG | S_IRWXO);  // for captures and their folders
   const probe::StopFlag& stop = catch_signals().stop;
   Output output(STDOUT_FILENO);
   Result<> outcome;

@@ -17,6 +17,12 @@ Address::Address(const sockaddr* raw, socklen_t length) : length_(length) {
 }
 
 Address Address::parse(std::string_view text, std::optional<std::uint16_t> usual_port) {
+  return resolve(text, usual_port, 0);
+}
+
+Address Address::parse_numeric(std::string_view text) { return resolve(text, std::nullopt, AI_NUMERICHOST); }
+
+Address Address::resolve(std::string_view text, std::optional<std::uint16_t> usual_port, int flags) {
   std::string_view host = text;
   std::optional<std::uint16_t> port = usual_port;
   const std::size_t colon = text.rfind(':');
@@ -30,6 +36,7 @@ Address Address::parse(std::string_view text, std::optional<std::uint16_t> usual
 
   addrinfo hints{};
   hints.ai_socktype = SOCK_STREAM;
+  hints.ai_flags = flags;
   addrinfo* found = nullptr;
   if (const int status = getaddrinfo(std::string(host).c_str(), nullptr, &hints, &found); status != 0) {
     fail("cannot resolve '{}': {}", host, gai_strerror(status));
@@ -58,7 +65,29 @@ Address Address::with_port(std::uint16_t port) const {
   return other;
 }
 
+bool Address::is_unicast() const {
+  if (family() == AF_INET) {
+    const std::uint64_t first_byte = endpoint().low >> IN_CLASSA_NSHIFT;
+    return first_byte != 0 && !IN_MULTICAST(endpoint().low) && endpoint().low != INADDR_BROADCAST;
+  }
+  const in6_addr* const host = &reinterpret_cast<const sockaddr_in6&>(storage_).sin6_addr;
+  return !IN6_IS_ADDR_UNSPECIFIED(host) && !IN6_IS_ADDR_MULTICAST(host) && !IN6_IS_ADDR_V4MAPPED(host) &&
+         !IN6_IS_ADDR_V4COMPAT(host);
+}
+
+bool Address::is_link_local() const {
+  constexpr std::uint64_t kIpv4Prefix = 169 << 8 | 254;
+  if (family() == AF_INET) return endpoint().low >> 16 == kIpv4Prefix;
+  return IN6_IS_ADDR_LINKLOCAL(&reinterpret_cast<const sockaddr_in6&>(storage_).sin6_addr);
+}
+
 std::string Address::interface() const {
+  const auto name = find_interface();
+  if (!name) fail("no interface has the address {}", host());
+  return *name;
+}
+
+std::optional<std::string> Address::find_interface() const {
   const Endpoint wanted = endpoint();
   if (wanted.family == Family::ipv4 && wanted.low >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET) return "lo";
   ifaddrs* first = nullptr;
@@ -70,7 +99,7 @@ std::string Address::interface() const {
       return entry->ifa_name;
     }
   }
-  fail("no interface has the address {}", host());
+  return std::nullopt;
 }
 
 }  // namespace fabscope::probe

@@ -99,6 +99,8 @@ Control Control::greet(Socket accepted, Duration patience) {
 
 void Control::send(const Note& note) {
   if (const Io io = socket_.send(as_bytes(note.line() + '\n'), now() + patience_); io != Io::done) {
+    while (receive(now())) {  // fails with the peer's own reason, if it gave one before it closed
+    }
     fail("the fabprobe at {} has gone: {}", remote_.text(), io_text(io));
   }
 }
@@ -126,8 +128,8 @@ Note Control::expect(std::string_view verb) {
 }
 
 void Control::report_failure(std::string_view reason) {
-  socket_.send(as_bytes(Note("failed").set("reason", reason.substr(0, kLongestLine / 4)).line() + '\n'),
-               now());
+  const std::string line = Note("failed").set("reason", reason.substr(0, kLongestLine / 4)).line() + '\n';
+  (void)attempt([&] { socket_.send(as_bytes(line), now()); });
 }
 
 }  // namespace fabscope::probe

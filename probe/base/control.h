@@ -47,6 +47,7 @@ class Control {
   /// Tells the peer why the run ends, if it still listens.
   void report_failure(std::string_view reason);
 
+  int descriptor() const { return socket_.descriptor(); }
   const Address& local() const { return local_; }
   const Address& remote() const { return remote_; }
 

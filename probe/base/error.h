@@ -2,7 +2,9 @@
 
 #include <cerrno>
 #include <cstring>
+#include <new>
 #include <stdexcept>
+#include <system_error>
 
 #include "dissectors/core/base/result.h"
 
@@ -43,6 +45,10 @@ auto attempt(Work&& work) -> Result<decltype(work())> {
     }
   } catch (const Error& error) {
     return failure("{}", error.what());
+  } catch (const std::bad_alloc&) {
+    return failure("out of memory");
+  } catch (const std::system_error& error) {  // from starting a thread
+    return failure("out of memory or threads: {}", error.what());
   }
 }
 

@@ -78,6 +78,8 @@ class Server : public Peer {
   /// Is told what the client has to say once it has heard from every server.
   virtual void meet(const Note& /*start*/) {}
   virtual void progress(Instant until) = 0;
+  /// How many of the client's requests have arrived.
+  virtual std::uint64_t requests() const = 0;
 };
 
 /// A server as a client knows it.
@@ -85,6 +87,7 @@ struct Remote {
   Control control;
   Note ready;
   Note start{"start"};  ///< for the client to fill in
+  std::size_t unanswered_keepalives = 0;
 };
 
 struct FaultKind {
@@ -106,6 +109,7 @@ struct Generator {
   std::size_t largest_size = Plan::kLargestSize;
   std::size_t local_servers = 1;
   std::size_t most_servers = 1;
+  bool raw_frames = false;  ///< needs CAP_NET_RAW to open its sockets
   std::unique_ptr<Client> (*client)(const Plan& plan, std::span<Remote> servers);
   std::unique_ptr<Server> (*server)(const Plan& plan, const Control& client);
 };

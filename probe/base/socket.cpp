@@ -25,6 +25,14 @@ Io io_of(int error, std::string_view what) {
   }
 }
 
+/// On such a socket, reading no bytes means an empty datagram and not the end of the connection.
+bool carries_datagrams(int descriptor) {
+  int type = 0;
+  socklen_t length = sizeof type;
+  getsockopt(descriptor, SOL_SOCKET, SO_TYPE, &type, &length);
+  return type == SOCK_DGRAM;
+}
+
 Address ask_address(int descriptor, decltype(&getsockname) ask) {
   sockaddr_storage storage{};
   socklen_t length = sizeof storage;
@@ -153,7 +161,7 @@ Io Socket::receive(Buffer& into, std::size_t most, Instant deadline) {
     const ssize_t received = recv(descriptor_, into.data() + before, most, 0);
     const int error = errno;
     into.resize(before + static_cast<std::size_t>(std::max<ssize_t>(received, 0)));
-    if (received >= 0) return received > 0 ? Io::done : Io::closed;
+    if (received >= 0) return received > 0 || carries_datagrams(descriptor_) ? Io::done : Io::closed;
     if (error != EAGAIN) return io_of(error, "receive");
   } while (now() < deadline && wait_for(descriptor_, POLLIN, deadline));
   return Io::timeout;

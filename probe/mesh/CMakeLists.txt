@@ -3,4 +3,5 @@ fabscope_library(probe_mesh
     generator.cpp
     links.cpp
     member.cpp
+    peer_policy.cpp
   PUBLIC fabscope::probe_base fabscope::mesh)

@@ -6,6 +6,7 @@
 #include "probe/base/number.h"
 #include "probe/base/pattern.h"
 #include "probe/mesh/member.h"
+#include "probe/mesh/peer_policy.h"
 
 namespace fabscope::probe {
 namespace {
@@ -42,8 +43,8 @@ class FleetPeer : public Member::Application {
   void join(std::uint32_t system, const std::vector<Address>& fleet) {
     system_ = system;
     systems_ = static_cast<std::uint32_t>(fleet.size());
-    const bool odd_one = plan_.fault == Fault::wrong_version && system == last_server();
-    links_.join(system, fleet, mesh::kVersion + (odd_one ? 1 : 0));
+    const bool other_version = plan_.fault == Fault::wrong_version && system == last_server();
+    links_.join(system, fleet, mesh::kVersion + (other_version ? 1 : 0));
   }
 
   /// With nothing remembered, as a daemon without --fleet-state.
@@ -160,16 +161,22 @@ class MeshClient final : public Client, private FleetPeer {
 
 class MeshServer final : public Server, private FleetPeer {
  public:
-  using FleetPeer::FleetPeer;
+  MeshServer(const Plan& plan, const Control& client)
+      : FleetPeer(plan, client.local()), client_(client.remote()) {}
 
   void describe(Note& ready) const override { ready.set("port", links_.address().port()); }
 
   void meet(const Note& start) override {
     const std::uint64_t systems = start.number("systems", 2, mesh::kMostSystems);
+    const std::uint64_t own = start.number("system", 0, systems - 2);
+    // These are the only addresses that are ever dialled, and only those of higher ids: no frame adds one.
     std::vector<Address> fleet;
-    while (fleet.size() < systems)
-      fleet.push_back(Address::parse(start.text(std::to_string(fleet.size())), std::nullopt));
-    join(static_cast<std::uint32_t>(start.number("system", 0, systems - 2)), fleet);
+    for (std::uint64_t system = 0; system < systems; ++system) {
+      const Address& member = fleet.emplace_back(Address::parse_numeric(start.text(std::to_string(system))));
+      const bool is_client = system == systems - 1 && member.same_host(client_);
+      if (system > own && !is_client) check_member_address(member, client_, links_.address());
+    }
+    join(static_cast<std::uint32_t>(own), fleet);
   }
 
   void start() override { boot(); }
@@ -190,8 +197,13 @@ class MeshServer final : public Server, private FleetPeer {
   }
 
   Tally tally() const override { return count() += before_restart_; }
+  std::uint64_t requests() const override { return documents_; }
 
  private:
+  void on_stored(std::string_view /*document*/) override { ++documents_; }
+
+  Address client_;
+  std::uint64_t documents_ = 0;
   bool dead_ = false;
   Tally before_restart_;
 };
@@ -227,7 +239,7 @@ const Generator& mesh_generator() {
         return std::make_unique<MeshClient>(plan, servers);
       },
       .server = [](const Plan& plan, const Control& client) -> std::unique_ptr<Server> {
-        return std::make_unique<MeshServer>(plan, client.local());
+        return std::make_unique<MeshServer>(plan, client);
       }};
   return generator;
 }

@@ -7,6 +7,7 @@
 #include "dissectors/mesh/decode.h"
 #include "dissectors/mesh/encode.h"
 #include "dissectors/mesh/framing.h"
+#include "probe/mesh/peer_policy.h"
 
 namespace fabscope::probe {
 namespace {
@@ -34,9 +35,7 @@ std::string host_name() {
 }  // namespace
 
 Links::Links(const Address& local)
-    : listener_(Socket::listen_at(local.with_port(0))),
-      address_(listener_->local()),
-      host_name_(host_name()) {}
+    : listener_(listen_as_member(local)), address_(listener_->local()), host_name_(host_name()) {}
 
 void Links::join(std::uint32_t system, std::vector<Address> fleet, std::uint32_t version) {
   fleet_ = std::move(fleet);
@@ -98,7 +97,8 @@ void Links::step(Instant until, LinkListener& listener) {
 void Links::read(Link& link, LinkListener& listener) {
   const Io io = link.socket.receive(link.unread, kReadSize, now());
   link.broken |= io != Io::done && io != Io::timeout;
-  if (io == Io::done) link.last_heard = now();
+  // Until its JOIN is whole, a connection cannot keep its place by sending a byte now and then.
+  if (io == Io::done && link.joined) link.last_heard = now();
 
   Bytes rest = link.unread;
   while (!link.broken && !rest.empty()) {
@@ -132,6 +132,7 @@ void Links::take_join(Link& link, const mesh::Join& join, LinkListener& listener
   }
   link.system = join.system;
   link.joined = true;
+  link.last_heard = now();
   redials_[link.system] = {};
   listener.on_linked(link.system);
 }

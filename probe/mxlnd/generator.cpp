@@ -128,20 +128,26 @@ class MxlndServer final : public Server, private Node::Service {
   }
 
   Tally tally() const override { return station_.tally(); }
+  std::uint64_t requests() const override { return requests_; }
 
  private:
   std::size_t on_put(const lnet::Header& put, Bytes payload) override {
+    ++requests_;
     if (put.portal == kRequestPortal)
       station_.node().send({.match_bits = put.match_bits, .portal = kEchoPortal}, payload);
     return pattern_.matches(put.match_bits, payload) ? payload.size() : 0;
   }
-  Bytes on_get(const lnet::Header& get) override { return pattern_.payload(get.match_bits, get.length); }
+  Bytes on_get(const lnet::Header& get) override {
+    ++requests_;
+    return pattern_.payload(get.match_bits, get.length);
+  }
   void on_answer(const lnet::Header& /*answer*/, Bytes /*payload*/) override {}
 
   const Plan& plan_;
   Pattern pattern_;
   Station station_;
   Instant release_ = Instant::max();
+  std::uint64_t requests_ = 0;
 };
 
 }  // namespace
@@ -172,6 +178,7 @@ const Generator& mxlnd_generator() {
       .operations = kOperations,
       .faults = kFaults,
       .loss_heading = "resent",
+      .raw_frames = true,
       .client = [](const Plan& plan, std::span<Remote> servers) -> std::unique_ptr<Client> {
         return std::make_unique<MxlndClient>(plan, servers.front());
       },

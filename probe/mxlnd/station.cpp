@@ -7,6 +7,7 @@
 namespace fabscope::probe {
 namespace {
 
+constexpr std::uint64_t kGroupAddress = std::uint64_t{1} << 40;
 constexpr std::uint64_t kLocallyAdministered = std::uint64_t{2} << 40;
 
 /// An abstract socket's name stands in for the driver's table, so that runs on one interface keep apart.
@@ -52,6 +53,8 @@ Station::Station(const Plan& plan, const Address& local, Node::Service& service)
 }
 
 void Station::meet(const MxPlace& partner, std::uint32_t version) {
+  if ((partner.address.low & kGroupAddress) != 0)
+    fail("the peer gave the group address {} as its own", partner.address.host_text());
   if (partner.address.same_host(place_.address)) {
     fail("both ends have the address {}; on one host, use --local", partner.address.host_text());
   }

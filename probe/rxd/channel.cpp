@@ -60,6 +60,11 @@ void Channel::reopen(const Plan& plan) {
   open(plan, same);
 }
 
+void Channel::set_peer(const std::string& name, const Address& host) {
+  fabric_->set_peer(name, host);
+  if (udp_) udp_->admit(peer_address(name, host));
+}
+
 void Channel::submit(const Work& work) {
   if (spare_.empty()) spare_.push_back(&works_.emplace_back());
   Work* const kept = spare_.back();

@@ -47,6 +47,8 @@ class Channel {
  public:
   Channel(const Plan& plan, const Address& local);
 
+  /// Fails unless `name` is on `host`.
+  void set_peer(const std::string& name, const Address& host);
   void submit(const Work& work);
   /// What has completed. If nothing has, waits a moment, but not past `until`. Valid until the next call.
   std::span<const Event> poll(Instant until);
@@ -58,9 +60,9 @@ class Channel {
   }
   const MemoryMap& map() const { return map_; }
   const Pattern& pattern() const { return pattern_; }
-  Fabric& fabric() { return *fabric_; }
   const Fabric& fabric() const { return *fabric_; }
   const std::optional<UdpSocket>& udp() const { return udp_; }
+  std::optional<UdpSocket>& udp() { return udp_; }
   Tally tally() const;
 
  private:

@@ -15,7 +15,7 @@ class RxdClient final : public Client {
         base_(server.ready.number("base")),
         key_(server.ready.number("key")),
         channel_(plan, local_) {
-    channel_.fabric().set_peer(server_name_);
+    channel_.set_peer(server_name_, remote_);
     server.start.set("name", channel_.fabric().name());
   }
 
@@ -78,7 +78,7 @@ class RxdClient final : public Client {
   void inject() override {
     if (plan_.fault == Fault::restart) {
       channel_.reopen(plan_);
-      channel_.fabric().set_peer(server_name_);
+      channel_.set_peer(server_name_, remote_);
       obstacle_ = "RXD never recovers from a restart on the same port";
     } else if (plan_.fault == Fault::bad_key) {
       bad_write_due_ = true;

@@ -43,6 +43,15 @@ ssize_t fabric_checked(ssize_t returned, std::string_view call) {
   return returned;
 }
 
+Address peer_address(const std::string& name, const Address& host) {
+  sockaddr_storage storage{};
+  name.copy(reinterpret_cast<char*>(&storage), sizeof storage);
+  const Address peer(reinterpret_cast<const sockaddr*>(&storage), host.length());
+  if (peer.family() != host.family() || !peer.same_host(host))
+    fail("the peer at {} gave an RXD address that is not on its own host", host.host());
+  return peer;
+}
+
 std::vector<Provider> list_providers() {
   std::set<Provider> providers;
   fi_info* const first = find_endpoints({}, {}, nullptr);
@@ -105,7 +114,16 @@ std::string Fabric::name() const {
   return name.substr(0, length);
 }
 
-void Fabric::set_peer(const std::string& name) {
+void Fabric::set_peer(const std::string& name, const Address& host) {
+  switch (info_->addr_format) {
+    case FI_SOCKADDR:
+    case FI_SOCKADDR_IN:
+    case FI_SOCKADDR_IN6: peer_address(name, host); break;
+    case FI_ADDR_STR:  // shared memory, where a name could be that of any local process
+      if (!host.is_on_this_host()) fail("the provider '{}' does not reach other hosts", provider());
+      break;
+    default: break;  // a device's own kind of address cannot be compared with an IP address
+  }
   std::string padded = name;  // libfabric reads as many bytes as it expects, whatever the peer sent
   padded.resize(sizeof(sockaddr_storage) + 1);
   if (fi_av_insert(addresses_.get(), padded.data(), 1, &peer_, 0, nullptr) != 1) {

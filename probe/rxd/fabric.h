@@ -15,6 +15,9 @@ namespace fabscope::probe {
 /// Passes on what a libfabric call returned, or fails with its error.
 ssize_t fabric_checked(ssize_t returned, std::string_view call);
 
+/// The socket address in a peer's libfabric name. Fails unless it is on `host`.
+Address peer_address(const std::string& name, const Address& host);
+
 /// An enabled libfabric endpoint with one completion queue, one peer and one region of registered memory.
 class Fabric {
  public:
@@ -22,7 +25,8 @@ class Fabric {
 
   /// The address that the peer must be given, as opaque bytes.
   std::string name() const;
-  void set_peer(const std::string& name);
+  /// Fails if `name` points anywhere but at `host`, the other end of the control connection.
+  void set_peer(const std::string& name, const Address& host);
   std::size_t largest_atomic() const;
 
   fid_ep* endpoint() const { return endpoint_.get(); }

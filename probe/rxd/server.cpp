@@ -1,5 +1,3 @@
-
-
 #include "dissectors/rxd/decode.h"
 #include "dissectors/rxd/encode.h"
 #include "probe/base/drop_gaps.h"
@@ -10,7 +8,8 @@ namespace {
 
 class RxdServer final : public Server {
  public:
-  RxdServer(const Plan& plan, const Address& local) : plan_(plan), channel_(plan, local), gaps_(plan) {
+  RxdServer(const Plan& plan, const Control& client)
+      : plan_(plan), client_(client.remote()), channel_(plan, client.local()), gaps_(plan) {
     for (std::size_t slot = 0; slot < channel_.map().slots; ++slot) {
       const std::size_t size = std::min(channel_.map().slot_size, channel_.fabric().largest_atomic());
       std::ranges::fill(channel_.memory(channel_.map().slot(MemoryMap::atomics, slot), size), kAtomicBase);
@@ -23,7 +22,7 @@ class RxdServer final : public Server {
     ready.set("port", channel_.udp() ? channel_.udp()->address().port() : 0U);
   }
 
-  void meet(const Note& start) override { channel_.fabric().set_peer(start.text("name")); }
+  void meet(const Note& start) override { channel_.set_peer(start.text("name"), client_); }
 
   void progress(Instant until) override {
     do {
@@ -46,6 +45,7 @@ class RxdServer final : public Server {
   }
 
   Tally tally() const override { return channel_.tally(); }
+  std::uint64_t requests() const override { return received_; }
 
  private:
   void answer_message(const Work& message) {
@@ -84,6 +84,7 @@ class RxdServer final : public Server {
   }
 
   const Plan& plan_;
+  Address client_;
   Channel channel_;
   DropGaps gaps_;
   std::uint64_t received_ = 0;
@@ -94,7 +95,8 @@ class RxdServer final : public Server {
 /// Does what libfabric 1.7 does with a later release's RTS: answers it in its own version.
 class OldRxdServer final : public Server {
  public:
-  explicit OldRxdServer(const Address& local) : socket_(Socket::udp_at(local.with_port(0))) {}
+  explicit OldRxdServer(const Control& client)
+      : client_(client.remote()), socket_(Socket::udp_at(client.local().with_port(0))) {}
 
   void describe(Note& ready) const override {
     const Address local = socket_.local();
@@ -113,24 +115,22 @@ class OldRxdServer final : public Server {
     }
   }
 
-  void meet(const Note& start) override {
-    sockaddr_storage client{};
-    const std::size_t length = start.text("name").copy(reinterpret_cast<char*>(&client), sizeof client);
-    socket_.connect({reinterpret_cast<const sockaddr*>(&client), static_cast<socklen_t>(length)}, now());
-  }
+  void meet(const Note& start) override { socket_.connect(peer_address(start.text("name"), client_), now()); }
 
   void inject() override {}
   Tally tally() const override { return {}; }
+  std::uint64_t requests() const override { return 0; }
 
  private:
+  Address client_;
   Socket socket_;
 };
 
 }  // namespace
 
 std::unique_ptr<Server> make_rxd_server(const Plan& plan, const Control& client) {
-  if (plan.fault == Fault::wrong_version) return std::make_unique<OldRxdServer>(client.local());
-  return std::make_unique<RxdServer>(plan, client.local());
+  if (plan.fault == Fault::wrong_version) return std::make_unique<OldRxdServer>(client);
+  return std::make_unique<RxdServer>(plan, client);
 }
 
 }  // namespace fabscope::probe

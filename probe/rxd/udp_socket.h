@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -16,16 +17,23 @@ class UdpSocket {
 
   int descriptor() const { return descriptor_; }
   const Address& address() const { return address_; }
-  /// Packets that found the receive buffer full, or that discard() chose.
+  /// Packets that found the receive buffer full, or that the filter refused.
   std::uint64_t drops() const;
+  /// Lets in the packets of `peer`, and from anyone else only an RTS, as `fabprobe ping` sends. libfabric
+  /// crashes on a packet with an unknown peer id. It also answers an RTS at whatever address the RTS names,
+  /// so that must be the sender's.
+  void admit(const Address& peer);
   /// Discards every packet that takes this sequence number, until the next call.
-  void discard(std::uint64_t seq) const;
+  void discard(std::uint64_t seq);
 
  private:
   UdpSocket(int descriptor, const Address& address) : descriptor_(descriptor), address_(address) {}
+  void attach_filter() const;
 
   int descriptor_;
   Address address_;
+  std::optional<Address> peer_;  ///< nothing is let in until it is known
+  std::optional<std::uint64_t> discarded_seq_;
 };
 
 }  // namespace fabscope::probe

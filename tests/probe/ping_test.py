@@ -84,6 +84,11 @@ class Ping(unittest.TestCase):
         with self.answering(UDP_ANSWER, b"something else entirely"):
             self.ping("rxd", target, *PATIENT, outcome="foreign")
 
+    def test_an_empty_datagram_is_an_answer_and_no_close(self):
+        empty = UDP_ANSWER.replace("answer[:16] + question[16:24] + answer[24:]", "answer")
+        with self.answering(empty, b""):
+            self.ping("rxd", f"{self.target.address}:7701", *PATIENT, outcome="foreign")
+
     def test_mesh_reads_a_recorded_join_and_sends_nothing(self):
         join = next(frame[-121:] for frame in frames("mesh/join-elect-commit.pcap") if frame[-121:-116] == b"\x0c\x01\0\0\0")
         older = join[:5] + b"\x0b" + join[6:113]

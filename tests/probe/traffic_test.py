@@ -1,6 +1,7 @@
 """Traffic between fabprobes on hosts in network namespaces, and the selftest."""
 
 import json
+import os
 import signal
 import tempfile
 import unittest
@@ -92,7 +93,7 @@ class Hosts(unittest.TestCase):
             command = [*self.client.shell, FABPROBE, "rxd", self.server.address, "--rate", 50, "--timeout", 2]
             with serving(self.server) as server, announced("rxd", *command) as client:
                 self.assertIn("runs rxd", server.stderr.readline())
-                server.send_signal(end)
+                os.killpg(server.pid, end)
                 _, errors = client.communicate(timeout=60)
                 self.assertEqual(client.returncode, 1)
                 self.assertIn(words, errors)
@@ -112,6 +113,12 @@ class Hosts(unittest.TestCase):
             for nonsense in ("GET / HTTP/1.0\n", "run protocol=rxd window=9999\n", "x" * 4096):
                 self.assertIn("failed", run(*self.client.shell, "python3", "-c", talker, self.server.address, nonsense).stdout)
             self.assert_complete(probe(self.client, "rxd", self.server.address, "-c", 3), [("msg", 64)], 3)
+
+    def test_lack_of_memory_is_a_message(self):
+        if "libasan" in run("ldd", FABPROBE).stdout:
+            self.skipTest("ASan needs more address space than any limit leaves")
+        limited = [*self.client.shell, "prlimit", f"--data={96 << 20}", FABPROBE]
+        self.assertIn("out of memory", run(*limited, "rxd", "--local", "-s", "16m", "--window", 8, status=1).stderr)
 
     def test_wrong_usage_is_named(self):
         for arguments, words in (
@@ -144,6 +151,12 @@ class Selftest(unittest.TestCase):
             self.assertIsNone(trial["error"])
             no_handshake = (trial["protocol"], trial["fault"]) == ("rxd", "wrong-version")
             self.assertEqual(trial["counted"] == 0, no_handshake, trial)
+
+    def test_kept_captures_are_unreadable_to_others(self):
+        with tempfile.TemporaryDirectory() as folder:
+            run(FABPROBE, "selftest", "mxlnd", "--keep", Path(folder, "new", "kept"), umask=0)
+            modes = {(path.is_dir(), path.stat().st_mode & 0o777) for path in Path(folder).rglob("*")}
+        self.assertEqual(modes, {(True, 0o700), (False, 0o600)})
 
 
 if __name__ == "__main__":
