@@ -10,12 +10,15 @@ find_library(WSUTIL_LIBRARY wsutil REQUIRED)
 fabscope_library(capture
   SOURCES
     dump_file.cpp
+    file_buffer.cpp
     files.cpp
     filter.cpp
+    in_place_file.cpp
     live.cpp
     memory_dumps.cpp
     output_file.cpp
     pcap_file.cpp
+    pcapng_file.cpp
     privileges.cpp
     transmission.cpp
     wiretap.cpp

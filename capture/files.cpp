@@ -1,12 +1,17 @@
 #include "capture/files.h"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <map>
 #include <queue>
+#include <utility>
+
+#include <sys/resource.h>
 
 #include "capture/filter.h"
 #include "capture/pcap_file.h"
+#include "capture/pcapng_file.h"
 #include "capture/wiretap_file.h"
 
 namespace fabscope::capture {
@@ -14,63 +19,83 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Result<std::unique_ptr<Source>> open_file(const std::string& path, std::size_t index) {
-  if (auto classic = path == "-" ? nullptr : open_pcap_file(path, index)) return classic;
-  return open_wiretap_file(path, index);
+Result<std::unique_ptr<Source>> open_file(const std::string& path, std::size_t index,
+                                          ReadBudget budget = {}) {
+  if (path != "-") {
+    if (auto classic = open_pcap_file(path, index, budget)) return classic;
+    if (auto blocks = open_pcapng_file(path, index, budget)) return blocks;
+  }
+  return open_wiretap_file(path, index, budget);
 }
 
-/// A file is open only from its first frame's turn to its last, so a week of rotated files needs few handles.
+/// Lifts the soft limit on descriptors to the hard one. Returns how many of them inputs may keep.
+std::size_t claim_descriptors() {
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  const rlimit raised{descriptors.rlim_max, descriptors.rlim_max};
+  return (setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised : descriptors).rlim_cur / 4 * 3;
+}
+
+/// A file is open only from its first frame's turn to its last, so a week of rotated files takes little.
 class Merged final : public Source {
  public:
+  Merged(std::size_t files, bool keep_open) : keep_open_(keep_open), descriptors_(claim_descriptors()) {
+    constexpr std::size_t kAllBuffers = 8 << 20;
+    constexpr std::size_t kLeastBuffer = 8 << 10;
+    buffer_bytes_ =
+        std::clamp(kAllBuffers / std::max<std::size_t>(files, 1), kLeastBuffer, ReadBudget().bytes);
+  }
+
   Result<> add(const std::string& path, const Skew& skew) {
     const std::size_t index = inputs_.size();
-    auto source = open_file(path, index);
-    if (!source) return tl::make_unexpected(source.error());
-    widen_format((*source)->format());
-
-    Input& input = inputs_.emplace_back();
-    input.path = path;
-    input.skew = skew;
-    input.read(**source);
-    queue_.push({input.step == Step::frame ? input.frame.time : Time(), index});
+    Input& input = inputs_.emplace_back(Input{path, skew});
+    if (auto opened = open(index); !opened) return opened;
+    widen_format(input.source->format());
+    queue_.push(turn_of(index));
     std::error_code not_regular;
     const auto size = fs::file_size(path, not_regular);
-    if (not_regular || path == "-") {
-      input.source = std::move(*source);
-    } else {
-      total_size_ += input.size = static_cast<double>(size);
-    }
+    if (not_regular || path == "-") return {};
+    total_size_ += input.size = static_cast<double>(size);
+    if (!keep_open_ || index >= descriptors_) input.source.reset();
     return {};
   }
 
-  Step next(Frame& frame) override {
-    if (given_) read_ahead(*std::exchange(given_, std::nullopt));
-    while (!queue_.empty()) {
+  /// A batch ends where an input's own does, since reading on would overwrite that input's frames.
+  Batch next() override {
+    if (used_up_) {
+      read(inputs_[*used_up_]);
+      queue_.push(turn_of(*std::exchange(used_up_, std::nullopt)));
+    }
+    std::size_t count = 0;
+    while (!queue_.empty() && !used_up_ && count < kBatchFrames) {
       const std::size_t index = queue_.top().second;
-      queue_.pop();
       Input& input = inputs_[index];
+      if (count > 0 && (!input.source || input.batch.step != Step::frames)) break;
+      queue_.pop();
       if (!input.source) {
-        auto source = open_file(input.path, index);
-        if (!source) return fail(source.error());
-        input.source = std::move(*source);
-        input.read(*input.source);
+        if (const auto opened = open(index); !opened) return fail(opened.error());
       }
-      if (input.step == Step::end) {
-        input.source.reset();
-        finished_size_ += input.size;
+      if (input.batch.step == Step::frames) {
+        count = take_frames(index, count);
         continue;
       }
-      given_ = index;
-      frame = input.frame;
-      return input.step == Step::failed ? fail(input.source->error()) : input.step;
+      drops_ += input.source->take_drops();
+      if (input.batch.step != Step::end) {
+        used_up_ = index;
+        return input.batch.step == Step::failed ? fail(input.source->error()) : input.batch;
+      }
+      input.source.reset();
+      finished_size_ += input.size;
     }
-    return Step::end;
+    return count == 0 ? Batch() : Batch{Step::frames, std::span(frames_).first(count)};
   }
 
   void stop() override {
     queue_ = {};
-    given_.reset();
+    used_up_.reset();
   }
+
+  Drops take_drops() override { return std::exchange(drops_, {}); }
 
   std::optional<double> progress() const override {
     if (total_size_ == 0) return std::nullopt;
@@ -81,42 +106,71 @@ class Merged final : public Source {
     return done / total_size_;
   }
 
-  std::optional<Bookmark> bookmark() const override {
-    return given_ ? inputs_[*given_].source->bookmark() : std::nullopt;
+  std::optional<Bookmark> bookmark(const Frame& frame) const override {
+    return inputs_[frame.id.file()].source->bookmark(frame);
   }
 
  private:
   struct Input {
     std::string path;
-    double size = 0;
-    std::unique_ptr<Source> source;
-    Step step = Step::end;
-    Frame frame;
     Skew skew;
-
-    void read(Source& from) {
-      step = from.next(frame);
-      if (step == Step::frame) frame.time = skew.correct(frame.time);
-    }
+    double size = 0;
+    std::unique_ptr<Source> source = {};
+    Batch batch = {};  ///< what is left of it
   };
   using Turn = std::pair<Time, std::size_t>;
 
+  Result<> open(std::size_t index) {
+    Input& input = inputs_[index];
+    auto source = open_file(input.path, index, {buffer_bytes_, index < descriptors_});
+    if (!source) return tl::make_unexpected(source.error());
+    input.source = std::move(*source);
+    read(input);
+    return {};
+  }
+
+  static void read(Input& input) {
+    input.batch = input.source->next();
+    if (input.skew.offset == 0ns && input.skew.drift == 0) return;
+    for (Frame& frame : input.batch.frames) frame.time = input.skew.correct(frame.time);
+  }
+
+  Turn turn_of(std::size_t index) const {
+    const std::span<Frame> frames = inputs_[index].batch.frames;
+    return {frames.empty() ? Time() : frames.front().time, index};
+  }
+
+  /// Adds an input's frames to the `count` in the batch, until it is another input's turn.
+  std::size_t take_frames(std::size_t index, std::size_t count) {
+    std::span<Frame>& frames = inputs_[index].batch.frames;
+    const Turn other = queue_.empty() ? Turn(Time::max(), SIZE_MAX) : queue_.top();
+    do {
+      frames_[count++] = frames.front();
+      frames = frames.subspan(1);
+    } while (!frames.empty() && count < kBatchFrames && Turn(frames.front().time, index) < other);
+    if (frames.empty()) {
+      used_up_ = index;
+    } else {
+      queue_.push(turn_of(index));
+    }
+    return count;
+  }
+
   void widen_format(const Format& other) {
-    if (inputs_.empty()) format_ = other;
+    if (inputs_.size() == 1) format_ = other;
     format_.mixed_links |= other.mixed_links || other.link != format_.link;
     format_.nanoseconds |= other.nanoseconds;
     format_.snap_length = std::max(format_.snap_length, other.snap_length);
   }
 
-  void read_ahead(std::size_t index) {
-    Input& input = inputs_[index];
-    input.read(*input.source);
-    queue_.push({input.step == Step::frame ? input.frame.time : Time(), index});
-  }
-
+  bool keep_open_;
+  std::size_t descriptors_;
+  std::size_t buffer_bytes_;
   std::vector<Input> inputs_;
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> queue_;
-  std::optional<std::size_t> given_;
+  std::optional<std::size_t> used_up_;  // the input that is not in the queue, because it must be read first
+  std::array<Frame, kBatchFrames> frames_;
+  Drops drops_;
   double total_size_ = 0;
   double finished_size_ = 0;
 };
@@ -128,30 +182,50 @@ class Filtered final : public Source {
     format_ = inner_->format();
   }
 
-  Step next(Frame& frame) override {
+  Batch next() override {
     for (;;) {
-      const Step step = inner_->next(frame);
-      if (step != Step::frame) return step == Step::failed ? fail(inner_->error()) : step;
-      auto filter = filters_.find(frame.link);
+      if (unjudged_.empty()) {
+        const Batch batch = inner_->next();
+        if (batch.step != Step::frames) return batch.step == Step::failed ? fail(inner_->error()) : batch;
+        unjudged_ = batch.frames;
+      }
+      const LinkType link = unjudged_.front().link;
+      auto filter = filters_.find(link);
       if (filter == filters_.end()) {
-        filter = filters_.emplace(frame.link, Filter::compile(expression_, frame.link)).first;
+        filter = filters_.emplace(link, Filter::compile(expression_, link)).first;
         if (!filter->second) return fail(filter->second.error());
       }
-      if (filter->second && filter->second->matches(frame)) return step;
+      if (const auto passed = judge(link, filter->second); !passed.empty()) return {Step::frames, passed};
     }
   }
-  void stop() override { inner_->stop(); }
+  void stop() override {
+    unjudged_ = {};
+    inner_->stop();
+  }
+  Drops take_drops() override { return inner_->take_drops(); }
   std::optional<double> progress() const override { return inner_->progress(); }
 
  private:
+  /// Takes the leading frames of one link type, and moves those that pass together.
+  std::span<Frame> judge(LinkType link, const Result<Filter>& filter) {
+    const std::span<Frame> frames = unjudged_;
+    std::size_t passed = 0;
+    for (; !unjudged_.empty() && unjudged_.front().link == link; unjudged_ = unjudged_.subspan(1)) {
+      if (filter && filter->matches(unjudged_.front())) frames[passed++] = unjudged_.front();
+    }
+    return frames.first(passed);
+  }
+
   std::unique_ptr<Source> inner_;
   std::string expression_;
   std::map<LinkType, Result<Filter>> filters_;
+  std::span<Frame> unjudged_;
 };
 
-Result<std::unique_ptr<Source>> open_merged(const std::vector<std::string>& paths, std::vector<Skew> skews) {
+Result<std::unique_ptr<Source>> open_merged(const std::vector<std::string>& paths, bool keep_open,
+                                            std::vector<Skew> skews) {
   if (paths.size() == 1) return open_file(paths.front(), 0);
-  auto merged = std::make_unique<Merged>();
+  auto merged = std::make_unique<Merged>(paths.size(), keep_open);
   skews.resize(paths.size());
   for (std::size_t index = 0; index < paths.size(); ++index) {
     if (auto added = merged->add(paths[index], skews[index]); !added)
@@ -197,9 +271,10 @@ Result<FileList> list_files(const std::vector<std::string>& arguments) {
   return list;
 }
 
-Result<std::unique_ptr<Source>> open_files(const std::vector<std::string>& paths, const std::string& filter,
+Result<std::unique_ptr<Source>> open_files(const std::vector<std::string>& paths, const ReadOptions& options,
                                            const std::vector<Skew>& skews) {
-  auto source = open_merged(paths, skews);
+  const std::string& filter = options.filter;
+  auto source = open_merged(paths, options.keep_open, skews);
   if (!source || filter.empty()) return source;
   if (const Format& format = (*source)->format(); !format.mixed_links) {
     if (auto usable = Filter::compile(filter, format.link); !usable)

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "capture/source.h"
+#include "dissectors/core/model/alignment.h"
 
 namespace fabscope::capture {
 
@@ -16,10 +17,16 @@ struct FileList {
 /// Replaces each folder by the captures in it, in order of name.
 Result<FileList> list_files(const std::vector<std::string>& arguments);
 
-/// The files' frames, merged by time. "-" is standard input; `filter` is a BPF expression or empty.
-/// `skews`, if given, are taken off the stamps of two or more files.
+struct ReadOptions {
+  std::string filter = {};  ///< a BPF expression, or empty
+  /// Every file stays open from the start, for a caller that is about to give up the right to open them.
+  bool keep_open = false;
+};
+
+/// The files' frames, merged by time. "-" is standard input. `skews`, if given, are taken off the stamps of
+/// two or more files.
 Result<std::unique_ptr<Source>> open_files(const std::vector<std::string>& paths,
-                                           const std::string& filter = {},
+                                           const ReadOptions& options = {},
                                            const std::vector<Skew>& skews = {});
 
 }  // namespace fabscope::capture

@@ -17,12 +17,4 @@ using PcapHandle = std::unique_ptr<pcap_t, ClosePcap>;
 inline LinkType link_of_dlt(int dlt) { return dlt == DLT_RAW ? LinkType::raw : static_cast<LinkType>(dlt); }
 inline int dlt_of_link(LinkType link) { return link == LinkType::raw ? DLT_RAW : static_cast<int>(link); }
 
-/// `fraction` is the unit of `tv_usec`, which libpcap also uses for nanoseconds.
-inline void fill(Frame& frame, const pcap_pkthdr& header, const u_char* data, Duration fraction) {
-  frame.data = {{data, header.caplen}, header.len};
-  // The file's seconds are unsigned, which libpcap forgets after 2038.
-  frame.time =
-      Time(std::chrono::seconds(static_cast<std::uint32_t>(header.ts.tv_sec)) + header.ts.tv_usec * fraction);
-}
-
 }  // namespace fabscope::capture

@@ -1,5 +1,6 @@
 #include "capture/live.h"
 
+#include <algorithm>
 #include <array>
 
 #include <netdb.h>
@@ -25,29 +26,25 @@ class Live final : public Source {
     format_ = {link_of_dlt(pcap_datalink(handle_.get())), false,
                pcap_get_tstamp_precision(handle_.get()) == PCAP_TSTAMP_PRECISION_NANO,
                static_cast<std::uint32_t>(pcap_snapshot(handle_.get()))};
+    bytes_ = std::make_unique_for_overwrite<std::uint8_t[]>(kBatchFrames * format_.snap_length);
   }
 
-  Step next(Frame& frame) override {
-    if (ended_) return Step::end;
-    if (std::chrono::abs(last_stamp_ - last_tick_) >= kTickInterval) return tick(frame, last_stamp_);
-    int status = read(frame);
+  Batch next() override {
+    if (ended_) return {};
+    if (late_stamp_) return tick(*late_stamp_);
+    if (std::chrono::abs(last_stamp_ - last_tick_) >= kTickInterval) return tick(last_stamp_);
+    int status = read();
     if (status == 0) {
       pollfd readable{pcap_get_selectable_fd(handle_.get()), POLLIN, 0};
       poll(&readable, 1, 2 * kBatchMilliseconds);
       const Time complete = wall_clock() - kLongestDelay;
-      status = read(frame);
-      if (status == 0) return tick(frame, complete);
+      status = read();
+      if (status == 0) return tick(complete);
     }
-    if (status != 1) {
-      ended_ = true;
-      return fail(fmt::format("the capture on {} ended: {}", name_, pcap_geterr(handle_.get())));
-    }
-    if (frame.time > stop_time_) return tick(frame, frame.time);
-    last_stamp_ = frame.time;
-    frame.id = {0, ++records_};
-    frame.link = format_.link;
-    frame.interface = 0;
-    return Step::frame;
+    if (count_ > 0) return {Step::frames, std::span(frames_).first(count_)};
+    if (late_stamp_) return tick(*late_stamp_);
+    ended_ = true;
+    return fail(fmt::format("the capture on {} ended: {}", name_, pcap_geterr(handle_.get())));
   }
 
   void stop() override { stop_time_ = std::min(stop_time_, wall_clock()); }
@@ -64,19 +61,33 @@ class Live final : public Source {
   }
 
  private:
-  int read(Frame& frame) {
-    pcap_pkthdr* header = nullptr;
-    const u_char* data = nullptr;
-    const int status = pcap_next_ex(handle_.get(), &header, &data);
-    if (status == 1) fill(frame, *header, data, format_.nanoseconds ? 1ns : 1us);
-    return status;
+  /// Takes what the kernel has ready, without waiting.
+  int read() {
+    count_ = used_bytes_ = 0;
+    const auto add = [](u_char* self, const pcap_pkthdr* header, const u_char* data) {
+      reinterpret_cast<Live*>(self)->add(*header, data);
+    };
+    return pcap_dispatch(handle_.get(), kBatchFrames, add, reinterpret_cast<u_char*>(this));
   }
 
-  Step tick(Frame& frame, Time complete) {
+  /// The bytes are copied, since libpcap gives each block of the ring back as soon as it has been gone
+  /// through.
+  void add(const pcap_pkthdr& header, const u_char* data) {
+    // With nanosecond precision, `tv_usec` holds nanoseconds.
+    const Time time(std::chrono::seconds(header.ts.tv_sec) +
+                    header.ts.tv_usec * (format_.nanoseconds ? 1ns : 1us));
+    if (time > stop_time_) late_stamp_ = time;
+    if (late_stamp_) return;
+    const std::span bytes(bytes_.get() + used_bytes_, std::min(header.caplen, format_.snap_length));
+    std::copy_n(data, bytes.size(), bytes.begin());
+    used_bytes_ += bytes.size();
+    frames_[count_++] = {{bytes, header.len}, last_stamp_ = time, {0, ++records_}, format_.link};
+  }
+
+  Batch tick(Time complete) {
     last_tick_ = last_stamp_;
     ended_ = complete > stop_time_;
-    frame.time = std::min(complete, stop_time_);
-    return Step::tick;
+    return {.step = Step::tick, .clock = std::min(complete, stop_time_)};
   }
 
   PcapHandle handle_;
@@ -88,6 +99,11 @@ class Live final : public Source {
   Time last_stamp_;
   Time last_tick_;
   Time stop_time_ = Time::max();
+  std::optional<Time> late_stamp_;  // of a packet that came after stop()
+  std::array<Frame, kBatchFrames> frames_;
+  std::size_t count_ = 0;
+  std::unique_ptr<std::uint8_t[]> bytes_;
+  std::size_t used_bytes_ = 0;
 };
 
 Device describe_device(const pcap_if_t& found) {

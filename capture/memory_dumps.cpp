@@ -16,8 +16,8 @@ class MemoryDumps final : public Source {
   explicit MemoryDumps(std::vector<std::string> paths)
       : paths_(std::move(paths)), bytes_(std::make_unique_for_overwrite<std::uint8_t[]>(cap_ + 1)) {}
 
-  Step next(Frame& frame) override {
-    if (next_ == paths_.size()) return Step::end;
+  Batch next() override {
+    if (next_ == paths_.size()) return {};
     const std::size_t index = next_++;
     const auto refuse = [&](std::string_view why) {
       return fail(fmt::format("{}: {}", escaped(paths_[index]), why));
@@ -31,8 +31,8 @@ class MemoryDumps final : public Source {
     if (size > cap_)
       return refuse(fmt::format("larger than {} MiB, the most that a dump may be", cap_ >> 20));
 
-    frame = {Payload::whole({bytes_.get(), size}), Time(std::chrono::seconds(status.st_mtime)), {index, 1}};
-    return Step::dump;
+    dump_ = {Payload::whole({bytes_.get(), size}), Time(std::chrono::seconds(status.st_mtime)), {index, 1}};
+    return {Step::dump, {&dump_, 1}};
   }
 
   void stop() override { next_ = paths_.size(); }
@@ -41,6 +41,7 @@ class MemoryDumps final : public Source {
   std::vector<std::string> paths_;
   std::size_t cap_ = limit.dump_bytes.cap;
   std::unique_ptr<std::uint8_t[]> bytes_;
+  Frame dump_;
   std::size_t next_ = 0;
 };
 

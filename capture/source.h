@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "dissectors/analyzer.h"
@@ -28,18 +29,30 @@ struct Drops {
   Drops& operator+=(Drops more) { return *this = {kernel + more.kernel, adapter + more.adapter}; }
 };
 
+/// The most frames that a source gives at once.
+constexpr std::size_t kBatchFrames = 64;
+
 enum class Step : std::uint8_t {
-  frame,
+  frames,
   dump,       ///< a memory dump, for Analyzer::feed_dump(); only from open_memory_dumps()
-  tick,       ///< live, about ten times a second: no frame before `frame.time` is still to come
-  truncated,  ///< a file ends inside the record `frame.id`
+  tick,       ///< live, about ten times a second
+  truncated,  ///< a file ends inside a record
   failed,     ///< see error(); whatever else can be read still follows
   end,
 };
 
-/// A place between two records of a plain pcap file.
+/// What one read of a source gave.
+struct Batch {
+  Step step = Step::end;
+  /// At least one frame, or the dump. They and their bytes are valid until the next read.
+  std::span<Frame> frames = {};
+  Time clock = {};           ///< of a tick: no frame stamped before it is still to come
+  PacketId cut_record = {};  ///< of a truncated file
+};
+
+/// The start of a record in a classic pcap file.
 struct Bookmark {
-  std::uint64_t records = 0;  ///< before it
+  std::uint64_t record = 0;
   std::uint64_t offset = 0;
 };
 
@@ -48,16 +61,16 @@ class Source {
  public:
   virtual ~Source() = default;
 
-  /// The frame's bytes are valid until the next call.
-  virtual Step next(Frame& frame) = 0;
+  /// Never waits for more input while it holds a frame.
+  virtual Batch next() = 0;
   /// A live source first hands over what it has already captured; a file ends at once.
   virtual void stop() = 0;
   /// Since the last call. A file gives what its pcapng statistics record, by Step::end at the latest.
   virtual Drops take_drops() { return {}; }
   /// From 0 to 1, where the size is known.
   virtual std::optional<double> progress() const { return std::nullopt; }
-  /// The place behind the frame just given, if its file is one that open_pcap_file() reads.
-  virtual std::optional<Bookmark> bookmark() const { return std::nullopt; }
+  /// Where a frame of the latest batch lies, if it is from a classic pcap file that is read in place.
+  virtual std::optional<Bookmark> bookmark(const Frame& /*frame*/) const { return std::nullopt; }
   /// Goes on from a bookmark of the same file. For sources from open_pcap_file().
   virtual void seek(Bookmark /*place*/) {}
 
@@ -65,9 +78,9 @@ class Source {
   const std::string& error() const { return error_; }
 
  protected:
-  Step fail(std::string message) {
+  Batch fail(std::string message) {
     error_ = std::move(message);
-    return Step::failed;
+    return {Step::failed};
   }
 
   Format format_;
@@ -76,14 +89,20 @@ class Source {
   std::string error_;
 };
 
-/// Tells the analyzer what `source.next(frame)` gave. Calling finish() is left to the caller.
-inline void apply(Step step, const Frame& frame, Source& source, Analyzer& analyzer) {
-  if (step == Step::frame) [[likely]] {
-    return analyzer.feed(frame);
-  }
+/// Tells the analyzer what `source.next()` gave. Dumps, errors and finish() are left to the caller.
+inline void apply(const Batch& batch, Source& source, Analyzer& analyzer) {
+  if (batch.step == Step::frames) return analyzer.feed(batch.frames);
   if (const std::uint64_t drops = source.take_drops().total()) analyzer.note_drops(drops);
-  if (step == Step::tick) analyzer.tick(frame.time);
-  if (step == Step::truncated) analyzer.note_truncation(frame.id);
+  if (batch.step == Step::tick) analyzer.tick(batch.clock);
+  if (batch.step == Step::truncated) analyzer.note_truncation(batch.cut_record);
+}
+
+/// Gives `use` each frame that is left in the source, and ignores its other steps.
+template <typename Use>
+void for_each_frame(Source& source, Use use) {
+  for (Batch batch = source.next(); batch.step != Step::end; batch = source.next()) {
+    for (const Frame& frame : batch.frames) use(frame);
+  }
 }
 
 }  // namespace fabscope::capture

@@ -22,7 +22,7 @@ struct Transmission {
   std::optional<Tcp> tcp;
 };
 
-/// Finds the transmissions in the frames of one capture point.
+/// Finds the transmissions in frames. Each file counts as a capture point of its own.
 class TransmissionReader {
  public:
   TransmissionReader();

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <utility>
+#include <vector>
 
+#include <wiretap/wtap_opttypes.h>
 #include <wsutil/buffer.h>
 
+#include "capture/in_place_file.h"
 #include "capture/wiretap.h"
 #include "dissectors/net/parse.h"
 
@@ -15,8 +19,8 @@ std::string display_name(const std::string& path) { return path == "-" ? "standa
 
 class WiretapFile final : public Source {
  public:
-  WiretapFile(wtap* file, std::string name, std::size_t index)
-      : file_(file), name_(std::move(name)), index_(index) {
+  WiretapFile(wtap* file, std::string name, std::size_t index, std::size_t batch_bytes)
+      : file_(file), name_(std::move(name)), index_(index), batch_bytes_(batch_bytes) {
     wtap_rec_init(&record_);
     ws_buffer_init(&buffer_, 2048);
     int ignored = 0;
@@ -36,23 +40,51 @@ class WiretapFile final : public Source {
     wtap_close(file_);
   }
 
-  Step next(Frame& frame) override {
-    if (stopped_) return Step::end;
-    if (!std::exchange(first_, false)) read();
-    frame.id = {index_, records_};
+  Batch next() override {
+    if (stopped_) return {};
+    if (std::exchange(taken_, true)) read();
     if (!has_record_) return last_step();
-    const wtap_packet_header& header = record_.rec_header.packet_header;
-    frame.data = {{ws_buffer_start_ptr(&buffer_), header.caplen}, header.len};
-    frame.link = link();
-    frame.interface = (record_.presence_flags & WTAP_HAS_INTERFACE_ID) != 0 ? header.interface_id : 0;
-    constexpr std::time_t kLatestSecond = 8'000'000'000;  // more would overflow as nanoseconds
-    const bool stamped = (record_.presence_flags & WTAP_HAS_TS) != 0 && record_.ts.secs >= 0 &&
-                         record_.ts.secs < kLatestSecond;
-    frame.time = stamped ? Time(std::chrono::seconds(record_.ts.secs) + Duration(record_.ts.nsecs)) : Time();
-    return Step::frame;
+    // libwiretap has one buffer, and a pipe may go quiet at any record.
+    frames_.assign(1, frame());
+    if (size_ <= 0 || frames_.front().data.captured.size() > batch_bytes_) return {Step::frames, frames_};
+
+    bytes_.clear();
+    bytes_.reserve(batch_bytes_);
+    for (;;) {
+      Bytes& captured = frames_.back().data.captured;
+      bytes_.insert(bytes_.end(), captured.begin(), captured.end());
+      captured = Bytes(bytes_).last(captured.size());
+      read();
+      if (!has_record_ || frames_.size() == kBatchFrames ||
+          bytes_.size() + record_.rec_header.packet_header.caplen > batch_bytes_) {
+        taken_ = false;
+        return {Step::frames, frames_};
+      }
+      frames_.push_back(frame());
+    }
   }
 
   void stop() override { stopped_ = true; }
+
+  /// libwiretap files each statistics block with its interface, and the last holds the totals.
+  Drops take_drops() override {
+    if (has_record_ || std::exchange(drops_taken_, true)) return {};
+    Drops total;
+    const std::unique_ptr<wtapng_iface_descriptions_t, decltype(&g_free)> info(wtap_file_get_idb_info(file_),
+                                                                               g_free);
+    for (guint index = 0; index < info->interface_data->len; ++index) {
+      const auto& interface = *static_cast<const wtapng_if_descr_mandatory_t*>(
+          wtap_block_get_mandatory_data(g_array_index(info->interface_data, wtap_block_t, index)));
+      const GArray* blocks = interface.interface_statistics;
+      if (blocks == nullptr || blocks->len == 0) continue;
+      Drops drops;
+      wtap_block_t last = g_array_index(blocks, wtap_block_t, blocks->len - 1);
+      (void)wtap_block_get_uint64_option_value(last, OPT_ISB_OSDROP, &drops.kernel);
+      (void)wtap_block_get_uint64_option_value(last, OPT_ISB_IFDROP, &drops.adapter);
+      total += drops;
+    }
+    return total;
+  }
 
   std::optional<double> progress() const override {
     if (size_ <= 0) return std::nullopt;
@@ -72,6 +104,18 @@ class WiretapFile final : public Source {
     if (!has_record_ && error_code_ != 0) error_text_ = wiretap_error(error_code_, detail);
   }
 
+  Frame frame() {
+    const wtap_packet_header& header = record_.rec_header.packet_header;
+    constexpr std::time_t kLatestSecond = 8'000'000'000;  // more would overflow as nanoseconds
+    const bool stamped = (record_.presence_flags & WTAP_HAS_TS) != 0 && record_.ts.secs >= 0 &&
+                         record_.ts.secs < kLatestSecond;
+    return {{{ws_buffer_start_ptr(&buffer_), header.caplen}, header.len},
+            stamped ? Time(std::chrono::seconds(record_.ts.secs) + Duration(record_.ts.nsecs)) : Time(),
+            {index_, records_},
+            link(),
+            (record_.presence_flags & WTAP_HAS_INTERFACE_ID) != 0 ? header.interface_id : 0};
+  }
+
   LinkType link() {
     const wtap_packet_header& header = record_.rec_header.packet_header;
     // libwiretap has taken off the ERF header, as it does any pseudo-header.
@@ -85,24 +129,28 @@ class WiretapFile final : public Source {
     return last_link_;
   }
 
-  Step last_step() {
+  Batch last_step() {
     stopped_ = true;
-    if (error_code_ == 0 || error_code_ == EINTR) return Step::end;
-    if (error_code_ == WTAP_ERR_SHORT_READ) return Step::truncated;
-    return fail(fmt::format("{} is damaged at packet {}: {}; copy it again, in binary mode", name_, records_,
-                            error_text_));
+    if (error_code_ == 0 || error_code_ == EINTR) return {};
+    if (error_code_ == WTAP_ERR_SHORT_READ)
+      return {.step = Step::truncated, .cut_record = {index_, records_}};
+    return fail(damage_text(name_, records_, error_text_));
   }
 
   wtap* file_;
   std::string name_;
   std::size_t index_;
+  std::size_t batch_bytes_;
+  std::vector<Frame> frames_;
+  std::vector<std::uint8_t> bytes_;
   gint64 size_ = 0;
   wtap_rec record_{};
   ::Buffer buffer_{};
   std::uint64_t records_ = 0;
   bool has_record_ = false;
-  bool first_ = true;
+  bool taken_ = false;  // whether the record has been given
   bool stopped_ = false;
+  bool drops_taken_ = false;
   int error_code_ = 0;
   std::string error_text_;
   int last_encapsulation_ = WTAP_ENCAP_UNKNOWN;
@@ -124,7 +172,8 @@ tl::unexpected<std::string> no_capture(const std::string& name) {
 
 }  // namespace
 
-Result<std::unique_ptr<Source>> open_wiretap_file(const std::string& path, std::size_t index) {
+Result<std::unique_ptr<Source>> open_wiretap_file(const std::string& path, std::size_t index,
+                                                  ReadBudget budget) {
   start_wiretap();
   const std::string name = display_name(path);
   int code = 0;
@@ -145,7 +194,7 @@ Result<std::unique_ptr<Source>> open_wiretap_file(const std::string& path, std::
       return failure("{} is empty; the capture never started, or was not flushed (tcpdump -U)", name);
     return no_capture(name);
   }
-  return std::make_unique<WiretapFile>(file, name, index);
+  return std::make_unique<WiretapFile>(file, name, index, budget.bytes);
 }
 
 }  // namespace fabscope::capture

@@ -18,13 +18,14 @@ Recorder::Recorder(const Client::Tap& tap, const std::string& path, Sink& sink, 
 }
 
 void Recorder::read_until(const std::stop_token& stop) {
-  Frame frame;
-  for (auto step = capture::Step::frame; step != capture::Step::end;) {
+  for (capture::Batch batch{capture::Step::frames}; batch.step != capture::Step::end;) {
     if (stop.stop_requested()) source_->stop();
-    step = source_->next(frame);
-    if (step == capture::Step::failed) fail("{}", source_->error());
-    if (step == capture::Step::frame && writer_) value_of(writer_->write(frame));
-    capture::apply(step, frame, *source_, analyzer_);
+    batch = source_->next();
+    if (batch.step == capture::Step::failed) fail("{}", source_->error());
+    for (const Frame& frame : batch.frames) {
+      if (writer_) value_of(writer_->write(frame));
+    }
+    capture::apply(batch, *source_, analyzer_);
   }
   if (writer_) value_of(writer_->close());
 }

@@ -28,6 +28,7 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(dissectors)
+add_subdirectory(capture)
 add_subdirectory(cli/fabdump)
 add_subdirectory(cluster)
 add_subdirectory(docs)

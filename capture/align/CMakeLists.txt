@@ -1,4 +1,12 @@
 fabscope_library(align
-  SOURCES align.cpp clock_fit.cpp follower.cpp in_transit.cpp ledger.cpp sites.cpp survey.cpp
+  SOURCES
+    align.cpp
+    capture_points.cpp
+    clock_fit.cpp
+    comparison.cpp
+    follower.cpp
+    in_transit.cpp
+    ledger.cpp
+    survey.cpp
   PUBLIC fabscope::capture
   PRIVATE fabscope::net)

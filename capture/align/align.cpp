@@ -9,27 +9,26 @@
 namespace fabscope::capture {
 namespace {
 
-/// Gives `use` each frame. Damage ends a file quietly here: the analysis that follows meets and reports it.
+/// Gives `use` each batch. Damage ends a file quietly here: the analysis that follows meets and reports it.
 template <typename Use>
 Result<> read_through(Result<std::unique_ptr<Source>> source, const AlignProgress& progress, double from,
                       double share, Use use) {
-  constexpr std::uint64_t kFramesBetweenReports = 1 << 12;
+  constexpr std::uint64_t kBatchesBetweenReports = 256;
   if (!source) return tl::make_unexpected(source.error());
-  Frame frame;
   for (std::uint64_t steps = 0;; ++steps) {
-    if (progress && steps % kFramesBetweenReports == 0 &&
+    if (progress && steps % kBatchesBetweenReports == 0 &&
         !progress(from + share * (*source)->progress().value_or(0))) {
       return failure("stopped before the files were aligned");
     }
-    const Step step = (*source)->next(frame);
-    if (step == Step::end) return {};
-    if (step == Step::frame) use(frame);
+    const Batch batch = (*source)->next();
+    if (batch.step == Step::end) return {};
+    use(batch.frames);
   }
 }
 
 }  // namespace
 
-Result<std::unique_ptr<Source>> open_aligned(AnalyzerOptions& options, const std::string& filter,
+Result<std::unique_ptr<Source>> open_aligned(AnalyzerOptions& options, const ReadOptions& reading,
                                              const AlignProgress& progress) {
   constexpr double kSurveyShare = 0.25;
   const std::vector<std::string>& paths = options.files;
@@ -44,19 +43,22 @@ Result<std::unique_ptr<Source>> open_aligned(AnalyzerOptions& options, const std
     }
     Surveyor surveyor(paths.size());
     const auto read =
-        read_through(open_files({path}, filter), progress, share * static_cast<double>(surveys.size()), share,
-                     [&](const Frame& frame) { surveyor.add(frame); });
+        read_through(open_files({path}, reading), progress, share * static_cast<double>(surveys.size()),
+                     share, [&](std::span<const Frame> frames) {
+                       for (const Frame& frame : frames) surveyor.add(frame);
+                     });
     if (!read) return tl::make_unexpected(read.error());
     surveys.push_back(std::move(surveyor).finish());
   }
 
-  const Sites sites(std::exchange(surveys, {}));
-  Follower follower(sites, options);
-  const auto followed = read_through(open_files(paths, filter, sites.skews()), progress, kSurveyShare,
-                                     1 - kSurveyShare, [&](const Frame& frame) { follower.feed(frame); });
+  const CapturePoints points(std::exchange(surveys, {}));
+  Follower follower(points, options);
+  const auto followed =
+      read_through(open_files(paths, reading, points.skews()), progress, kSurveyShare, 1 - kSurveyShare,
+                   [&](std::span<const Frame> frames) { follower.feed(frames); });
   if (!followed) return tl::make_unexpected(followed.error());
   options.alignment = std::make_shared<const Alignment>(follower.finish());
-  return open_files(paths, filter, sites.skews());
+  return open_files(paths, reading, points.skews());
 }
 
 }  // namespace fabscope::capture

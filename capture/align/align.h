@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "capture/source.h"
+#include "capture/files.h"
 #include "dissectors/core/model/alignment.h"
 
 namespace fabscope::capture {
@@ -14,7 +14,7 @@ using AlignProgress = std::function<bool(double)>;
 /// `options.alignment`. An Analyzer with these options then says in its summary where packets were lost.
 ///
 /// Each file is read twice before this returns, so none can be a pipe.
-Result<std::unique_ptr<Source>> open_aligned(AnalyzerOptions& options, const std::string& filter = {},
+Result<std::unique_ptr<Source>> open_aligned(AnalyzerOptions& options, const ReadOptions& reading = {},
                                              const AlignProgress& progress = {});
 
 }  // namespace fabscope::capture

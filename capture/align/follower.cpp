@@ -12,39 +12,38 @@ constexpr Duration kClockSlack = 50ms;
 
 }  // namespace
 
-Follower::Follower(const Sites& sites, AnalyzerOptions options)
-    : sites_(sites), ledger_(sites), analyzer_(*this, std::move(options)), readers_(sites.files().size()) {}
+Follower::Follower(const CapturePoints& points, AnalyzerOptions options)
+    : points_(points), ledger_(points), analyzer_(*this, std::move(options)) {}
 
-void Follower::feed(const Frame& frame) {
+void Follower::on_frame(const Frame& frame) {
   settle(frame.time);
   packet_ = frame.id;
   route_ = nullptr;
   departure_ = nullptr;
-  auto& reader = readers_[frame.id.file()];
-  if (!reader) reader = std::make_unique<TransmissionReader>();
-  if (const Transmission* seen = reader->read(frame); seen != nullptr && frame.time > Time()) {
+  if (const Transmission* seen = reader_.read(frame); seen != nullptr && frame.time > Time()) {
     follow(*seen, {frame.id, frame.time});
   }
-  if (frame.time == sites_.end_of(frame.id.file())) reader.reset();  // a week of rotated files adds up
-  analyzer_.feed(frame);
 }
 
 void Follower::follow(const Transmission& seen, PacketRef packet) {
   const std::size_t file = packet.id.file();
-  const std::size_t group = sites_.files()[file].group;
-  const bool at_src = sites_.file_at(seen.src, group, packet.time, packet.time) == file;
-  const bool at_dst = sites_.file_at(seen.dst, group, packet.time, packet.time) == file;
-  if (at_src == at_dst || !sites_.watched(at_src ? seen.dst : seen.src, group)) return;
+  const std::size_t group = points_.files()[file].group;
+  const bool at_src = points_.file_at(seen.src, group, packet.time, packet.time) == file;
+  const bool at_dst = points_.file_at(seen.dst, group, packet.time, packet.time) == file;
+  if (at_src == at_dst || !points_.watched(at_src ? seen.dst : seen.src, group)) return;
   route_ = ledger_.route(seen.src, seen.dst, seen.tcp.has_value(), group);
   if (route_ == nullptr) return;
   if (at_src) return depart(seen, packet, *route_);
-  arrivals_.push_back({packet, route_, run_of(seen, *route_), serial_});
+  const Arrival arrival{packet, route_, run_of(seen, *route_), serial_};
+  // Matching at once keeps the tables small. A run of bytes may have left only in part, so it always waits.
+  const bool bytes = seen.tcp && seen.tcp->length > 0;
+  if (bytes || !match(arrival)) arrivals_.push_back(arrival);
 }
 
-InTransit::Run Follower::run_of(const Transmission& seen, const Route& route) {
+InTransit::Run Follower::run_of(const Transmission& seen, Route& route) {
   if (!seen.tcp || seen.tcp->length == 0) return {seen.identity};
-  const std::int64_t near = streams_.try_emplace(&route, Stream{{}, seen.tcp->seq}).first->second.highest;
-  const std::int64_t begin = Sequence<32>::unwrap(seen.tcp->seq, near);
+  if (!route.highest) route.highest = seen.tcp->seq;
+  const std::int64_t begin = Sequence<32>::unwrap(seen.tcp->seq, *route.highest);
   return {mix(route.src.fold(), route.dst.fold()), begin, begin + seen.tcp->length};
 }
 
@@ -55,20 +54,18 @@ void Follower::depart(const Transmission& seen, PacketRef packet, Route& route) 
       &departures_
            .emplace_hint(departures_.end(), serial_, Departure{packet, &route, run, run.end - run.begin})
            ->second;
-  ++route.sent;
   if (!seen.tcp) return;
 
-  if (const auto other = streams_.find(route.reverse); seen.tcp->ack && other != streams_.end()) {
-    std::int64_t& acknowledged = other->second.progress.acknowledged;
-    acknowledged = std::max(acknowledged, Sequence<32>::unwrap(*seen.tcp->ack, other->second.highest));
+  if (const auto highest = route.reverse->highest; seen.tcp->ack && highest) {
+    std::int64_t& acknowledged = route.reverse->stream.acknowledged;
+    acknowledged = std::max(acknowledged, Sequence<32>::unwrap(*seen.tcp->ack, *highest));
   }
   if (seen.tcp->length == 0) return;
-  Stream& stream = streams_.at(&route);
-  number(stream.progress, run.begin, run.end, run.begin < stream.highest);
-  stream.highest = std::max(stream.highest, run.end);
+  number(route.stream, run.begin, run.end, run.begin < route.highest);
+  route.highest = std::max(route.highest, {run.end});
 }
 
-void Follower::number(Progress& progress, std::int64_t first, std::int64_t end, bool resend) {
+void Follower::number(SendProgress& progress, std::int64_t first, std::int64_t end, bool resend) {
   if (departure_ != nullptr) departure_->numbers = {&progress, first, end, resend};
   if (!resend || end <= progress.acknowledged) return;
   progress.resent[first] = {end, serial_ + 1};
@@ -77,14 +74,14 @@ void Follower::number(Progress& progress, std::int64_t first, std::int64_t end, 
 
 void Follower::on_message(const Flow& flow, const Message& message) {
   if (route_ == nullptr || message.packet.id != packet_) return;
-  ledger_.note(flow, *route_);
+  RoutedFlow& routed = ledger_.note(flow, *route_);
   if (flow.protocol->carriers.empty() || route_->tcp) return;
-  if (departure_ != nullptr) departure_->flow = flow.id;
+  if (departure_ != nullptr) departure_->flow = &routed;
   for (const Reading& reading : message.readings) {
     if (reading.field->role == Role::acknowledged) {
-      flows_[reading.of_reverse_flow ? flow.reverse : flow.id].acknowledged = reading.value;
+      (reading.of_reverse_flow ? *routed.reverse : routed).progress.acknowledged = reading.value;
     } else if (reading.field->role == Role::sequence && reading.value < INT64_MAX) {
-      number(flows_[flow.id], reading.value, reading.value + 1, message.marks.resend);
+      number(routed.progress, reading.value, reading.value + 1, message.marks.resend);
     }
   }
 }
@@ -100,7 +97,8 @@ void Follower::settle(Time now) {
   if (arrivals_.size() >= cap || departures_.size() >= cap) ledger_.limit_reached(limit.in_transit);
   while (!arrivals_.empty() &&
          (arrivals_.front().packet.time < now - kClockSlack || arrivals_.size() >= cap)) {
-    match(arrivals_.front());
+    if (!match(arrivals_.front()))
+      ledger_.never_left(*arrivals_.front().route, arrivals_.front().packet.time);
     arrivals_.pop_front();
   }
   while (!departures_.empty() &&
@@ -109,7 +107,7 @@ void Follower::settle(Time now) {
   }
 }
 
-void Follower::match(const Arrival& arrival) {
+bool Follower::match(const Arrival& arrival) {
   const auto credit = [&](std::uint64_t serial, std::int64_t units) {
     const auto found = departures_.find(serial);
     Departure& departure = found->second;
@@ -117,9 +115,7 @@ void Follower::match(const Arrival& arrival) {
     ledger_.arrived(*departure.route, arrival.packet.time - departure.packet.time);
     departures_.erase(found);
   };
-  if (!in_transit_.arrive(arrival.run, arrival.latest_serial, credit)) {
-    ledger_.never_left(*arrival.route, arrival.packet.time);
-  }
+  return in_transit_.arrive(arrival.run, arrival.latest_serial, credit);
 }
 
 bool Follower::Numbers::acknowledged_without_resend(std::uint64_t serial) const {

@@ -1,14 +1,11 @@
 #pragma once
 
 #include <map>
-#include <memory>
-#include <vector>
+#include <span>
 
-#include <absl/container/flat_hash_map.h>
-
+#include "capture/align/capture_points.h"
 #include "capture/align/in_transit.h"
 #include "capture/align/ledger.h"
-#include "capture/align/sites.h"
 #include "dissectors/analyzer.h"
 #include "dissectors/core/base/ring.h"
 
@@ -18,25 +15,16 @@ namespace fabscope::capture {
 /// to learn each packet's flow and number, and what the protocols made of it.
 class Follower final : private Sink {
  public:
-  Follower(const Sites& sites, AnalyzerOptions options);
+  Follower(const CapturePoints& points, AnalyzerOptions options);
 
   /// The frames of all files, in the order of their corrected stamps.
-  void feed(const Frame& frame);
+  void feed(std::span<const Frame> frames) { analyzer_.feed(frames); }
   Alignment finish();
 
  private:
-  /// How far a sender's numbers have been acknowledged, and which were sent again before that.
-  struct Progress {
-    std::int64_t acknowledged = INT64_MIN;
-    std::map<std::int64_t, std::pair<std::int64_t, std::uint64_t>> resent;  // begin to end and serial
-  };
-  struct Stream {
-    Progress progress;
-    std::int64_t highest = 0;
-  };
   /// The sequence numbers that a transmission takes, if it has `progress`.
   struct Numbers {
-    const Progress* progress = nullptr;
+    const SendProgress* progress = nullptr;
     std::int64_t first = 0;
     std::int64_t end = 0;
     bool resend = false;
@@ -48,7 +36,7 @@ class Follower final : private Sink {
     Route* route;
     InTransit::Run run;
     std::int64_t outstanding;
-    FlowId flow = 0;
+    RoutedFlow* flow = nullptr;
     Numbers numbers = {};
   };
   struct Arrival {
@@ -58,31 +46,30 @@ class Follower final : private Sink {
     std::uint64_t latest_serial = 0;
   };
 
-  Needs needs() const override { return {.messages = true}; }
+  Needs needs() const override { return {.messages = true, .frames = true}; }
+  void on_frame(const Frame& frame) override;
   void on_message(const Flow& flow, const Message& message) override;
   void on_finding(const FindingEvent& event) override;
   void on_wait(const Wait& wait) override { ledger_.note(wait); }
 
   void follow(const Transmission& seen, PacketRef packet);
-  InTransit::Run run_of(const Transmission& seen, const Route& route);
+  static InTransit::Run run_of(const Transmission& seen, Route& route);
   void depart(const Transmission& seen, PacketRef packet, Route& route);
-  void number(Progress& progress, std::int64_t first, std::int64_t end, bool resend);
+  void number(SendProgress& progress, std::int64_t first, std::int64_t end, bool resend);
   void settle(Time now);
-  void match(const Arrival& arrival);
+  bool match(const Arrival& arrival);
   void give_up_oldest();
 
-  const Sites& sites_;
+  const CapturePoints& points_;
   Ledger ledger_;
   Analyzer analyzer_;
-  std::vector<std::unique_ptr<TransmissionReader>> readers_;
+  TransmissionReader reader_;
 
   InTransit in_transit_;
   std::map<std::uint64_t, Departure> departures_;  // by serial, until they arrive
-  Ring<Arrival> arrivals_;
+  Ring<Arrival> arrivals_;                         // that are still to be matched
   std::uint64_t serial_ = 0;
   bool ended_ = false;
-  std::map<FlowId, Progress> flows_;
-  std::map<const Route*, Stream> streams_;
 
   // Of the frame being fed.
   PacketId packet_;

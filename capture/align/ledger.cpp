@@ -1,6 +1,7 @@
 #include "capture/align/ledger.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "dissectors/core/model/capture_protocol.h"
 
@@ -27,16 +28,19 @@ bool any_lost(std::span<const Route::Missing> missing) {
 }  // namespace
 
 Route* Ledger::route(const Endpoint& src, const Endpoint& dst, bool tcp, std::size_t group) {
-  if (const auto found = routes_.find({src, dst, tcp}); found != routes_.end()) return found->second.get();
-  if (routes_.size() >= limit.routes_followed.cap) {
-    limit_reached(limit.routes_followed);
-    return nullptr;
+  const bool from_lower = src < dst;
+  const ByEnds::Key key{from_lower ? src : dst, from_lower ? dst : src, tcp};
+  auto found = from_lower_.find(key);
+  if (found == from_lower_.end()) {
+    if (routes_.size() >= limit.routes_followed.cap) {
+      limit_reached(limit.routes_followed);
+      return nullptr;
+    }
+    Route& forward = routes_.emplace_back(Route{key.src, key.dst, tcp, group});
+    forward.reverse = &routes_.emplace_back(Route{key.dst, key.src, tcp, group, &forward});
+    found = from_lower_.insert(&forward).first;
   }
-  auto forward = std::make_unique<Route>(Route{src, dst, tcp, group});
-  auto backward = std::make_unique<Route>(Route{dst, src, tcp, group, forward.get()});
-  forward->reverse = backward.get();
-  routes_.try_emplace({dst, src, tcp}, std::move(backward));
-  return routes_.try_emplace({src, dst, tcp}, std::move(forward)).first->second.get();
+  return from_lower ? *found : (*found)->reverse;
 }
 
 void Ledger::limit_reached(const Limit& reached) {
@@ -50,37 +54,66 @@ bool Ledger::has_room() {
   return false;
 }
 
-void Ledger::note(const Flow& flow, Route& route) {
-  const auto learn = [&](FlowId id, Route& on, const Party& src, const Party& dst) {
-    if (!flows_.contains(id)) flows_.emplace(id, KnownFlow{&on, {id, src, dst}});
-    if (!flow.protocol->carriers.empty()) on.flow = id;
+RoutedFlow& Ledger::learn(const Flow& flow, Route& route) {
+  const auto on = [&](Route& carrier, FlowId id, const Party& src, const Party& dst) {
+    RoutedFlow*& known = flows_by_id_[id];
+    if (known == nullptr)
+      known = &flows_.emplace_back(RoutedFlow{.route = &carrier, .path = {id, flow.protocol, src, dst}});
+    if (!flow.protocol->carriers.empty()) {
+      carrier.flow_id = id;
+      carrier.flow = known;
+    }
+    return known;
   };
-  if (route.flow == flow.id) return;
-  learn(flow.id, route, flow.src, flow.dst);
-  learn(flow.reverse, *route.reverse, flow.dst, flow.src);
+  RoutedFlow* const forward = on(route, flow.id, flow.src, flow.dst);
+  forward->reverse = on(*route.reverse, flow.reverse, flow.dst, flow.src);
+  forward->reverse->reverse = forward;
+  return *forward;
+}
+
+/// A full tracker may never get to recognise a flow. One between endpoints that speak a protocol to others
+/// is taken for that protocol's, so that its losses still count.
+void Ledger::adopt_unrecognised_routes() {
+  const auto unrecognised = [](const Route& route) {
+    return route.flow == nullptr && !route.missing.empty();
+  };
+  if (std::ranges::none_of(routes_, unrecognised)) return;
+  absl::flat_hash_map<std::pair<Endpoint, bool>, const Protocol*> speakers;
+  for (const Route& route : routes_) {
+    if (route.flow != nullptr) speakers.try_emplace({route.src, route.tcp}, route.flow->path.protocol);
+  }
+  for (Route& route : routes_) {
+    if (!unrecognised(route)) continue;
+    auto speaker = speakers.find({route.src, route.tcp});
+    if (speaker == speakers.end()) speaker = speakers.find({route.dst, route.tcp});
+    if (speaker == speakers.end()) continue;
+    route.flow = &flows_.emplace_back(RoutedFlow{
+        .route = &route, .path = {0, speaker->second, Party::of(route.src), Party::of(route.dst)}});
+  }
 }
 
 void Ledger::note(const FindingEvent& event) {
+  tracker_full_ |= event.finding.kind == &finding.limit_reached;
   if (event.change == FindingEvent::Change::cleared || !event.finding.kind->traits.loss) return;
   if (has_room()) inferred_.push_back({event.finding.flow, event.packet, event.time});
 }
 
 void Ledger::note_silence(const FindingEvent& event) {
-  const Finding& finding = event.finding;
-  const Time watched = std::max({sites_.end_of(event.packet.id.file()), sites_.end_at(finding.src.host),
-                                 sites_.end_at(finding.dst.host)});
-  const std::pair parties(finding.src.name, finding.dst.name);
+  const Finding& raised = event.finding;
+  const Time watched = std::max({points_.end_of(event.packet.id.file()), points_.end_at(raised.src.host),
+                                 points_.end_at(raised.dst.host)});
+  const std::pair parties(raised.src.name, raised.dst.name);
   if (event.time <= watched) {
     silent_while_watched_.insert(parties);
-  } else if (finding.count == 1 && !silent_while_watched_.contains(parties)) {
-    result_.unwatched.insert(finding.index);
+  } else if (raised.count == 1 && !silent_while_watched_.contains(parties)) {
+    result_.unwatched.insert(raised.index);
   }
 }
 
 void Ledger::note(const Wait& wait) {
-  const auto flow = flows_.find(wait.flow);
-  if (flow == flows_.end() || (!waits_.contains(wait.id) && !has_room())) return;
-  waits_[wait.id] = {wait.flow, wait.waiter.host == flow->second.path.src.host, wait.since.time, wait.ended};
+  const auto flow = flows_by_id_.find(wait.flow);
+  if (flow == flows_by_id_.end() || (!waits_.contains(wait.id) && !has_room())) return;
+  waits_[wait.id] = {wait.flow, wait.waiter.host == flow->second->path.src.host, wait.since.time, wait.ended};
 }
 
 void Ledger::arrived(Route& route, Duration delay) {
@@ -91,26 +124,32 @@ void Ledger::arrived(Route& route, Duration delay) {
 std::optional<Ledger::Ends> Ledger::ends_of(const Route& route, Time from, Time to) const {
   constexpr Duration kLeastMargin = 100us;
   const Duration margin = std::max(2 * route.longest_delay, kLeastMargin);
-  const auto sender = sites_.file_at(route.src, route.group, from, to);
-  const auto receiver = sites_.file_at(route.dst, route.group, from, to + margin);
+  const auto sender = points_.file_at(route.src, route.group, from, to);
+  const auto receiver = points_.file_at(route.dst, route.group, from, to + margin);
   return sender && receiver ? std::optional(Ends{*sender, *receiver}) : std::nullopt;
 }
 
 /// Other traffic does not count: the hosts may have been given different filters.
 void Ledger::note_miss(const Route& route, Time time, std::size_t Ends::*end) {
   const auto ends = ends_of(route, time - 2 * route.longest_delay, time);
-  if (ends && route.flow != 0 && has_room()) misses_[*ends.*end].push_back(time);
+  if (ends && route.flow != nullptr && has_room()) misses_[*ends.*end].push_back(time);
 }
 
 void Ledger::arrived_unseen(const Route& route, Time time) { note_miss(route, time, &Ends::second); }
 void Ledger::never_left(const Route& route, Time time) { note_miss(route, time, &Ends::first); }
 
 void Ledger::never_arrived(Route& route, Route::Missing missing) {
-  if (missing.flow == 0) missing.flow = route.flow;
-  if (missing.flow != 0 && has_room()) route.missing.push_back(missing);
+  constexpr std::size_t kKeptUntilRecognised = 64;
+  if (missing.flow == nullptr) missing.flow = route.flow;
+  // Other traffic may be missing wholesale, under different filters, and must not use up the room.
+  const bool kept = missing.flow != nullptr ? has_room()
+                                            : route.missing.size() < kKeptUntilRecognised &&
+                                                  ++unrecognised_entries_ <= limit.losses_followed.cap;
+  if (kept) route.missing.push_back(missing);
 }
 
 void Ledger::judge(Route& route) {
+  if (route.flow == nullptr) return;
   std::ranges::sort(route.missing, {}, [](const Route::Missing& missing) { return missing.packet.time; });
   for (Route::Missing& missing : route.missing) {
     const Time time = missing.packet.time;
@@ -119,14 +158,14 @@ void Ledger::judge(Route& route) {
     // Near a capture's own drops, only the protocol can vouch for a loss.
     const bool doubt = any_near(misses_[ends->first], time) || any_near(misses_[ends->second], time);
     missing.lost = !doubt || (missing.original && any_near(route.losses_inferred, time));
-    Alignment::Path& path = flows_.at(missing.flow).path;
+    Alignment::Path& path = (missing.flow != nullptr ? missing.flow : route.flow)->path;
     ++(missing.lost ? path.lost : path.uncertain);
     if (missing.lost && !path.first_lost) path.first_lost = missing.packet.id;
   }
 }
 
 void Ledger::judge(const InferredLoss& loss) {
-  KnownFlow& flow = flows_.at(loss.flow);
+  RoutedFlow& flow = *flows_by_id_.at(loss.flow);
   const Time time = loss.packet.time;
   const auto ends = ends_of(*flow.route, time, time);
   // With the sender's capture in doubt, the packet may have been lost without being seen at all.
@@ -137,7 +176,7 @@ void Ledger::judge(const InferredLoss& loss) {
 
 std::optional<Alignment::Fate> Ledger::fate_of(const Waiting& wait) const {
   using enum Alignment::Fate;
-  const Route& of_flow = *flows_.at(wait.flow).route;
+  const Route& of_flow = *flows_by_id_.at(wait.flow)->route;
   const Route& there = wait.waiter_sends ? of_flow : *of_flow.reverse;
   const Time until = wait.ended.value_or(Time::max());
   const auto unanswered = missing_between(there, wait.since, until);
@@ -148,7 +187,7 @@ std::optional<Alignment::Fate> Ledger::fate_of(const Waiting& wait) const {
   // What was sent after a capture had ended says nothing either way, if enough was followed before.
   const auto ends = ends_of(there, wait.since, wait.since);
   if (!ends) return std::nullopt;
-  const Time watched = std::min({until, sites_.end_of(ends->first), sites_.end_of(ends->second)});
+  const Time watched = std::min({until, points_.end_of(ends->first), points_.end_of(ends->second)});
   const Time judged = std::max(wait.since, watched - 2 * std::max(there.longest_delay, Duration(1ms)));
   if (!missing_between(there, wait.since, judged).empty()) return std::nullopt;
   if (!missing_between(*there.reverse, wait.since, judged).empty()) return std::nullopt;
@@ -156,15 +195,16 @@ std::optional<Alignment::Fate> Ledger::fate_of(const Waiting& wait) const {
 }
 
 Alignment Ledger::close() {
-  result_.files = sites_.files();
+  result_.files = points_.files();
   for (std::size_t file = 0; file < misses_.size(); ++file) {
     std::ranges::sort(misses_[file]);
     result_.files[file].missed = misses_[file].size();
   }
-  std::erase_if(inferred_, [this](const InferredLoss& loss) { return !flows_.contains(loss.flow); });
+  std::erase_if(inferred_, [this](const InferredLoss& loss) { return !flows_by_id_.contains(loss.flow); });
   for (const InferredLoss& loss : inferred_)
-    flows_.at(loss.flow).route->losses_inferred.push_back(loss.concluded);
-  for (auto& [key, route] : routes_) judge(*route);
+    flows_by_id_.at(loss.flow)->route->losses_inferred.push_back(loss.concluded);
+  if (tracker_full_) adopt_unrecognised_routes();
+  for (Route& route : routes_) judge(route);
 
   // Past a cap, the absence of a loss proves nothing.
   if (result_.limits_reached.empty()) {
@@ -173,12 +213,12 @@ Alignment Ledger::close() {
       if (const auto fate = fate_of(wait)) result_.fates.emplace(id, *fate);
     }
   }
-  for (auto& [id, flow] : flows_) {
-    flow.path.sent = flow.route->sent;
+  for (const RoutedFlow& flow : flows_) {
     if (flow.path.lost + flow.path.not_taken + flow.path.uncertain > 0) result_.paths.push_back(flow.path);
   }
-  std::ranges::stable_sort(result_.paths, std::greater(),
-                           [](const Alignment::Path& path) { return std::pair(path.lost, path.not_taken); });
+  std::ranges::stable_sort(result_.paths, std::greater(), [](const Alignment::Path& path) {
+    return std::tuple(path.lost, path.not_taken, ~path.flow);
+  });
   return std::move(result_);
 }
 

@@ -1,51 +1,33 @@
 #pragma once
 
+#include <deque>
 #include <map>
-#include <memory>
 #include <set>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
-#include "capture/align/sites.h"
+#include "capture/align/capture_points.h"
+#include "capture/align/route.h"
 
 namespace fabscope::capture {
 
 /// A packet that takes longer than this from one host to the other is not known again.
 constexpr Duration kLongestTransit = 1s;
 
-/// One direction between two transport endpoints whose hosts were both captured.
-struct Route {
-  struct Missing {
-    PacketRef packet;
-    FlowId flow = 0;        ///< 0 if it completed no message
-    bool original = false;  ///< a first transmission that was not acknowledged as it stood
-    bool lost = false;      ///< the Ledger's judgement
-  };
-
-  Endpoint src;
-  Endpoint dst;
-  bool tcp = false;
-  std::size_t group = 0;
-  Route* reverse = nullptr;
-  FlowId flow = 0;  ///< the latest on it; 0 while nothing is recognised
-  std::uint64_t sent = 0;
-  Duration longest_delay = {};
-  std::vector<Missing> missing = {};       ///< by time
-  std::vector<Time> losses_inferred = {};  ///< when its protocol saw signs of loss
-};
-
 /// Keeps what went missing, and decides what was lost. A packet that only a capture missed was not.
 class Ledger {
  public:
-  explicit Ledger(const Sites& sites) : sites_(sites), misses_(sites.files().size()) {}
+  explicit Ledger(const CapturePoints& points) : points_(points), misses_(points.files().size()) {}
 
   /// Null once the table is full.
   Route* route(const Endpoint& src, const Endpoint& dst, bool tcp, std::size_t group);
 
-  void note(const Flow& flow, Route& route);
+  RoutedFlow& note(const Flow& flow, Route& route) {
+    return route.flow_id == flow.id ? *route.flow : learn(flow, route);
+  }
   void note(const FindingEvent& event);
   /// A finding that was concluded because time passed.
   void note_silence(const FindingEvent& event);
@@ -60,9 +42,20 @@ class Ledger {
   Alignment close();
 
  private:
-  struct KnownFlow {
-    Route* route;
-    Alignment::Path path;
+  /// Lets a table of pointers find a route by its ends, which the route itself holds.
+  struct ByEnds {
+    using is_transparent = void;  // NOLINT(readability-identifier-naming)
+    struct Key {
+      const Endpoint& src;
+      const Endpoint& dst;
+      bool tcp;
+    };
+    static Key key(const Key& ends) { return ends; }
+    static Key key(const Route* route) { return {route->src, route->dst, route->tcp}; }
+    std::size_t operator()(const auto& one) const { return flow_hash(key(one).src, key(one).dst); }
+    bool operator()(const auto& a, const auto& b) const {
+      return key(a).src == key(b).src && key(a).dst == key(b).dst && key(a).tcp == key(b).tcp;
+    }
   };
   struct InferredLoss {
     FlowId flow;
@@ -77,6 +70,8 @@ class Ledger {
   };
   using Ends = std::pair<std::size_t, std::size_t>;
 
+  RoutedFlow& learn(const Flow& flow, Route& route);
+  void adopt_unrecognised_routes();
   bool has_room();
   /// The sender's file and the receiver's, if both would hold a packet sent at any time in the span.
   std::optional<Ends> ends_of(const Route& route, Time from, Time to) const;
@@ -85,15 +80,19 @@ class Ledger {
   void judge(const InferredLoss& loss);
   std::optional<Alignment::Fate> fate_of(const Waiting& wait) const;
 
-  const Sites& sites_;
+  const CapturePoints& points_;
   Alignment result_;
-  absl::flat_hash_map<std::tuple<Endpoint, Endpoint, bool>, std::unique_ptr<Route>> routes_;
-  std::map<FlowId, KnownFlow> flows_;
+  std::deque<Route> routes_;
+  absl::flat_hash_set<Route*, ByEnds, ByEnds> from_lower_;  // of each pair of routes, that from the lower end
+  std::deque<RoutedFlow> flows_;
+  absl::flat_hash_map<FlowId, RoutedFlow*> flows_by_id_;
   std::vector<std::vector<Time>> misses_;  // for each file, when it lacks a packet that passed
   std::vector<InferredLoss> inferred_;
   std::map<WaitId, Waiting> waits_;
   std::set<std::pair<std::string, std::string>> silent_while_watched_;  // by the parties' names
   std::size_t entries_ = 0;
+  std::size_t unrecognised_entries_ = 0;
+  bool tracker_full_ = false;
 };
 
 }  // namespace fabscope::capture

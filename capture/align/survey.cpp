@@ -8,7 +8,7 @@
 namespace fabscope::capture {
 namespace {
 
-constexpr std::size_t kFewestSamples = 1 << 13;
+constexpr std::size_t kFewestSamples = 1 << 8;
 constexpr std::size_t kMostSamples = 1 << 17;
 constexpr std::size_t kSamplesForEachDirection = 4;
 
@@ -24,6 +24,7 @@ std::optional<std::uint8_t> cooked_direction(const Frame& frame) {
 std::vector<Survey::Sample> unique_samples(std::vector<Survey::Sample> all) {
   std::ranges::sort(all, {}, &Survey::Sample::identity);
   std::vector<Survey::Sample> unique;
+  unique.reserve(all.size());
   for (auto run = all.begin(); run != all.end();) {
     const auto next =
         std::find_if(run, all.end(), [&](auto other) { return other.identity != run->identity; });
@@ -45,38 +46,39 @@ void Surveyor::add(const Frame& frame) {
   const Transmission* seen = reader_.read(frame);
   if (seen == nullptr || seen->src.same_host(seen->dst)) return;
 
-  const Survey::Direction direction{seen->src.with_port(0), seen->dst.with_port(0)};
-  if (strata_.size() >= budget_ / kSamplesForEachDirection && !strata_.contains(direction)) return;
-  Stratum& stratum = strata_[direction];
-  stratum.seen_leaving |= cooked_direction(frame) == kOutgoing;
-  stratum.seen_arriving |= cooked_direction(frame) == kToThisHost;
-  if (seen->identity > stratum.highest) return;
-  stratum.samples.push_back({seen->identity, frame.time});
+  const std::pair hosts(seen->src.with_port(0), seen->dst.with_port(0));
+  auto place = places_.find(hosts);
+  if (place == places_.end()) {
+    if (places_.size() >= budget_ / kSamplesForEachDirection) return;
+    place = places_.emplace(hosts, places_.size()).first;
+    survey_.directions.push_back({hosts.first, hosts.second});
+    highest_kept_.push_back(UINT64_MAX);
+  }
+  Survey::Direction& direction = survey_.directions[place->second];
+  direction.leaves |= cooked_direction(frame) == kOutgoing;
+  direction.arrives |= cooked_direction(frame) == kToThisHost;
+  if (seen->identity > highest_kept_[place->second]) return;
+  direction.samples.push_back({seen->identity, frame.time});
   if (++kept_ == budget_) thin_out();
 }
 
 void Surveyor::thin_out() {
-  const std::size_t fair_share = budget_ / (2 * strata_.size());
-  for (auto& entry : strata_) {
-    Stratum& stratum = entry.second;
-    if (stratum.samples.size() <= fair_share) continue;
-    const auto cut = stratum.samples.begin() + static_cast<std::ptrdiff_t>(fair_share);
-    std::ranges::nth_element(stratum.samples, cut, {}, &Survey::Sample::identity);
+  const std::size_t fair_share = budget_ / (2 * places_.size());
+  for (std::size_t place = 0; place < places_.size(); ++place) {
+    std::vector<Survey::Sample>& samples = survey_.directions[place].samples;
+    if (samples.size() <= fair_share) continue;
+    const auto cut = samples.begin() + static_cast<std::ptrdiff_t>(fair_share);
+    std::ranges::nth_element(samples, cut, {}, &Survey::Sample::identity);
     // Every copy of the first identity to go goes with it, or the one left would look unique.
     const std::uint64_t first_dropped = cut->identity;
-    stratum.highest = std::max<std::uint64_t>(first_dropped, 1) - 1;
-    kept_ -= std::erase_if(stratum.samples, [&](auto sample) { return sample.identity >= first_dropped; });
+    highest_kept_[place] = std::max<std::uint64_t>(first_dropped, 1) - 1;
+    kept_ -= std::erase_if(samples, [&](auto sample) { return sample.identity >= first_dropped; });
   }
 }
 
 Survey Surveyor::finish() && {
-  for (auto& [direction, stratum] : strata_) {
-    // What both arrives and leaves is only forwarded.
-    if (stratum.seen_leaving != stratum.seen_arriving) {
-      survey_.local_hosts.insert(stratum.seen_leaving ? direction.first : direction.second);
-    }
-    survey_.samples.emplace(direction, unique_samples(std::move(stratum.samples)));
-  }
+  for (Survey::Direction& direction : survey_.directions)
+    direction.samples = unique_samples(std::move(direction.samples));
   return std::move(survey_);
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <map>
-#include <set>
+#include <utility>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
@@ -17,12 +16,17 @@ struct Survey {
     Time time;
   };
   /// From one host to another.
-  using Direction = std::pair<Endpoint, Endpoint>;
+  struct Direction {
+    Endpoint src;
+    Endpoint dst;
+    std::vector<Sample> samples = {};  ///< of transmissions that occur once in the file
+    bool leaves = false;               ///< whether a cooked header says that the capturing host sent it
+    bool arrives = false;              ///< or that it was addressed to that host
+  };
 
   Time first = Time::max();
   Time last;
-  std::map<Direction, std::vector<Sample>> samples;  ///< of transmissions that occur once in the file
-  std::set<Endpoint> local_hosts;                    ///< by the direction in cooked headers
+  std::vector<Direction> directions;
 };
 
 /// Samples a file in bounded memory. It keeps the lowest identities, so that every file picks the same
@@ -36,18 +40,12 @@ class Surveyor {
   Survey finish() &&;
 
  private:
-  struct Stratum {
-    std::uint64_t highest = UINT64_MAX;
-    std::vector<Survey::Sample> samples;
-    bool seen_leaving = false;
-    bool seen_arriving = false;
-  };
-
   void thin_out();
 
   TransmissionReader reader_;
   Survey survey_;
-  absl::flat_hash_map<Survey::Direction, Stratum> strata_;
+  absl::flat_hash_map<std::pair<Endpoint, Endpoint>, std::size_t> places_;  // in the survey's directions
+  std::vector<std::uint64_t> highest_kept_;                                 // identities, by that place
   std::size_t budget_;
   std::size_t kept_ = 0;
 };

@@ -2,9 +2,8 @@
 
 namespace fabscope::cli {
 
-Printer::Printer(const Options& options, const Frame& frame, Output& output)
+Printer::Printer(const Options& options, Output& output)
     : options_(options),
-      frame_(frame),
       output_(output),
       view_(options.json ? make_json_view(options.analysis.files)
                          : make_text_view(options.lines, output.screen(), options.analysis.files.size() > 1)),
@@ -12,7 +11,14 @@ Printer::Printer(const Options& options, const Frame& frame, Output& output)
 
 Needs Printer::needs() const {
   const bool messages = options_.prints_lines() && !options_.selection.findings_only;
-  return {.messages = messages, .payloads = messages && (options_.lines.hex || options_.lines.hex_and_ascii)};
+  return {.messages = messages,
+          .payloads = messages && (options_.lines.hex || options_.lines.hex_and_ascii),
+          .frames = messages || prints_findings_};
+}
+
+void Printer::on_frame(const Frame& frame) {
+  end_frame();
+  frame_ = {frame.id, frame.time};
 }
 
 void Printer::on_message(const Flow& flow, const Message& message) {

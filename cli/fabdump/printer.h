@@ -11,8 +11,7 @@ namespace fabscope::cli {
 /// The sink that prints as it goes: decides what gets a line, and in which order.
 class Printer final : public Sink {
  public:
-  /// `frame` is the one being fed.
-  Printer(const Options& options, const Frame& frame, Output& output);
+  Printer(const Options& options, Output& output);
 
   void follow(const Timeline& timeline) { timeline_ = &timeline; }
   /// Writes the findings that were held back to follow their frame's messages.
@@ -23,6 +22,7 @@ class Printer final : public Sink {
   }
 
   Needs needs() const override;
+  void on_frame(const Frame& frame) override;
   void on_message(const Flow& flow, const Message& message) override;
   void on_finding(const FindingEvent& event) override;
 
@@ -35,7 +35,7 @@ class Printer final : public Sink {
   void write_held();
 
   const Options& options_;
-  const Frame& frame_;
+  PacketRef frame_;  // the one being analysed, with its own stamp
   Output& output_;
   const Timeline* timeline_ = nullptr;
   std::unique_ptr<View> view_;

@@ -20,6 +20,7 @@
 namespace fabscope::cli {
 namespace {
 
+using capture::Batch;
 using capture::Source;
 using capture::Step;
 
@@ -34,9 +35,10 @@ Result<std::unique_ptr<Source>> open_input(Options& options, const Requests& req
   if (!list) return tl::make_unexpected(list.error());
   for (const std::string& reason : list->skipped) tell("skipped: " + reason);
   options.analysis.files = list->paths;
-  if (!options.align) return capture::open_files(list->paths, options.filter);
+  const capture::ReadOptions reading{.filter = options.filter, .keep_open = !options.user.empty()};
+  if (!options.align) return capture::open_files(list->paths, reading);
   ProgressBar progress;
-  return capture::open_aligned(options.analysis, options.filter, [&](double share) {
+  return capture::open_aligned(options.analysis, reading, [&](double share) {
     progress.show(share, "aligning");
     return !requests.stop;
   });
@@ -55,14 +57,14 @@ class Run {
         requests_(requests),
         inputs_(options.analysis.files),
         output_(options.write.path == "-" ? STDERR_FILENO : STDOUT_FILENO),
-        printer_(options, frame_, output_),
+        printer_(options, output_),
         watch_(options, source.format(), inputs_, printer_),
         analyzer_(options.watches() ? static_cast<Sink&>(watch_) : printer_, options.analysis) {
     printer_.follow(analyzer_.timeline());
     if (options.writes()) writer_.emplace(options.write, source.format(), inputs_);
     // A pipe may go quiet at any packet, and there is no tick to flush on.
-    from_pipe_ = !options.is_live() && !source.progress();
-    flush_each_frame_ = options.line_buffered || (from_pipe_ && output_.terminal());
+    const bool from_pipe = !options.is_live() && !source.progress();
+    flush_each_batch_ = options.line_buffered || (from_pipe && output_.terminal());
   }
 
   Run(const Run&) = delete;
@@ -90,25 +92,20 @@ class Run {
 
   ExitStatus read_to_end() {
     constexpr std::uint64_t kFramesBetweenChores = 1 << 12;
-    std::uint64_t frames = 0;
-    for (Step step = Step::frame; step != Step::end;) {
-      const auto read = [this] { return source_.next(frame_); };
-      step = idle_timer_ ? idle_timer_->wait_for(read) : read();
-      if (step != Step::frame) note_drops();
-      if (step == Step::frame && writer_ && !record()) break;
-      if (step == Step::frame) watch_.add(frame_);
-      if (step == Step::frame) analyzer_.feed(frame_);
-      if (step == Step::tick) analyzer_.tick(frame_.time);
-      if (step == Step::truncated) analyzer_.note_truncation(frame_.id);
-      if (step == Step::frame || step == Step::tick) watch_.advance(frame_.time);
-      if (step == Step::dump) feed_dump();
-      printer_.end_frame();
-      if (step == Step::failed) check(tl::make_unexpected(source_.error()));
-      if (step == Step::frame && ++frames == options_.max_packets) break;
-      if (step != Step::frame || frames % kFramesBetweenChores == 0 || requests_.stop || requests_.report) {
-        do_chores(step, frames);
+    std::uint64_t next_chores = kFramesBetweenChores;
+    for (Batch batch{Step::frames}; batch.step != Step::end;) {
+      const auto read = [this] { return source_.next(); };
+      batch = idle_timer_ ? idle_timer_->wait_for(read) : read();
+      if (batch.step != Step::frames) {
+        attend_to(batch);
+      } else if (!feed(batch.frames)) {
+        break;
       }
-      if (flush_each_frame_) output_.flush();
+      if (batch.step != Step::frames || frames_ >= next_chores || requests_.stop || requests_.report) {
+        do_chores(batch.step);
+        next_chores = frames_ + kFramesBetweenChores;
+      }
+      if (flush_each_batch_) output_.flush();
       if (output_.broken()) break;
     }
     note_drops();
@@ -157,19 +154,46 @@ class Run {
     watch_.flush();
   }
 
-  void feed_dump() {
-    if (const auto fed = analyzer_.feed_dump(frame_); !fed) {
-      check(failure("{}: {}", escaped(options_.rings[frame_.id.file()]), fed.error()));
+  /// False once -c or the file of -w ends the run.
+  bool feed(std::span<const Frame> frames) {
+    const std::uint64_t most = options_.max_packets;
+    if (most != 0) frames = frames.first(std::min<std::uint64_t>(frames.size(), most - frames_));
+    Result<> written;
+    bool goes_on = true;
+    for (std::size_t index = 0; writer_ && index < frames.size(); ++index) {
+      written = writer_->write(frames[index]);
+      goes_on = written && !writer_->done();
+      if (!goes_on) frames = frames.first(index);
+    }
+    analyzer_.feed(frames);
+    watch_.end_frame();
+    printer_.end_frame();
+    frames_ += frames.size();
+    if (!check(written)) writer_.reset();
+    return goes_on && frames_ != most;
+  }
+
+  /// Any step but frames.
+  void attend_to(const Batch& batch) {
+    note_drops();
+    if (batch.step == Step::tick) {
+      analyzer_.tick(batch.clock);
+      watch_.advance(batch.clock);
+    }
+    if (batch.step == Step::truncated) analyzer_.note_truncation(batch.cut_record);
+    if (batch.step == Step::dump) feed_dump(batch.frames.front());
+    printer_.end_frame();
+    if (batch.step == Step::failed) check(tl::make_unexpected(source_.error()));
+  }
+
+  void feed_dump(const Frame& dump) {
+    printer_.on_frame(dump);
+    if (const auto fed = analyzer_.feed_dump(dump); !fed) {
+      check(failure("{}: {}", escaped(options_.rings[dump.id.file()]), fed.error()));
     }
   }
 
-  bool record() {
-    if (check(writer_->write(frame_))) return !writer_->done();
-    writer_.reset();
-    return false;
-  }
-
-  void do_chores(Step step, std::uint64_t frames) {
+  void do_chores(Step step) {
     if (requests_.flush.exchange(false) || step == Step::tick) flush_files();
     if (step == Step::tick && !watch_.attend(analyzer_)) requests_.stop = true;
     if (requests_.stop || std::chrono::steady_clock::now() >= deadline_) source_.stop();
@@ -177,7 +201,7 @@ class Run {
     if (step == Step::tick) output_.flush();
     // Lines on the terminal show progress well enough, and would tear the bar.
     if (options_.is_live() || (output_.terminal() && !options_.summary)) return;
-    if (const auto share = source_.progress()) progress_.show(*share, counted(frames, "packet"));
+    if (const auto share = source_.progress()) progress_.show(*share, counted(frames_, "packet"));
   }
 
   /// Lines keep standard output to themselves; only --summary puts a summary there.
@@ -224,7 +248,6 @@ class Run {
   Source& source_;
   Requests& requests_;
   capture::InputFiles inputs_;
-  Frame frame_;
   Output output_;
   Printer printer_;
   Watch watch_;
@@ -232,8 +255,8 @@ class Run {
   std::optional<capture::Writer> writer_;
   ProgressBar progress_;
   std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::time_point::max();
-  bool from_pipe_ = false;
-  bool flush_each_frame_ = false;
+  std::uint64_t frames_ = 0;
+  bool flush_each_batch_ = false;
   bool failed_ = false;
   std::optional<IdleTimer> idle_timer_;  // last, since its thread uses the rest
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <memory>
+#include <set>
 
 #include "dissectors/core/model/capture_protocol.h"
 #include "dissectors/core/report/verdict.h"
@@ -92,6 +94,17 @@ void Selection::narrow(Summary& summary) const {
   std::erase_if(summary.findings, [this](const Finding& finding) { return !shows(finding); });
   std::erase_if(summary.waits,
                 [this](const Wait& wait) { return !shows(*wait.cause) || !shows(wait.waiter, wait.holder); });
+  if (summary.capture.alignment) {
+    // A path's flow may have been renamed since, or evicted.
+    std::set<FlowId> shown;
+    for (const FlowSummary& flow : summary.flows) shown.insert({flow.id, flow.reverse});
+    auto narrowed = std::make_shared<Alignment>(*summary.capture.alignment);
+    std::erase_if(narrowed->paths, [&](const Alignment::Path& path) {
+      const bool chosen = shows(*path.protocol) && shows(path.src, path.dst);
+      return !chosen && (path.flow == 0 || !shown.contains(path.flow));
+    });
+    summary.capture.alignment = std::move(narrowed);
+  }
   summary.advice.clear();
   conclude(summary);
   if (had_flows && summary.flows.empty() && summary.worst() <= Severity::note) {

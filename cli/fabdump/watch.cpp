@@ -65,7 +65,16 @@ bool Watch::finish() {
 Needs Watch::needs() const {
   Needs needs = printer_.needs();
   needs.messages |= recorder_ != nullptr;
+  needs.frames |= recorder_ != nullptr;
   return needs;
+}
+
+void Watch::on_frame(const Frame& frame) {
+  end_frame();
+  printer_.on_frame(frame);
+  if (!recorder_) return;
+  recorder_->add(frame);
+  analysed_ = frame.time;
 }
 
 void Watch::on_message(const Flow& flow, const Message& message) {

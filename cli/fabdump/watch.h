@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <utility>
 
 #include "capture/recorder/recorder.h"
 #include "cli/fabdump/metrics.h"
@@ -18,9 +20,9 @@ class Watch final : public Sink {
 
   /// Once privileges are dropped, which threads and files must not outlive. Gives words for the greeting.
   Result<std::string> start();
-  /// Before the analyzer is fed.
-  void add(const Frame& frame) {
-    if (recorder_) recorder_->add(frame);
+  /// After the analyzer has been fed.
+  void end_frame() {
+    if (analysed_) advance(*std::exchange(analysed_, std::nullopt));
   }
   void advance(Time stamp) {
     if (recorder_) recorder_->advance(stamp);
@@ -36,6 +38,7 @@ class Watch final : public Sink {
   bool finish();
 
   Needs needs() const override;
+  void on_frame(const Frame& frame) override;
   void on_message(const Flow& flow, const Message& message) override;
   void on_finding(const FindingEvent& event) override;
 
@@ -46,6 +49,7 @@ class Watch final : public Sink {
   std::unique_ptr<capture::Recorder> recorder_;
   std::unique_ptr<Metrics> metrics_;
   std::unique_ptr<Top> top_;
+  std::optional<Time> analysed_;  // the stamp of the frame that the recorder has not yet advanced to
 
   // A summary of very many flows is slow, and packets wait meanwhile.
   std::chrono::steady_clock::time_point next_summary_;

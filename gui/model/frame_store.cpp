@@ -33,13 +33,13 @@ FrameStore::FrameStore(const AnalyzerOptions& options) : files_(options.files.si
 void FrameStore::add(const Frame& frame, Time time, const capture::Source* source) {
   File& file = files_[frame.id.file()];
   if (file.frames == 0) {
-    file.in_place = source != nullptr && source->bookmark();
+    file.in_place = source != nullptr && source->bookmark(frame);
     file.first_stamp = frame.time;
   }
   file.last = {frame.id.record(), file.in_place ? 0 : append(frame, file.last.offset), time};
   if (!file.in_place && file.last.offset >= spool_ages_.limit() * kSpoolAgeStep) spool_ages_.push(file.last);
   if (file.frames++ % kFramesPerMark != 0) return;
-  if (file.in_place) file.last.offset = source->bookmark()->offset;
+  if (file.in_place) file.last.offset = source->bookmark(frame)->offset;
   file.marks.push(file.last);
 }
 
@@ -103,27 +103,29 @@ std::optional<Frame> FrameStore::read_in_place(const File& file, PacketId id) co
   if (readers_.size() == kOpenReaders && !readers_.contains(id.file())) readers_.erase(readers_.begin());
   Reader& reader = readers_[id.file()];
   const auto advance = [&] {
-    if (reader.source && reader.source->next(reader.frame) != capture::Step::frame) reader.source.reset();
-    reader.frame.time = file.skew.correct(reader.frame.time);
+    reader.frames = reader.source ? reader.source->next().frames : std::span<Frame>();
+    if (reader.frames.empty()) reader.source.reset();
     return reader.source != nullptr;
   };
 
-  // The first record has no mark before it, and shows whether the file is still the one that was read.
-  if (!reader.source || (id.record() == 1 && reader.frame.id != id)) {
+  // The first record shows whether the file is still the one that was read.
+  if (!reader.source || (id.record() == 1 && reader.frames.front().id != id)) {
     reader.source = capture::open_pcap_file(file.path, id.file());
-    if (advance() && reader.frame.time != file.first_stamp) reader.source.reset();
+    if (advance() && file.skew.correct(reader.frames.front().time) != file.first_stamp) reader.source.reset();
     if (!reader.source) return std::nullopt;
   }
-  if (reader.frame.id == id) return reader.frame;
-
-  const Mark& mark = file.marks[mark_at_or_after(file, id.record()) - 1];
-  if (reader.frame.id > id || reader.frame.id.record() < mark.record) {
-    reader.source->seek({mark.record, mark.offset});
+  if (id < reader.frames.front().id || id > reader.frames.back().id) {
+    const Mark& mark = file.marks[mark_at_or_after(file, id.record() + 1) - 1];
+    const bool on_the_way =
+        id > reader.frames.back().id && mark.record <= reader.frames.back().id.record() + 1;
+    if (!on_the_way) reader.source->seek({mark.record, mark.offset});
+    do {
+      if (!advance()) return std::nullopt;
+    } while (id > reader.frames.back().id);
   }
-  while (advance()) {
-    if (reader.frame.id == id) return reader.frame;
-  }
-  return std::nullopt;
+  Frame frame = reader.frames[id.record() - reader.frames.front().id.record()];
+  frame.time = file.skew.correct(frame.time);
+  return frame;
 }
 
 Interval FrameStore::time_around(PacketId id) const {

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -43,7 +44,7 @@ class FrameStore {
 
   struct Mark {
     std::uint64_t record = 0;
-    std::uint64_t offset = 0;  ///< in place, behind the record; in the spool, of the record
+    std::uint64_t offset = 0;  ///< of the record, in its file or in the spool
     Time time;
   };
   struct File {
@@ -57,7 +58,7 @@ class FrameStore {
   };
   struct Reader {
     std::unique_ptr<capture::Source> source;
-    Frame frame;
+    std::span<const Frame> frames;  ///< its latest batch
   };
 
   std::uint64_t append(const Frame& frame, std::uint64_t previous);

@@ -15,17 +15,19 @@ using capture::Step;
 /// Returns false if the user gave up.
 bool read_to_end(capture::Source& source, Recorder& recorder, LoadProgress& progress) {
   constexpr std::uint64_t kFramesBetweenChores = 1 << 10;
-  Frame frame;
   std::uint64_t frames = 0;
-  for (Step step = Step::frame; step != Step::end;) {
-    step = source.next(frame);
-    if (step != Step::frame) [[unlikely]] {
-      capture::apply(step, frame, source, recorder.analyzer());
-      if (step == Step::failed) recorder.remark(source.error());
+  std::uint64_t next_chores = kFramesBetweenChores;
+  for (capture::Batch batch{Step::frames}; batch.step != Step::end;) {
+    batch = source.next();
+    if (batch.step != Step::frames) {
+      capture::apply(batch, source, recorder.analyzer());
+      if (batch.step == Step::failed) recorder.remark(source.error());
       continue;
     }
-    recorder.feed(frame, &source);
-    if (++frames % kFramesBetweenChores != 0) continue;
+    recorder.feed(batch.frames, &source);
+    frames += batch.frames.size();
+    if (frames < next_chores) continue;
+    next_chores = frames + kFramesBetweenChores;
     if (progress.cancelled) return false;
     progress.packets = frames;
     progress.share = source.progress().value_or(0);

@@ -1,5 +1,7 @@
 #include "gui/model/recorder.h"
 
+#include <utility>
+
 #include "gui/model/limits.h"
 
 namespace fabscope::gui {
@@ -9,9 +11,20 @@ Recorder::Recorder(AnalyzerOptions options, const capture::Format& format)
       analyzer_(*this, std::move(options)),
       timeline_(analyzer_.timeline()) {}
 
-void Recorder::feed(const Frame& frame, const capture::Source* source) {
-  analyzer_.feed(frame);
-  document_->frames_.add(frame, timeline_.now(), source);
+void Recorder::feed(std::span<const Frame> frames, const capture::Source* source) {
+  source_ = source;
+  analyzer_.feed(frames);
+  store_analysed();
+}
+
+void Recorder::on_frame(const Frame& frame) {
+  store_analysed();
+  analysed_ = &frame;
+}
+
+void Recorder::store_analysed() {
+  if (analysed_ != nullptr)
+    document_->frames_.add(*std::exchange(analysed_, nullptr), timeline_.now(), source_);
 }
 
 void Recorder::remark(std::string text) {

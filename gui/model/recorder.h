@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "dissectors/analyzer.h"
@@ -13,8 +14,8 @@ class Recorder final : private Sink {
  public:
   Recorder(AnalyzerOptions options, const capture::Format& format);
 
-  /// `source` has just given the frame; null if it cannot be asked where that lies.
-  void feed(const Frame& frame, const capture::Source* source);
+  /// `source` has just given the frames; null if it cannot be asked where they lie.
+  void feed(std::span<const Frame> frames, const capture::Source* source);
   Analyzer& analyzer() { return analyzer_; }
   void remark(std::string text);
   void remark(const Limit& reached);
@@ -36,13 +37,15 @@ class Recorder final : private Sink {
     Side side = 0;
   };
 
-  Needs needs() const override { return {.messages = true, .operations = true}; }
+  Needs needs() const override { return {.messages = true, .operations = true, .frames = true}; }
+  void on_frame(const Frame& frame) override;
   void on_flow(const Flow& flow) override;
   void on_message(const Flow& flow, const Message& message) override;
   void on_finding(const FindingEvent& event) override;
   void on_wait(const Wait& wait) override;
   void on_operation(const Operation& operation) override;
 
+  void store_analysed();
   Place place_of(FlowId flow);
   Trouble& trouble_of(FlowId flow);
   Track& track_of(const Operation& operation);
@@ -53,6 +56,8 @@ class Recorder final : private Sink {
   std::vector<Place> places_;  ///< by FlowId, for the flows that have a lane of their own
   std::vector<MessageRef> late_;
   Time newest_;
+  const capture::Source* source_ = nullptr;
+  const Frame* analysed_ = nullptr;  ///< not yet stored, since its analysis time is known only afterwards
   Analyzer analyzer_;
   const Timeline& timeline_;
 };

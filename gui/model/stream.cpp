@@ -16,15 +16,19 @@ using Clock = std::chrono::steady_clock;
 struct Stream::Batch {
   struct Entry {
     Step step;
-    Frame frame;  ///< its bytes are the next `captured` of `bytes`
-    std::size_t captured;
+    std::size_t frames;  ///< the next so many of `frames`
+    Time clock;
+    PacketId cut_record;
     std::uint64_t drops;
   };
 
-  std::size_t weight() const { return bytes.size() + entries.size() * sizeof(Entry); }
+  std::size_t weight() const {
+    return bytes.size() + frames.size() * sizeof(Frame) + entries.size() * sizeof(Entry);
+  }
 
   capture::Format format;
   std::vector<Entry> entries;
+  std::vector<Frame> frames;  ///< until they are analysed, only the size of their `captured` is valid
   std::vector<std::uint8_t> bytes;
   std::string error;
 };
@@ -34,11 +38,9 @@ class Stream::Backlog {
   std::atomic<bool> stopping = false;
 
   /// Waits for room. Returns false once nobody listens.
-  bool put(Step step, const Frame& frame, capture::Source& source) {
+  bool put(const capture::Batch& read, capture::Source& source) {
     constexpr std::size_t kBatchWeight = 256 << 10;
-    const bool is_frame = step == Step::frame;
-    const Bytes bytes = is_frame ? frame.data.captured : Bytes();
-    const std::uint64_t drops = is_frame ? 0 : source.take_drops().total();
+    const std::uint64_t drops = read.step == Step::frames ? 0 : source.take_drops().total();
 
     std::unique_lock lock(mutex_);
     room_.wait(lock, [this] { return weight_ < limit.backlog.cap || closed_; });
@@ -46,10 +48,14 @@ class Stream::Backlog {
     if (batches_.empty() || batches_.back().weight() > kBatchWeight)
       batches_.emplace_back().format = source.format();
     Batch& batch = batches_.back();
-    batch.entries.push_back({step, frame, bytes.size(), drops});
-    batch.bytes.insert(batch.bytes.end(), bytes.begin(), bytes.end());
-    if (step == Step::failed) batch.error = source.error();
-    weight_ += bytes.size() + sizeof(Batch::Entry);
+    const std::size_t weight_before = batch.weight();
+    batch.entries.push_back({read.step, read.frames.size(), read.clock, read.cut_record, drops});
+    for (const Frame& frame : read.frames) {
+      batch.frames.push_back(frame);
+      batch.bytes.insert(batch.bytes.end(), frame.data.captured.begin(), frame.data.captured.end());
+    }
+    if (read.step == Step::failed) batch.error = source.error();
+    weight_ += batch.weight() - weight_before;
     return true;
   }
   void put_opened(const capture::Format& format) {
@@ -114,11 +120,10 @@ void Stream::read(const Request& request, Backlog& backlog) {
   const auto source = request.live ? capture::open_live(*request.live) : capture::open_files(request.files);
   if (source) {
     backlog.put_opened((*source)->format());
-    Frame frame;
-    for (Step step = Step::frame; step != Step::end;) {
+    for (capture::Batch batch{Step::frames}; batch.step != Step::end;) {
       if (backlog.stopping) (*source)->stop();
-      step = (*source)->next(frame);
-      if (!backlog.put(step, frame, **source)) break;
+      batch = (*source)->next();
+      if (!backlog.put(batch, **source)) break;
     }
   } else {
     backlog.put_refusal(source.error());
@@ -133,17 +138,20 @@ void Stream::stop() {
 
 bool Stream::pressing() const { return backlog_->half_full(); }
 
-void Stream::analyse(const Batch& batch) {
+void Stream::analyse(Batch& batch) {
   Analyzer& analyzer = recorder_->analyzer();
   Bytes rest = batch.bytes;
+  for (Frame& frame : batch.frames) {
+    frame.data.captured = rest.first(frame.data.captured.size());
+    rest = rest.subspan(frame.data.captured.size());
+  }
+  std::span<const Frame> frames = batch.frames;
   for (const Batch::Entry& entry : batch.entries) {
-    Frame frame = entry.frame;
-    frame.data.captured = rest.first(entry.captured);
-    rest = rest.subspan(entry.captured);
     if (entry.drops > 0) analyzer.note_drops(entry.drops);
-    if (entry.step == Step::frame) recorder_->feed(frame, nullptr);
-    if (entry.step == Step::tick) analyzer.tick(frame.time);
-    if (entry.step == Step::truncated) analyzer.note_truncation(frame.id);
+    if (entry.step == Step::frames) recorder_->feed(frames.first(entry.frames), nullptr);
+    frames = frames.subspan(entry.frames);
+    if (entry.step == Step::tick) analyzer.tick(entry.clock);
+    if (entry.step == Step::truncated) analyzer.note_truncation(entry.cut_record);
   }
   if (!batch.error.empty()) recorder_->remark(batch.error);
 }
@@ -152,7 +160,7 @@ bool Stream::pump(std::chrono::milliseconds budget) {
   if (ended_ || (Clock::now() < rested_ && !pressing())) return false;
   bool changed = false;
   for (const auto deadline = Clock::now() + budget; Clock::now() < deadline;) {
-    const std::optional<Batch> batch = backlog_->take();
+    std::optional<Batch> batch = backlog_->take();
     if (!batch) break;
     if (!recorder_ && batch->entries.empty() && !batch->error.empty()) {
       error_ = batch->error;

@@ -36,7 +36,7 @@ class Stream {
   class Backlog;
 
   static void read(const Request& request, Backlog& backlog);
-  void analyse(const Batch& batch);
+  void analyse(Batch& batch);
 
   Request request_;
   std::uint64_t kept_messages_;

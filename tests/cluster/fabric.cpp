@@ -104,9 +104,8 @@ Summary analyze_files(const std::vector<std::string>& files, bool align) {
   const auto source = (align ? capture::open_aligned(options) : capture::open_files(files)).value();
   Sink nobody;
   Analyzer analyzer(nobody, options);
-  Frame frame;
-  for (auto step = source->next(frame); step != capture::Step::end; step = source->next(frame)) {
-    capture::apply(step, frame, *source, analyzer);
+  for (auto batch = source->next(); batch.step != capture::Step::end; batch = source->next()) {
+    capture::apply(batch, *source, analyzer);
   }
   analyzer.finish();
   return analyzer.summary();

@@ -70,6 +70,24 @@ def from_ring(_: str, path: Path) -> Iterator[bytes]:
     yield from [record((0, 0, 1, b"\xff\xff"))] * 2
 
 
+def from_file(_: str, path: Path) -> Iterator[bytes]:
+    """The start of a sample as it is, and as pcapng in either byte order, with a block of each kind."""
+    link, records = pcaps.read(path)
+    yield path.read_bytes()[:1024]
+    for order in "<>":
+        blocks = [
+            (0x0A0D0D0A, struct.pack(order + "IHHq", 0x1A2B3C4D, 1, 0, -1)),
+            (1, struct.pack(order + "HHIHHB3xHHq", link, 0, 64, 9, 1, 9, 14, 8, 5)),
+            *((kind, struct.pack(order + "5I", 0, *divmod(one.nanoseconds, 1 << 32), len(one.data[:64]), one.length) + one.data[:64])
+              for kind, one in zip((6, 6, 2), records)),
+            (3, struct.pack(order + "I", 100) + bytes(64)),
+            (5, struct.pack(order + "IQHHQ", 0, 0, 5, 8, 1)),
+            (0xBAD, bytes(4)),
+        ]
+        padded = [(kind, body + bytes(-len(body) % 4)) for kind, body in blocks]
+        yield b"".join(struct.pack(f"{order}II{len(body)}sI", kind, len(body) + 12, body, len(body) + 12) for kind, body in padded)
+
+
 SOURCES: dict[str, tuple[list[str], Callable[[str, Path], Iterator[bytes]]]] = {
     "unwrap": (["*/*.pcap"], from_capture),
     "tcp": (["mesh/*.pcap", "oob/*.pcap"], from_capture),
@@ -78,18 +96,25 @@ SOURCES: dict[str, tuple[list[str], Callable[[str, Path], Iterator[bytes]]]] = {
     "mesh": (["mesh/*.pcap"], from_capture),
     "oob": (["oob/*.pcap"], from_capture),
     "ring": (["scif/*.ring"], from_ring),
+    "file": (["rxd/any-*.pcap", "rxd/loss-*.pcap"], from_file),
 }
 
 
+def stretches(records: Iterator[bytes]) -> list[bytes]:
+    """Each starts in mid-stream but the first."""
+    inputs = [b"\0"]
+    for piece in records:
+        if len(inputs[-1]) + len(piece) > LONGEST_INPUT:
+            inputs.append(b"\4")
+        inputs[-1] += piece
+    return inputs
+
+
 def write(target: str, folder: Path) -> None:
-    """A long sample gives its first few stretches, each of which starts in mid-stream but the first."""
+    """A long sample gives its first few stretches."""
     patterns, convert = SOURCES[target]
     folder.mkdir(parents=True, exist_ok=True)
     for path in sorted(path for pattern in patterns for path in SAMPLES.glob(pattern)):
-        inputs = [b"\0"]
-        for piece in convert(target, path):
-            if len(inputs[-1]) + len(piece) > LONGEST_INPUT:
-                inputs.append(b"\4")
-            inputs[-1] += piece
+        inputs = list(convert(target, path)) if target == "file" else stretches(convert(target, path))
         for number, data in enumerate(inputs[:3]):
             (folder / f"{path.parent.name}-{path.stem}-{number}").write_bytes(data)

@@ -2,7 +2,13 @@
 
 #include <array>
 #include <map>
+#include <tuple>
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "capture/pcap_file.h"
+#include "capture/pcapng_file.h"
 #include "dissectors/core/model/cursor.h"
 #include "tests/fuzz/probing_sink.h"
 #include "tests/support/tcp_talk.h"
@@ -159,6 +165,27 @@ void ring(Bytes input) {
   });
 }
 
+/// The input is a whole file. It must read alike through a buffer that holds all of it and through one that
+/// holds a single record.
+void file(Bytes input) {
+  static const int descriptor = memfd_create("input", 0);
+  if (ftruncate(descriptor, 0) != 0 || pwrite(descriptor, input.data(), input.size(), 0) < 0) std::abort();
+  const std::string path = fmt::format("/proc/self/fd/{}", descriptor);
+  const auto read = [&](capture::ReadBudget budget) {
+    auto source = capture::open_pcap_file(path, 0, budget);
+    if (!source) source = capture::open_pcapng_file(path, 0, budget);
+    std::vector<std::tuple<PacketId, Time, LinkType, std::size_t, Buffer>> frames;
+    if (!source) return frames;
+    capture::for_each_frame(*source, [&](const Frame& frame) {
+      const Bytes bytes = frame.data.captured;
+      frames.emplace_back(frame.id, frame.time, frame.link, frame.data.length,
+                          Buffer(bytes.begin(), bytes.end()));
+    });
+    return frames;
+  };
+  if (read({}) != read({.bytes = 1})) std::abort();
+}
+
 }  // namespace
 
 Target find_target(std::string_view name) {
@@ -170,6 +197,7 @@ Target find_target(std::string_view name) {
       {"mesh", [](Bytes input) { streams(input, "tcp:7000=mesh"); }},
       {"oob", [](Bytes input) { streams(input, "tcp:7000=oob"); }},
       {"ring", ring},
+      {"file", file},
   };
   const auto found = targets.find(name);
   return found == targets.end() ? nullptr : found->second;

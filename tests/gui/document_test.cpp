@@ -34,9 +34,9 @@ struct Stored {
 std::vector<Stored> frames_of(const std::string& path) {
   const auto source = capture::open_files({path}).value();
   std::vector<Stored> frames;
-  for (Frame frame; source->next(frame) == capture::Step::frame;) {
+  capture::for_each_frame(*source, [&](const Frame& frame) {
     frames.push_back({frame.time, {frame.data.captured.begin(), frame.data.captured.end()}});
-  }
+  });
   return frames;
 }
 

@@ -34,17 +34,18 @@ struct RecordedFrame {
 std::vector<RecordedFrame> read_frames(const Recording& recording, int node) {
   constexpr std::size_t kEthernetHeader = 14;
   constexpr std::size_t kLastOfSourceMac = 11;
-  const auto source = capture::open_files({test::sample_path(recording.sample)}, "").value();
+  const auto source = capture::open_files({test::sample_path(recording.sample)}).value();
   const std::size_t wanted = recording.frames[node == 1 ? 0 : 1];
   std::vector<RecordedFrame> frames;
-  for (Frame frame; frames.size() < wanted && source->next(frame) == capture::Step::frame;) {
+  capture::for_each_frame(*source, [&](const Frame& frame) {
+    if (frames.size() == wanted) return;
     const Payload body = frame.data.from(kEthernetHeader);
     frames.push_back({frames.size() + 1,
                       frame.data.captured[kLastOfSourceMac],
                       body.captured.size(),
                       {body.captured.begin(), body.captured.end()}});
     frames.back().bytes.resize(body.length);
-  }
+  });
   return frames;
 }
 

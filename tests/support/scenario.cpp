@@ -33,13 +33,13 @@ void Scenario::feed(Bytes frame, FrameOptions options) {
 void Scenario::feed_sample(const std::string& name, std::size_t snap_length) {
   const auto source = capture::open_files({sample_path(name)});
   if (!source) throw std::runtime_error(source.error());
-  for (Frame frame; (*source)->next(frame) == capture::Step::frame;) {
+  capture::for_each_frame(**source, [&](Frame frame) {
     const Bytes cut = frame.data.first(snap_length).captured;
     const Buffer kept(cut.begin(), cut.end());
     frame.data.captured = kept;
     now_ = frame.time;
     analyzer_.feed(frame);
-  }
+  });
 }
 
 void Scenario::wait(Duration duration) { analyzer_.tick(now_ += duration); }

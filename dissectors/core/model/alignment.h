@@ -37,10 +37,10 @@ struct Alignment {
   };
   /// A flow that was captured at both ends.
   struct Path {
-    FlowId flow = 0;
+    FlowId flow = 0;  ///< 0 if a full table left it untracked
+    const Protocol* protocol = nullptr;
     Party src;
     Party dst;
-    std::uint64_t sent = 0;
     std::uint64_t lost = 0;       ///< left `src` and never reached the host of `dst`
     std::uint64_t not_taken = 0;  ///< times that the protocol showed loss though everything had arrived
     std::uint64_t uncertain = 0;  ///< not seen arriving, where the capture itself may be at fault

@@ -100,20 +100,20 @@ void add_alignment_tables(Summary& summary) {
   Value::List lost;
   Value::List not_taken;
   Value::List uncertain;
-  for (const Alignment::Path* path : shown_paths(summary)) {
+  for (const Alignment::Path& path : summary.capture.alignment->paths) {
     const auto add = [&](Value::List& list, std::uint64_t packets, PacketId first, std::string where) {
       if (packets == 0) return;
-      Value::Object row{{"src", path->src.name}, {"dst", path->dst.name}, {"packets", packets}};
+      Value::Object row{{"src", path.src.name}, {"dst", path.dst.name}, {"packets", packets}};
       if (first) {
         where += fmt::format(" (first: packet {} of {})", first.record(), capture.files[first.file()]);
         row.insert(row.end(), {{"first_packet", first.record()}, {"file", capture.files[first.file()]}});
       }
       list.emplace_back(std::move(row));
-      table.rows.push_back({path->src.name, path->dst.name, packets, std::move(where)});
+      table.rows.push_back({path.src.name, path.dst.name, packets, std::move(where)});
     };
-    add(lost, path->lost, path->first_lost, "on the way");
-    add(not_taken, path->not_taken, path->first_not_taken, "inside the receiver");
-    add(uncertain, path->uncertain, {}, "on the way, or only from a capture");
+    add(lost, path.lost, path.first_lost, "on the way");
+    add(not_taken, path.not_taken, path.first_not_taken, "inside the receiver");
+    add(uncertain, path.uncertain, {}, "on the way, or only from a capture");
   }
   add_table(summary, std::move(table));
 
@@ -138,17 +138,6 @@ void add_alignment_tables(Summary& summary) {
 }
 
 }  // namespace
-
-std::vector<const Alignment::Path*> shown_paths(const Summary& summary) {
-  std::vector<const Alignment::Path*> paths;
-  if (!summary.capture.alignment) return paths;
-  std::set<FlowId> shown;
-  for (const FlowSummary& flow : summary.flows) shown.insert({flow.id, flow.reverse});
-  for (const Alignment::Path& path : summary.capture.alignment->paths) {
-    if (shown.contains(path.flow)) paths.push_back(&path);
-  }
-  return paths;
-}
 
 std::string chain_text(const Root& root) {
   constexpr std::size_t kLongest = 5;

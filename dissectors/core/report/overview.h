@@ -7,8 +7,6 @@ namespace fabscope {
 /// Fills in the summary's own `facts` and `tables`: its roots, its outliers and its alignment.
 void add_overview(Summary& summary);
 
-/// The alignment's paths whose flows the summary shows.
-std::vector<const Alignment::Path*> shown_paths(const Summary& summary);
 /// "A > B > C", with the middle of a long one left out.
 std::string chain_text(const Root& root);
 /// Why a file's clock is not known; empty if it is.

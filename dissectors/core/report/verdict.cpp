@@ -143,9 +143,9 @@ void conclude_fault(Summary& summary, const Finding& worst) {
 void add_alignment(Summary& summary) {
   std::map<std::pair<std::string_view, std::string_view>, std::uint64_t> lost;
   const Alignment::Path* refused = nullptr;
-  for (const Alignment::Path* path : shown_paths(summary)) {
-    if (path->lost > 0) lost[{path->src.host, path->dst.host}] += path->lost;
-    if (path->not_taken > (refused != nullptr ? refused->not_taken : 0)) refused = path;
+  for (const Alignment::Path& path : summary.capture.alignment->paths) {
+    if (path.lost > 0) lost[{path.src.host, path.dst.host}] += path.lost;
+    if (path.not_taken > (refused != nullptr ? refused->not_taken : 0)) refused = &path;
   }
   if (!lost.empty()) {
     const auto& [hosts, packets] =

@@ -58,9 +58,9 @@ struct Stamped {
 std::vector<Stamped> frames_of(const std::string& name) {
   const auto source = capture::open_files({test::sample_path("oob/" + name + ".pcap")}).value();
   std::vector<Stamped> frames;
-  for (Frame frame; source->next(frame) == capture::Step::frame;) {
+  capture::for_each_frame(*source, [&](const Frame& frame) {
     frames.push_back({frame.time, {frame.data.captured.begin(), frame.data.captured.end()}});
-  }
+  });
   return frames;
 }
 

@@ -7,15 +7,15 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "capture/align/survey.h"
+#include "capture/align/comparison.h"
 #include "dissectors/core/model/alignment.h"
 
 namespace fabscope::capture {
 
 /// Where and when each file was taken: its clock, its hosts, and the time that it covers.
-class Sites {
+class CapturePoints {
  public:
-  explicit Sites(const std::vector<Survey>& surveys);
+  explicit CapturePoints(const std::vector<Survey>& surveys);
 
   const std::vector<Alignment::File>& files() const { return files_; }
   std::vector<Skew> skews() const;
@@ -29,16 +29,19 @@ class Sites {
   Time end_at(const std::string& host) const;
 
  private:
-  struct Link;
+  /// A file that was taken at a host.
+  struct Recording {
+    std::size_t file;
+    Time latest_end;  ///< of this and of those that begin before it
+  };
 
-  std::vector<Link> compare(const std::vector<Survey>& surveys);
-  void chain_clocks(const std::vector<Link>& links, const std::vector<Survey>& surveys);
-  void place_hosts(const std::vector<Link>& links, const std::vector<Survey>& surveys);
+  void chain_clocks(const std::vector<Comparison>& comparisons, const std::vector<Survey>& surveys);
+  void place_hosts(const std::vector<Comparison>& comparisons, const std::vector<Survey>& surveys);
 
   std::vector<Alignment::File> files_;
   std::vector<std::pair<Time, Time>> spans_;  // on the corrected clock
   std::map<std::string, Time> ends_by_host_;
-  absl::flat_hash_map<Endpoint, std::vector<std::size_t>> files_of_host_;
+  absl::flat_hash_map<Endpoint, std::vector<Recording>> recordings_;  // by host, in order of their start
 };
 
 }  // namespace fabscope::capture
