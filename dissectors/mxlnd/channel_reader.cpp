@@ -46,8 +46,8 @@ void LndChannelReader::on_message(Side sender, const mxoe::MxMessage& delivery) 
   pair_->on_message(sender ^ flip_, message, delivery, misaddressed);
 }
 
-void LndChannelReader::on_missed(std::uint64_t count) {
-  if (PeerPair* pair = active()) pair->on_missed(count);
+void LndChannelReader::on_missed(Side sender, std::uint64_t count) {
+  if (PeerPair* pair = active()) pair->on_missed(sender ^ flip_, count);
 }
 
 void LndChannelReader::on_missed_data(Side sender, std::uint64_t match) {
@@ -67,13 +67,17 @@ bool LndChannelReader::on_connect(Side sender, const mxoe::Packet& connect, Pack
   const std::optional<std::uint32_t> key = std::exchange(connect_keys_[other(sender)], {});
   refusal_.reset();
   timer_.cancel();
+  if (const auto requester = std::exchange(reported_refusal_, {}); requester && connect.status == 0) {
+    state_.out.downgrade(finding.wrong_endpoint, subject_of(*requester),
+                         Severity::warning);  // it started late
+  }
   if (connect.status == mxoe::kWrongKey && key == kMagic) {
     raise_wrong_endpoint(other(sender), packet, "another application has it");
   }
   return connect.status != 0 || key.value_or(kMagic) == kMagic;
 }
 
-void LndChannelReader::on_nack(Side refuser, mxoe::Nack reason, PacketRef packet) {
+bool LndChannelReader::on_nack(Side refuser, mxoe::Nack reason, PacketRef packet) {
   const Side requester = other(refuser);
   if (std::exchange(connect_keys_[requester], {}) == kMagic) {
     if (reason == mxoe::Nack::bad_endpoint) {
@@ -83,18 +87,23 @@ void LndChannelReader::on_nack(Side refuser, mxoe::Nack reason, PacketRef packet
       timer_.arm(packet.time + mxoe::kStartUpTimeout);
     }
   }
-  if (PeerPair* pair = active()) pair->on_nack(refuser ^ flip_, reason, packet);
+  PeerPair* pair = active();
+  return pair != nullptr && pair->on_nack(refuser ^ flip_, reason, packet);
 }
 
 void LndChannelReader::report_refusal() {
   if (const auto refusal = std::exchange(refusal_, {})) {
     raise_wrong_endpoint(refusal->requester, refusal->since, "nobody has it open");
+    reported_refusal_ = refusal->requester;
   }
 }
 
+Subject LndChannelReader::subject_of(Side requester) const {
+  return {Party::of(channel_.endpoint(requester)), Party::of(channel_.endpoint(other(requester)))};
+}
+
 void LndChannelReader::raise_wrong_endpoint(Side requester, PacketRef packet, std::string_view why) {
-  const Subject subject(Party::of(channel_.endpoint(requester)),
-                        Party::of(channel_.endpoint(other(requester))));
+  const Subject subject = subject_of(requester);
   state_.out.raise(finding.wrong_endpoint, subject, packet, [&] {
     return fmt::format("MXLND at {} finds no MXLND at {}: {} (packet {})", subject.src().name,
                        subject.dst().name, why, packet.id.record());

@@ -15,11 +15,11 @@ class LndChannelReader final : public mxoe::MxChannelReader {
 
   bool needs_bytes(std::uint64_t match) const override;
   void on_message(Side sender, const mxoe::MxMessage& delivery) override;
-  void on_missed(std::uint64_t count) override;
+  void on_missed(Side sender, std::uint64_t count) override;
   void on_missed_data(Side sender, std::uint64_t match) override;
   void on_acknowledged(Side sender) override;
   bool on_connect(Side sender, const mxoe::Packet& connect, PacketRef packet) override;
-  void on_nack(Side refuser, mxoe::Nack reason, PacketRef packet) override;
+  bool on_nack(Side refuser, mxoe::Nack reason, PacketRef packet) override;
   void on_reset() override;
   bool waiting() const override { return pair_ != nullptr && pair_->waiting(); }
   void finish() override;
@@ -37,6 +37,7 @@ class LndChannelReader final : public mxoe::MxChannelReader {
   void bind(PeerPair& pair, Side flip);
   void raise_wrong_endpoint(Side requester, PacketRef packet, std::string_view why);
   void report_refusal();
+  Subject subject_of(Side requester) const;
 
   TrackerState& state_;
   PeerTable& peers_;
@@ -47,6 +48,7 @@ class LndChannelReader final : public mxoe::MxChannelReader {
   bool nids_known_ = false;                                   // nids_ are those of the current sessions
   std::array<std::optional<std::uint32_t>, 2> connect_keys_;  // the key of each side's unanswered CONNECT
   std::optional<Refusal> refusal_;
+  std::optional<Side> reported_refusal_;  // the requester
   Timer timer_;
 };
 

@@ -22,8 +22,8 @@ void Credits::open(std::uint32_t depth, std::uint16_t version) {
   start(depth, version);
 }
 
-void Credits::join(std::uint16_t version) {
-  const std::uint32_t depth = context_.state.assumed_depth;
+void Credits::join(std::uint16_t version, std::optional<std::uint32_t> known_depth) {
+  const std::uint32_t depth = known_depth.value_or(context_.state.assumed_depth);
   // Before version 3 the threshold does not depend on the depth.
   watch_.join(depth != 0 ? std::optional(depth) : std::nullopt,
               depth != 0 || version < 3 ? std::optional(high_water(version, depth)) : std::nullopt);
@@ -38,6 +38,14 @@ void Credits::close() {
 void Credits::miss(std::uint64_t count) {
   watch_.miss(count);
   end_waits();
+}
+
+void Credits::miss_spend(Side sender) {
+  watch_.miss_spend(sender);
+  // If it was a BYE nobody waits, and only the next message shows that it was not. Version 1 has no BYE.
+  if (version_ > 1) return close();
+  if (!depth_too_small_) return;
+  for (const Side side : kSides) check_small_depth(side);
 }
 
 void Credits::end_waits() {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "dissectors/core/track/credit_watch.h"
 #include "dissectors/mxlnd/transfers.h"
@@ -15,9 +16,11 @@ class Credits final : private CreditWatch::Owner {
 
   void open(std::uint32_t depth, std::uint16_t version);
   /// A connection whose handshake was not captured.
-  void join(std::uint16_t version);
+  void join(std::uint16_t version, std::optional<std::uint32_t> known_depth);
   void close();
   void miss(std::uint64_t count);
+  /// See CreditWatch::miss_spend. The message may also have been a BYE.
+  void miss_spend(Side sender);
   void post(Side sender, const Packet& message, const ChannelMessage& delivery) {
     watch_.post(sender, static_cast<std::uint8_t>(message.match.type), message.credits, delivery);
     if (depth_too_small_) [[unlikely]] {

@@ -29,7 +29,8 @@ struct Findings : FindingCatalog<protocol> {
        "Keep the capture and both nodes' logs, then reload the driver on both: their counters disagree."});
   const FindingKind& parameter_mismatch =
       add({"mxlnd.parameter_mismatch", error, "Connection parameters differ",
-           "The queue depth or the eager size differs between CONN_REQ and CONN_ACK, so both sides close.",
+           "The queue depth or the eager size differs between CONN_REQ and CONN_ACK, so both sides close. It "
+           "is only a warning if the capture holds one of the two, and then a BYE.",
            "Give all nodes the same credits (version 3: peercredits). Before version 3 they also need the "
            "same page size."});
   const FindingKind& version_mismatch =
@@ -78,8 +79,8 @@ struct Findings : FindingCatalog<protocol> {
       add({"mxlnd.transfer_refused", warning, "Transfer refused",
            "A GET or PUT matched no buffer. A GET is refused; for a PUT the driver trips an assertion and "
            "stops, which is an error.",
-           "The buffer was withdrawn, usually as an RPC timed out or a client was evicted. Look at Lustre's "
-           "timeouts and the server's load."});
+           "The buffer was never posted on that portal, or was withdrawn as an RPC timed out or a client was "
+           "evicted. Look at Lustre's timeouts and the load of the node that refused."});
   const FindingKind& transfer_stalled =
       add({"mxlnd.transfer_stalled", warning, "Transfer stalled",
            "A PUT_ACK, PUT_DATA or GET_DATA is overdue. After 20 s the driver closes the connection.",

@@ -6,6 +6,15 @@
 
 namespace fabscope::mxlnd {
 
+namespace {
+
+constexpr const char* kIgnoredRequest =
+    "The peer's MX runs, so the network is sound. Its driver drops a CONN_REQ with another version, a wrong "
+    "NID or a checksum that it computes differently, or it may be stuck. Its kernel log tells which; compare "
+    "the Lustre release, lctl list_nids and kmxlnd's cksum parameter on both nodes.";
+
+}  // namespace
+
 Handshake::Handshake(PeerContext& context)
     : context_(context),
       timer_(context.state.out.timers(), [this](Time now) { note_unanswered(now, false); }) {}
@@ -36,6 +45,7 @@ Handshake::Effect Handshake::on_state_change(Side sender, const Packet& message,
 void Handshake::on_request(Side sender, const Packet& message, PacketRef packet) {
   std::optional<Request>& request = peers_[sender].request;
   simultaneous_open_ = false;
+  note_half(sender, message, packet);
   if (request) {
     request->message = message;
   } else {
@@ -46,7 +56,9 @@ void Handshake::on_request(Side sender, const Packet& message, PacketRef packet)
 Handshake::Effect Handshake::on_answer(Side sender, const Packet& message, PacketRef packet) {
   Peer& requester = peers_[other(sender)];
   const std::optional<Request> request = std::exchange(requester.request, {});
-  context_.state.out.end_wait(requester.wait);
+  // Whatever the silence suggested, the peer does take this CONN_REQ.
+  context_.state.out.downgrade(requester.wait, finding.connect_unanswered, context_.flow(other(sender)));
+  half_.reset();
   if (request) {
     context_.state.readings.add(field.request, request->packet.id);
     if (!agree(sender, request->message, message, packet)) return Effect::closes;
@@ -59,6 +71,7 @@ Handshake::Effect Handshake::on_answer(Side sender, const Packet& message, Packe
   if (std::exchange(simultaneous_open_, false)) return Effect::none;
   simultaneous_open_ = peers_[sender].request.has_value();
   count_connection(other(sender), packet);
+  if (!request) note_half(sender, message, packet);
   return message.captured == Captured::all ? Effect::opens : Effect::joins;
 }
 
@@ -103,6 +116,7 @@ void Handshake::end_loop() {
 Handshake::Effect Handshake::on_traffic(Side sender, const Packet& message, PacketRef packet) {
   Peer& own = peers_[sender];
   Peer& peer = peers_[other(sender)];
+  half_.reset();
   const bool same = message.src_stamp == own.incarnation && message.dst_stamp == peer.incarnation;
   // Incarnations are start times, so if no handshake was captured the later one is current.
   const bool older = message.src_stamp < own.incarnation || message.dst_stamp < peer.incarnation;
@@ -182,9 +196,43 @@ void Handshake::on_refusal(Side sender, std::uint8_t error, PacketRef packet) {
   drop_requests();
 }
 
-void Handshake::on_bye(Side sender) {
+void Handshake::note_half(Side sender, const Packet& message, PacketRef packet) {
+  half_.reset();
+  if (message.captured != Captured::all) return;
+  const bool answer = message.match.type == Type::conn_ack;
+  half_ = {packet, sender,   answer ? sender : other(sender), message.queue_depth, message.eager_size,
+           answer, messages_};
+}
+
+void Handshake::on_missed(Side sender, std::uint64_t count) {
+  if (half_ && !half_->answered && sender == half_->responder && count == 1) {
+    half_->answered = true;
+  } else {
+    half_.reset();
+  }
+  drop_requests();
+  on_gap();
+}
+
+void Handshake::on_bye(Side sender, PacketRef packet) {
+  constexpr Duration kAtOnce = 1s;
   peers_[sender].sent_bye = true;
   drop_requests();
+  // A node connects only when it has something to send, so a BYE straight after the CONN_ACK is a refusal.
+  const std::optional<HalfHandshake> half = std::exchange(half_, {});
+  if (!half || !half->answered || sender != half->responder || half->messages != messages_ ||
+      packet.time - half->packet.time >= kAtOnce || !context_.status(other(sender)).captured) {
+    return;
+  }
+  const auto evidence = [&] {
+    return fmt::format(
+        "{} closed its connection with {} straight after the handshake (packet {}), as it does when their "
+        "parameters differ; {} has queue depth {} and eager size {}, and the capture lacks the other's",
+        context_.name(sender), context_.name(other(sender)), packet.id.record(), context_.name(half->sender),
+        half->queue_depth, half->eager_size);
+  };
+  context_.state.out.raise(finding.parameter_mismatch, context_.flow(other(sender)), packet, evidence,
+                           Severity::warning);
 }
 
 void Handshake::drop_requests() {
@@ -196,6 +244,7 @@ void Handshake::drop_requests() {
 
 void Handshake::on_reset() {
   running_ = handshake_seen_ = false;
+  half_.reset();
   drop_requests();
 }
 
@@ -249,14 +298,29 @@ void Handshake::note_unanswered(Time now, bool final) {
       timer_.arm(due);
       continue;
     }
-    context_.state.out.wait(peer.wait, diagnosis.cause, context_.flow(side),
-                            {context_.party(side), context_.party(other(side)), "to answer its CONN_REQ",
-                             "acknowledged by MX; " + diagnosis.why, peer.request->packet},
-                            diagnosis.certain ? Severity::error : Severity::warning);
+    context_.state.out.wait(
+        peer.wait, diagnosis.cause, context_.flow(side),
+        {context_.party(side), context_.party(other(side)), "to answer its CONN_REQ",
+         "acknowledged by MX; " + diagnosis.why, peer.request->packet,
+         diagnosis.certain || &diagnosis.cause == &finding.connect_unanswered ? "" : kIgnoredRequest},
+        diagnosis.certain ? Severity::error : Severity::warning);
   }
 }
 
 void Handshake::finish() { note_unanswered(context_.state.out.now(), true); }
+
+std::string Handshake::unanswered_text() const {
+  for (const Side side : kSides) {
+    const std::optional<Request>& request = peers_[side].request;
+    if (!request || !request->acknowledged) continue;
+    const Diagnosis diagnosis = diagnose(*request);
+    const bool particular = diagnosis.certain || &diagnosis.cause == &finding.checksum_convention;
+    return fmt::format("{} has not yet answered the CONN_REQ of {} (packet {}{})", context_.name(other(side)),
+                       context_.name(side), request->packet.id.record(),
+                       particular ? "; " + diagnosis.why : "");
+  }
+  return {};
+}
 
 void Handshake::report(Report& report) const {
   for (const Side side : kSides) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <optional>
+#include <string>
 
 #include "dissectors/mxlnd/context.h"
 
@@ -33,7 +34,8 @@ class Handshake {
     return on_state_change(sender, message, packet);
   }
   void on_refusal(Side sender, std::uint8_t error, PacketRef packet);
-  void on_bye(Side sender);
+  void on_bye(Side sender, PacketRef packet);
+  void on_missed(Side sender, std::uint64_t count);
   void on_acknowledged(Side sender);
   /// `side` began the MX CONNECT that comes before its CONN_ACK.
   void on_reverse_connect(Side side);
@@ -45,6 +47,9 @@ class Handshake {
   void finish();
 
   void report(Report& report) const;
+  /// A CONN_REQ that MX has acknowledged and that is not answered yet, as a clause; empty if there is none.
+  std::string unanswered_text() const;
+  bool in_progress() const { return peers_[0].request || peers_[1].request; }
   bool waiting() const { return peers_[0].wait != 0 || peers_[1].wait != 0; }
   std::uint64_t connections() const { return connections_; }
 
@@ -72,6 +77,16 @@ class Handshake {
     std::string why;
     bool certain;
   };
+  /// A handshake of which the capture holds one message only, so that the parameters cannot be compared.
+  struct HalfHandshake {
+    PacketRef packet;
+    Side sender;
+    Side responder;
+    std::uint32_t queue_depth;
+    std::uint32_t eager_size;
+    bool answered;
+    std::uint64_t messages;  // the value of messages_ then
+  };
 
   Effect on_state_change(Side sender, const Packet& message, PacketRef packet);
   void on_request(Side sender, const Packet& message, PacketRef packet);
@@ -81,6 +96,7 @@ class Handshake {
   void learn_incarnation(Side side, std::uint64_t stamp, PacketRef packet);
   void learn_convention(Side sender, const Packet& message, PacketRef packet);
   void raise_versions(Side sender, std::uint16_t own, std::uint16_t peers, PacketRef packet);
+  void note_half(Side sender, const Packet& message, PacketRef packet);
   void count_connection(Side requester, PacketRef packet);
   void end_loop();
   Diagnosis diagnose(const Request& request) const;
@@ -88,6 +104,7 @@ class Handshake {
 
   PeerContext& context_;
   std::array<Peer, 2> peers_;
+  std::optional<HalfHandshake> half_;
   bool running_ = false;            // messages of a connection have been seen or are expected
   bool handshake_seen_ = false;     // its handshake was seen, and nothing was missed since
   bool simultaneous_open_ = false;  // both sides asked at once, and one answer is still to come

@@ -71,7 +71,7 @@ bool PeerPair::admit(Side sender, const Packet& message, const mxoe::MxMessage& 
   if (!message.match.has_header()) return true;
   if (message.captured == Captured::nothing ||
       (message.captured == Captured::credits && is_handshake(message.match.type))) {
-    on_missed(1);
+    on_missed(sender, 1);
     return false;
   }
 
@@ -92,7 +92,7 @@ bool PeerPair::admit(Side sender, const Packet& message, const mxoe::MxMessage& 
       return true;
     case Effect::joins:
       forget_requests();
-      credits_.join(message.version);
+      credits_.join(message.version, known_depth(sender, message));
       break;
     case Effect::belongs: break;
   }
@@ -116,7 +116,7 @@ void PeerPair::follow(Side sender, const Packet& message, PacketRef packet, Enve
       transfers_[sender].on_put_data(message, packet, envelope);
       return credits_.recheck(sender);
     case Type::get_data: transfers_[peer].on_get_data(message, packet); return credits_.recheck(peer);
-    case Type::bye: handshake_.on_bye(sender); return close();
+    case Type::bye: handshake_.on_bye(sender, packet); return close();
     case Type::conn_ack:
       if (!message.match.has_header()) handshake_.on_refusal(sender, message.match.error, packet);
       return;
@@ -144,28 +144,53 @@ void PeerPair::close() {
   forget_requests();
 }
 
-void PeerPair::on_missed(std::uint64_t count) {
+bool PeerPair::must_spend(Side sender) const {
+  const ChannelStatus peer = context_.status(other(sender));
+  return transfers_[0].empty() && transfers_[1].empty() && !handshake_.in_progress() && !peer.behind_hole &&
+         peer.open_bulk_transfers == 0 && context_.status(sender).open_bulk_transfers == 0;
+}
+
+std::optional<std::uint32_t> PeerPair::known_depth(Side sender, const Packet& message) const {
+  for (const Side side : kSides) {
+    const NodeTable::Node* node = context_.state.nodes.find(context_.endpoint(side));
+    const std::uint64_t incarnation = side == sender ? message.src_stamp : message.dst_stamp;
+    if (node != nullptr && node->depth && node->incarnation == incarnation) return node->depth;
+  }
+  return std::nullopt;
+}
+
+void PeerPair::on_missed(Side sender, std::uint64_t count) {
+  if (count == 1 && credits_.watch().ledger().exact() && must_spend(sender)) {
+    credits_.miss_spend(sender);
+  } else {
+    credits_.miss(count);
+  }
   // A missed message may have been the answer to any open request.
   forget_requests();
-  handshake_.drop_requests();
-  handshake_.on_gap();
-  credits_.miss(count);
+  handshake_.on_missed(sender, count);
 }
 
 void PeerPair::on_missed_data(Side sender, Match match) {
-  if (!is_bulk(match.type)) return on_missed(1);
+  if (!is_bulk(match.type)) return on_missed(sender, 1);
   transfers_[match.type == Type::put_data ? sender : other(sender)].on_missed_data(match);
 }
 
-void PeerPair::on_nack(Side refuser, mxoe::Nack reason, PacketRef packet) {
-  if (reason == mxoe::Nack::endpoint_closed) transfers_[other(refuser)].on_peer_gone(packet);
+bool PeerPair::on_nack(Side refuser, mxoe::Nack reason, PacketRef packet) {
+  const bool crashed =
+      reason == mxoe::Nack::endpoint_closed && transfers_[other(refuser)].on_peer_gone(packet);
   handshake_.drop_requests();
   close();
+  return crashed;
 }
 
 void PeerPair::on_reset() {
   handshake_.on_reset();
   close();
+}
+
+std::string PeerPair::blocked_text() const {
+  const std::string text = credits_.watch().blocked_text();
+  return text.empty() ? handshake_.unanswered_text() : text;
 }
 
 bool PeerPair::waiting() const {

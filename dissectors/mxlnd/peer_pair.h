@@ -27,19 +27,20 @@ class PeerPair {
 
   /// A `misaddressed` message came over their channel but names other NIDs.
   void on_message(Side sender, const Packet& message, const mxoe::MxMessage& delivery, bool misaddressed);
-  void on_missed(std::uint64_t count);
+  void on_missed(Side sender, std::uint64_t count);
   void on_missed_data(Side sender, Match match);
   void on_acknowledged(Side sender) {
     handshake_.on_acknowledged(sender);
     credits_.recheck(sender);
   }
   void on_reverse_connect(Side side) { handshake_.on_reverse_connect(side); }
-  void on_nack(Side refuser, mxoe::Nack reason, PacketRef packet);
+  /// Returns whether the NACK shows that the refuser has crashed.
+  bool on_nack(Side refuser, mxoe::Nack reason, PacketRef packet);
   void on_reset();
   void finish() { handshake_.finish(); }
 
-  /// Who is out of credits at present, as a clause; empty if nobody is.
-  std::string blocked_text() const { return credits_.watch().blocked_text(); }
+  /// Who is out of credits or awaits a CONN_ACK at present, as a clause; empty if nobody does.
+  std::string blocked_text() const;
   bool waiting() const;
   EvictionRank eviction_rank() const;
   void retire();
@@ -52,6 +53,10 @@ class PeerPair {
   bool admit(Side sender, const Packet& message, const mxoe::MxMessage& delivery, bool misaddressed);
   void follow(Side sender, const Packet& message, PacketRef packet, Envelope& envelope);
   void deliver_to_lnet(Side sender, const Packet& message, PacketRef packet);
+  /// Whether any message that `sender` could send now, but a BYE, takes a credit.
+  bool must_spend(Side sender) const;
+  /// Both peers have the same depth, so either one's handshake with any node shows it.
+  std::optional<std::uint32_t> known_depth(Side sender, const Packet& message) const;
   void forget_requests();
   void close();
 

@@ -101,19 +101,23 @@ void Transfers::refuse(const std::optional<Table::Request>& request, const Packe
   });
 }
 
-void Transfers::on_peer_gone(PacketRef packet) {
+bool Transfers::on_peer_gone(PacketRef packet) {
   for (const Table::Request* request : requested_.in_order()) {
     if (request->details.type != Type::put_req) continue;
     const auto evidence = [&] {
-      return fmt::format(
-          "{} stopped after a PUT_REQ from {} (packet {}, {}), as its driver does when a PUT "
-          "matches no buffer; packet {} finds its endpoint closed",
-          context_.name(other(side_)), context_.name(side_), request->packet.id.record(),
-          request->details.text(), packet.id.record());
+      return Evidence(
+          fmt::format("{} stopped after a PUT_REQ from {} (packet {}, {}), as its driver does when a PUT "
+                      "matches no buffer; packet {} finds its endpoint closed",
+                      context_.name(other(side_)), context_.name(side_), request->packet.id.record(),
+                      request->details.text(), packet.id.record()),
+          "Look for a failed assertion in that node's kernel log; its driver must then be loaded again. The "
+          "PUT's buffer was never posted, or was withdrawn as an RPC timed out or a client was evicted.");
     };
-    return context_.state.out.raise(finding.transfer_refused, context_.flow(side_), request->packet, evidence,
-                                    Severity::error);
+    context_.state.out.raise(finding.transfer_refused, context_.flow(side_), request->packet, evidence,
+                             Severity::error);
+    return true;
   }
+  return false;
 }
 
 void Transfers::check(Time now) {

@@ -22,12 +22,13 @@ class Transfers {
 
   /// MX finished a transfer of which the capture lacks data.
   void on_missed_data(Match match);
-  /// The peer's endpoint turned out to be closed.
-  void on_peer_gone(PacketRef packet);
+  /// The peer's endpoint turned out to be closed. Returns whether a PUT_REQ explains that.
+  bool on_peer_gone(PacketRef packet);
   void forget();
 
   /// Transfers that are moving data. Each ties up one of the initiator's credits.
   std::size_t in_progress() const;
+  bool empty() const { return requested_.empty() && granted_.empty(); }
   bool waiting() const { return request_wait_ != 0 || data_wait_ != 0; }
   void report(Report& report) const;
 

@@ -24,7 +24,8 @@ class MxChannelReader : public ChannelReader<MxMessage> {
   virtual void on_missed_data(Side sender, std::uint64_t match) = 0;
   /// Returns false if the endpoints now belong to another application; retire() follows.
   virtual bool on_connect(Side sender, const Packet& connect, PacketRef packet) = 0;
-  virtual void on_nack(Side refuser, Nack reason, PacketRef packet) = 0;
+  /// Returns true if the NACK shows that the refuser has failed, and has not just ended its job.
+  virtual bool on_nack(Side refuser, Nack reason, PacketRef packet) = 0;
 };
 
 class ChannelSubscriber {

@@ -48,7 +48,7 @@ const ConnectState::Request* ConnectState::on_reply(const Packet& reply, PacketR
     request_->answered = true;
     state.readings.add(field.request, request_->first.id);
   }
-  end_wait();
+  on_answered();
   refusal_.reset();
   refusals_ = 0;
   if (reply.status == kWrongKey) {
@@ -65,7 +65,7 @@ void ConnectState::on_nack(const Packet& nack, PacketRef packet, bool job_ending
   const bool of_connect = connecting() && nack.type == Type::nack_lib && nack.seq == 0;
   if (of_connect) {
     request_->answered = true;
-    end_wait();
+    on_answered();
   }
   if (nack.nack == Nack::bad_session) {
     return context_.state.out.raise(finding.peer_restart, context_.flow, packet, [&] {
@@ -81,6 +81,12 @@ void ConnectState::on_nack(const Packet& nack, PacketRef packet, bool job_ending
   const bool normal =
       nack.nack == Nack::endpoint_closed && (of_connect || (job_ending && ++refusals_ <= kRefusalsAtJobEnd));
   raise_not_running(nack.nack, packet, normal ? Severity::note : Severity::warning);
+}
+
+void ConnectState::on_answered() {
+  Publisher& out = context_.state.out;
+  out.end_wait(wait_);
+  out.downgrade(finding.connect_unanswered, context_.flow, Severity::warning);
 }
 
 void ConnectState::raise_not_running(Nack reason, PacketRef packet, Severity severity) {

@@ -42,6 +42,8 @@ class ConnectState {
   };
 
   void on_timer(Time now);
+  /// The peer was late and not dead, even if this side had stopped resending.
+  void on_answered();
   void report_refusal();
   void raise_not_running(Nack reason, PacketRef packet, Severity severity);
 

@@ -106,7 +106,10 @@ void Conversation::on_connect(Side sender, const Input& input, Marks& marks) {
   if (!packet.is_reply) {
     marks.resend = connects_[sender].on_request(packet, ref);
     learn_session(sender, packet.session, input, true);
-    if (!marks.resend) directions_[peer].on_start_announced(packet.ack, ref);
+    if (!marks.resend) {
+      directions_[peer].on_start_announced(packet.ack, ref);
+      directions_[sender].on_connect_request();
+    }
     if (!reader_) offer(packet);
   } else {
     if (!is_current(peer, packet.session, input)) return;
@@ -132,7 +135,7 @@ void Conversation::on_nack(Side sender, const Input& input) {
   } else if (packet.nack != Nack::bad_session || directions_[refused].sent(packet.seq)) {
     // Any other BAD_SESSION refuses a late packet for an old session, and leaves the current one alone.
     job_ending = directions_[refused].on_refused(packet.seq);
-    if (reader_) reader_->on_nack(sender, packet.nack, ref);
+    if (reader_ && reader_->on_nack(sender, packet.nack, ref)) job_ending = false;
   }
   connects_[refused].on_nack(packet, ref, job_ending);
 }

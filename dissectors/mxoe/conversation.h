@@ -28,6 +28,7 @@ class Conversation final : public Channel {
 
   Side side_of(const Endpoint& src) const { return src == endpoint(0) ? 0 : 1; }
   void on_frame(Side sender, const Input& input);
+  Direction& direction(Side sender) { return directions_[sender]; }
   /// Whether `owner` has announced a message in that window.
   bool announced(Side owner, Window window) { return directions_[owner].rendezvous().announced(window); }
 

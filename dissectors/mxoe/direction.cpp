@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "dissectors/core/model/capture_protocol.h"
+#include "dissectors/mxoe/conversation.h"
 #include "dissectors/mxoe/fields.h"
 
 namespace fabscope::mxoe {
@@ -16,6 +17,15 @@ std::uint32_t longest_frame(const Packet& packet) {
   const bool last = packet.fragment > 0 && packet.length / (packet.fragment + 1U) > own;
   return kMediumHeaders + (last ? std::min((packet.length - own) / packet.fragment, 0xffffU) : own);
 }
+
+/// A packet is resent after 0.5 s. One that is not, and seems unacknowledged for longer than this, was
+/// acknowledged by a LIBACK that the capture missed.
+constexpr Duration kMaxAckDelay = 750ms;
+
+constexpr std::uint64_t kFirstNumber = 1;
+
+/// Whether one lost or reordered packet cannot explain the difference between `number` and the first.
+bool is_far_from_first(std::uint16_t number) { return Numbers::wrap(number) > kFirstNumber + 1; }
 
 }  // namespace
 
@@ -35,9 +45,9 @@ std::uint16_t Direction::number_of(std::int64_t position) const {
 void Direction::start(std::uint16_t number, bool known) {
   acked_ = static_cast<std::int64_t>(Numbers::wrap(number));
   acked_by_ = context_.state.out.packet();
+  acknowledged_at_ = acked_by_.time;
   reorder_.start(acked_, known);
   sent_.clear();
-  last_filled_ = {};
   resends_.forget();
   replaced_start_.reset();
   sessionless_ack_.reset();
@@ -48,6 +58,7 @@ void Direction::start(std::uint16_t number, bool known) {
 
 void Direction::reset() {
   stale_next_ = used_ ? std::optional(number_of(reorder_.end())) : std::nullopt;
+  if (used_) previous_session_next_ = stale_next_;
   start(0, true);
   rendezvous_.forget();
   synchronised_ = false;
@@ -61,9 +72,10 @@ void Direction::synchronise(std::uint16_t number) {
   } else if (const auto replaced = std::exchange(replaced_start_, {});
              replaced && replaced->number == number) {
     start(number, true);
-    resends_.on_start_mismatch(replaced->replacement, replaced->connect);
+    resends_.on_start_mismatch(replaced->replacement, replaced->shown_by);
   }
   used_ = true;
+  previous_session_next_.reset();
 }
 
 Direction::Tracked Direction::track(const Packet& packet, const Datagram& frame, Marks& marks) {
@@ -87,8 +99,8 @@ Direction::Tracked Direction::track(const Packet& packet, const Datagram& frame,
     marks.resend = true;
     resends_.on_hole_filled(position, *arrival.missing_since, reorder_.end());
   }
-  if (arrival.kind != Kind::repeat && position < end_before && find_sent(position) == nullptr) {
-    last_filled_ = {position, frame.packet, longest_frame(packet), 0, packet.type};
+  if (arrival.kind != Kind::repeat && position < end_before && sent_.find(position) == nullptr) {
+    remember(position, packet, frame.packet).fills_hole = true;
   }
   if (arrival.kind != Kind::repeat && packet.type == Type::rndv) {
     rendezvous_.on_rndv(packet, position, frame.packet);
@@ -106,31 +118,21 @@ Direction::Tracked Direction::track(const Packet& packet, const Datagram& frame,
 
 void Direction::note_first_transmission(std::int64_t position, const Packet& packet, PacketRef ref,
                                         Marks& marks, std::int64_t end_before) {
-  if (sent_.size() >= limit.in_flight.cap) sent_.pop_front();
-  const bool empty = packet.type == Type::notify || packet.length == 0;
-  sent_.push_back({position, ref, longest_frame(packet), 0, packet.type, empty});
+  remember(position, packet, ref);
   if (position == end_before) return;
   marks.after_loss = true;
   context_.state.readings.add(field.skipped, position - end_before);
 }
 
-Direction::Sent* Direction::find_sent(std::int64_t position) {
-  std::size_t low = 0;
-  for (std::size_t high = sent_.size(); low < high;) {
-    const std::size_t middle = (low + high) / 2;
-    if (sent_[middle].position < position) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  if (low < sent_.size() && sent_[low].position == position) return &sent_[low];
-  return last_filled_.packet.id && last_filled_.position == position ? &last_filled_ : nullptr;
+Direction::Sent& Direction::remember(std::int64_t position, const Packet& packet, PacketRef ref) {
+  if (sent_.size() >= limit.in_flight.cap) sent_.pop_front();
+  const bool empty = packet.type == Type::notify || packet.length == 0;
+  return sent_.insert(position) = {position, ref, longest_frame(packet), 0, packet.type, empty};
 }
 
 void Direction::note_repeat(std::int64_t position, const Packet& packet, PacketRef ref) {
   TrackerState& state = context_.state;
-  Sent* sent = find_sent(position);
+  Sent* sent = sent_.find(position);
   if (sent != nullptr && (packet.fragment == 0 || sent->resends == 0) && sent->resends < UINT16_MAX) {
     ++sent->resends;
   }
@@ -145,6 +147,8 @@ void Direction::note_repeat(std::int64_t position, const Packet& packet, PacketR
 
   if (last_ack_ && Numbers::distance(packet.seq, *last_ack_) > 0 &&
       !resends_.is_mismatched_start(*last_ack_)) {
+    // The ack rode on a frame that may be too long for the path: the fault is that frame's.
+    if (reverse().is_stuck_oversize(acked_by_.id)) return;
     return resends_.on_needless_resend(position, acked_by_, false);
   }
   if (sessionless_ack_ && Numbers::distance(packet.seq, sessionless_ack_->first) > 0) {
@@ -154,6 +158,13 @@ void Direction::note_repeat(std::int64_t position, const Packet& packet, PacketR
   const bool hole = held != nullptr && held->position > reorder_.next() && position > reorder_.next();
   resends_.on_resend({position, sent != nullptr ? std::optional(sent->packet) : std::nullopt, packet.type,
                       longest_frame(packet), hole ? std::optional(reorder_.next()) : std::nullopt});
+}
+
+Direction& Direction::reverse() const { return context_.conversation.direction(other(context_.side)); }
+
+bool Direction::is_stuck_oversize(PacketId packet) const {
+  return !sent_.empty() && sent_.front().packet.id == packet &&
+         sent_.front().frame_length > std::max(context_.largest_delivered, kEthernetMtu);
 }
 
 void Direction::deliver(Tracked tracked, const Packet& packet, const Datagram& frame) {
@@ -189,8 +200,12 @@ void Direction::on_ack(std::uint16_t ack, PacketRef packet, bool after_lost_acks
   const std::optional<std::uint16_t> before = last_ack_;
   if (!synchronised_) [[unlikely]] {
     last_ack_ = ack;
-    if (before && before != ack && context_.reader) context_.reader->on_missed(1);
+    if (before && before != ack && context_.reader) context_.reader->on_missed(context_.side, 1);
     return;
+  }
+  if (!used_ && Numbers::wrap(ack) == kFirstNumber && is_far_from_first(number_of(acked_)) &&
+      context_.flow.messages() > 0) [[unlikely]] {
+    restart_at(ack, packet);
   }
   const std::int64_t position = Numbers::unwrap(ack, reorder_.next());
   if (generation_of(ack) == generation_ && !resends_.is_mismatched_start(ack)) {
@@ -206,19 +221,26 @@ void Direction::advance(std::int64_t acked, PacketRef packet, bool after_lost_ac
     const std::uint64_t missed = reorder_.skip_to(acked);
     // If this direction is not captured at all, that is no gap.
     if (context_.flow.messages() > 0) note_missed(missed, packet);
+    if (missed > 0) reverse().rendezvous_.on_missed_notify();
   }
   acked_ = acked;
   acked_by_ = packet;
 
   const Sent* newest = nullptr;
   bool resent = false;
-  for (; !sent_.empty() && sent_.front().position < acked; sent_.pop_front()) {
+  for (; !sent_.empty() && sent_.front().seq < acked; sent_.pop_front()) {
     newest = &sent_.front();
-    resent = resent || newest->resends > 0;
+    resent = resent || newest->resends > 0 || newest->fills_hole;
     context_.largest_delivered = std::max<std::size_t>(context_.largest_delivered, newest->frame_length);
     context_.medium_delivered = context_.medium_delivered || newest->type == Type::medium;
   }
-  const bool timed = newest != nullptr && !resent && newest->position == acked - 1;
+  bool timed = newest != nullptr && !resent && newest->seq == acked - 1;
+  acknowledged_at_ = packet.time;
+  if (timed && packet.time - newest->packet.time > kMaxAckDelay) [[unlikely]] {
+    timed = false;
+    acknowledged_at_ = newest->packet.time;
+    if (last_acknum_ != 0) ++last_acknum_;
+  }
   if (timed) context_.flow.round_trip.record(packet.time - newest->packet.time);
   if (state.out.needs().messages) {
     state.readings.add_reverse(field.acked, acked);
@@ -238,12 +260,11 @@ void Direction::on_liback(const Packet& truc, PacketRef packet) {
     last_acknum_ = truc.acknum;
     return;
   }
-  const std::uint32_t before = std::exchange(last_acknum_, truc.acknum);
-  on_ack(truc.ack, packet, before != 0 && truc.acknum > before + 1);
+  on_ack(truc.ack, packet, last_acknum_ != 0 && truc.acknum > last_acknum_ + 1);
+  last_acknum_ = truc.acknum;
 }
 
 void Direction::on_start_announced(std::uint16_t number, PacketRef connect) {
-  constexpr std::uint64_t kFirstNumber = 1;
   const bool from_first = Numbers::wrap(number) == kFirstNumber;
   const std::int64_t position = Numbers::unwrap(number, reorder_.next());
   if (synchronised_ && generation_of(number) == generation_ && position >= acked_ &&
@@ -251,16 +272,31 @@ void Direction::on_start_announced(std::uint16_t number, PacketRef connect) {
     if (from_first && position < reorder_.end()) resends_.expect_resend_round();
     return on_ack(number, connect);
   }
-  const auto unused = synchronised_ && !used_ ? std::optional(number_of(acked_)) : std::nullopt;
+  restart_at(number, connect);
+}
+
+void Direction::restart_at(std::uint16_t number, PacketRef shown_by) {
+  std::optional<std::uint16_t> replaced;
+  if (synchronised_ && !used_) {
+    replaced = number_of(acked_);
+  } else if (previous_session_next_ && is_far_from_first(*previous_session_next_)) {
+    replaced = previous_session_next_;  // the capture may have missed the CONNECT that named it
+  }
   start(number, true);
   last_ack_ = number;
-  if (unused) replaced_start_ = {*unused, number, connect};
+  if (replaced && replaced != number) replaced_start_ = {*replaced, number, shown_by};
+}
+
+void Direction::on_connect_request() {
+  const bool at_first = synchronised_ && Numbers::wrap(number_of(acked_)) == kFirstNumber;
+  if (at_first && (acked_ < reorder_.end() || reverse().rendezvous_.notify_due()))
+    resends_.expect_resend_round();
 }
 
 bool Direction::on_refused(std::uint16_t number) {
   resends_.forget();
   rendezvous_.forget();
-  const Sent* sent = find_sent(Numbers::unwrap(number, reorder_.next()));
+  const Sent* sent = sent_.find(Numbers::unwrap(number, reorder_.next()));
   return sent != nullptr && (sent->resends > 0 || sent->empty);
 }
 
@@ -284,6 +320,7 @@ void Direction::report_missed() {
 
 void Direction::finish() {
   resends_.finish();
+  rendezvous_.finish();
   report_missed();
   reorder_.skip_to(reorder_.end());
 }
@@ -291,7 +328,7 @@ void Direction::finish() {
 ChannelStatus Direction::status() const {
   const bool acknowledged = sees_acks() && acked_ == reorder_.end();
   return {context_.flow.first_time != Time::max(), reorder_.first_held() != nullptr,
-          acknowledged ? std::optional(acked_by_.time) : std::nullopt, rendezvous_.last_progress(),
+          acknowledged ? std::optional(acknowledged_at_) : std::nullopt, rendezvous_.last_progress(),
           rendezvous_.size()};
 }
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "dissectors/core/base/ring.h"
+#include "dissectors/core/track/sequence_ring.h"
 #include "dissectors/mxoe/rendezvous.h"
 #include "dissectors/mxoe/reorder_buffer.h"
 #include "dissectors/mxoe/resends.h"
@@ -25,6 +25,9 @@ class Direction {
   /// A frame for the session before the present one, which its receiver refuses.
   void deliver_stale(const Packet& packet, const Datagram& frame);
 
+  /// The sender's CONNECT request makes the receiver forget a NOTIFY that it already has.
+  void on_connect_request();
+
   // Packets from the receiver.
 
   void on_ack(std::uint16_t ack, PacketRef packet, bool after_lost_acks = false);
@@ -34,7 +37,7 @@ class Direction {
   /// A NACK. Returns whether the end of a job explains it: it refuses a resend, or a message with no data.
   bool on_refused(std::uint16_t number);
   /// Whether that number awaits its acknowledgement.
-  bool sent(std::uint16_t number) { return find_sent(Numbers::unwrap(number, reorder_.next())) != nullptr; }
+  bool sent(std::uint16_t number) { return sent_.find(Numbers::unwrap(number, reorder_.next())) != nullptr; }
 
   /// Restarts the sequence space; the next packet shows its first number.
   void reset();
@@ -48,28 +51,34 @@ class Direction {
 
  private:
   struct Sent {
-    std::int64_t position = 0;
+    std::int64_t seq = 0;  // the position
     PacketRef packet;
     std::uint32_t frame_length = 0;
     std::uint16_t resends = 0;
     Type type = Type::unknown;
     bool empty = false;
+    bool fills_hole = false;  // so it was sent before, and gives no round trip
   };
-  /// A starting number that one CONNECT announced and the next replaced, before anything was sent.
+  /// A number that the receiver expected, and replaced before anything was sent.
   struct ReplacedStart {
     std::uint16_t number;
     std::uint16_t replacement;
-    PacketRef connect;
+    PacketRef shown_by;
   };
 
   void start(std::uint16_t number, bool known);
   void synchronise(std::uint16_t number);
+  /// The receiver now expects `number`, whatever was sent or expected before.
+  void restart_at(std::uint16_t number, PacketRef shown_by);
   std::uint16_t number_of(std::int64_t position) const;
-  Sent* find_sent(std::int64_t position);
+  Sent& remember(std::int64_t position, const Packet& packet, PacketRef ref);
   void note_first_transmission(std::int64_t position, const Packet& packet, PacketRef ref, Marks& marks,
                                std::int64_t end_before);
   void note_repeat(std::int64_t position, const Packet& packet, PacketRef ref);
   void advance(std::int64_t acked, PacketRef packet, bool after_lost_acks);
+  Direction& reverse() const;
+  /// Whether `packet` is the oldest unacknowledged one, and longer than any that has arrived.
+  bool is_stuck_oversize(PacketId packet) const;
   void skip_holes();
   void note_missed(std::uint64_t count, PacketRef shown_by);
   void report_missed();
@@ -78,16 +87,17 @@ class Direction {
   DirectionContext context_;
   const Flow& reverse_;
   ReorderBuffer reorder_;
-  Ring<Sent> sent_;   // unacknowledged, by position
-  Sent last_filled_;  // the latest packet that filled a hole, which sent_ does not hold
+  SequenceRing<Sent> sent_;  // unacknowledged
   std::int64_t acked_ = 0;
   PacketRef acked_by_;
+  Time acknowledged_at_;  // earlier than acked_by_ if the capture missed a LIBACK
   std::optional<std::uint16_t> last_ack_;
   std::uint8_t generation_ = 0;
   bool synchronised_ = false;
   bool used_ = false;  // something was sent since the start
   std::uint32_t last_acknum_ = 0;
   std::optional<ReplacedStart> replaced_start_;
+  std::optional<std::uint16_t> previous_session_next_;
   std::optional<std::uint16_t> stale_next_;
   std::optional<std::pair<std::uint16_t, PacketRef>> sessionless_ack_;  // a LIBACK to no session
 

@@ -63,15 +63,17 @@ struct Findings : FindingCatalog<protocol> {
   const FindingKind& connect_unanswered =
       add({"mxoe.connect_unanswered", error, "Connection request unanswered",
            "A CONNECT was repeated with no reply and no refusal. A driver ignores a MAC that is not in its "
-           "peer table.",
-           "Check that the host is up, that its interface is attached to Open-MX, and that omx_info there "
-           "lists the sender; if not, run omxoed or omx_init_peers."});
+           "peer table. It is only a warning once an answer has come.",
+           "The host may be down or cut off, its driver may not know the sender, or the process may be "
+           "stopped or computing. Ping the host. If it answers, omx_info there must show its interface and "
+           "list the sender (if not, run omxoed or omx_init_peers); then look at the process's state (ps)."});
   const FindingKind& receiver_stalled =
       add({"mxoe.receiver_stalled", warning, "Receiver not answering",
            "Resends drew neither an acknowledgement nor a refusal. The library acknowledges only while the "
            "process calls it; a dead host or a cut path is as silent.",
-           "See whether the receiver is stopped, computing, swapped out or short of a core, and that its "
-           "host can be reached."});
+           "The receiver may be computing, stopped or swapped out, or its host down or cut off; a process "
+           "that had exited would draw a NACK. Ping the host. If it answers, capture there to see whether "
+           "the frames arrive, and look at the process's state (ps) and backtrace."});
   const FindingKind& late_receive =
       add({"mxoe.late_receive", warning, "Receive posted late",
            "A large message was announced and acknowledged, but its receiver did not begin to pull it: the "

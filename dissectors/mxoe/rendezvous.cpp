@@ -71,6 +71,7 @@ void Rendezvous::note_acknowledged(std::int64_t acked) {
 }
 
 void Rendezvous::on_timer(Time now) {
+  report_loss();
   for (const auto& transfer : open_) {
     if (!transfer->key) {
       note_late_receive(*transfer, now);
@@ -138,11 +139,12 @@ void Rendezvous::note_repeated_pull(Transfer& transfer, const Block& block, cons
   if (repeats < context_.state.stuck_resends) {
     // A copy from a mirror port comes at once, before any reply.
     if (out.now() - block.first.time < kReorderWindow && last_progress_ <= block.first.time) return;
-    return out.raise(finding.loss, context_.flow, out.packet(), [&] {
-      return fmt::format("{} asked {} again for {} (packet {}, {} after packet {})", flow.dst.name,
-                         flow.src.name, block_text, out.packet().id.record(),
-                         duration_text(out.now() - block.first.time), block.first.id.record());
-    });
+    report_loss();
+    suspected_loss_ = {out.packet(),
+                       fmt::format("{} asked {} again for {} (packet {}, {} after packet {})", flow.dst.name,
+                                   flow.src.name, block_text, out.packet().id.record(),
+                                   duration_text(out.now() - block.first.time), block.first.id.record())};
+    return transfer.longest_reply > 0 ? report_loss() : timer_.arm(out.now() + kReorderWindow);
   }
 
   std::string why = context_.build_conflict();
@@ -159,6 +161,12 @@ void Rendezvous::note_repeated_pull(Transfer& transfer, const Block& block, cons
   out.wait(transfer.wait, *cause, context_.flow,
            {flow.dst, flow.src, "to deliver " + block_text,
             fmt::format("asked {}{}{}", times(block.requests), why.empty() ? "" : "; ", why), block.first});
+}
+
+void Rendezvous::report_loss() {
+  if (const auto loss = std::exchange(suspected_loss_, {})) {
+    context_.state.out.raise(finding.loss, context_.flow, loss->pull, [&] { return loss->evidence; });
+  }
 }
 
 bool Rendezvous::on_reply(const Packet& reply, const Datagram& frame) {
@@ -191,6 +199,7 @@ void Rendezvous::on_notify(const Packet& notify, PacketRef packet) {
   take_length(*transfer, notify.length, packet);
   context_.largest_delivered = std::max(context_.largest_delivered, transfer->longest_reply);
   transfer->notified = true;
+  if (transfer->key) state.out.downgrade(transfer->wait, finding.loss, context_.flow);  // it did arrive
   ready_ = transfer;
   if (!transfer->match) return;
 
@@ -228,6 +237,7 @@ void Rendezvous::deliver_ready() {
 void Rendezvous::on_nack(const Packet& nack, const PullKey& key, PacketRef packet) {
   Transfer* transfer = find(std::get<2>(key), std::get<3>(key));
   if (transfer == nullptr) return;
+  suspected_loss_.reset();
   if (nack.handle == std::get<2>(key) || nack.nack != Nack::bad_window) return close(*transfer);
 
   // The owner read the PULL in another layout. The puller does not know the handle in the NACK, so it asks
@@ -243,7 +253,20 @@ void Rendezvous::on_nack(const Packet& nack, const PullKey& key, PacketRef packe
                            transfer->blocks.front().first});
 }
 
+void Rendezvous::on_missed_notify() {
+  for (std::size_t index = open_.size(); index-- > 0;) {
+    Transfer& transfer = *open_[index];
+    if (transfer.coverage.bytes() >= transfer.length) close(transfer);
+  }
+}
+
+bool Rendezvous::notify_due() const {
+  return std::ranges::any_of(
+      open_, [](const auto& transfer) { return transfer->coverage.bytes() >= transfer->length; });
+}
+
 void Rendezvous::forget() {
+  report_loss();
   while (!open_.empty()) close(*open_.back());
 }
 

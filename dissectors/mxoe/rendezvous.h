@@ -3,6 +3,7 @@
 #include <array>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "dissectors/mxoe/context.h"
@@ -28,11 +29,16 @@ class Rendezvous {
   void on_notify(const Packet& notify, PacketRef packet);
   /// The owner's driver refused the pull under `key`.
   void on_nack(const Packet& nack, const PullKey& key, PacketRef packet);
+  /// The capture lacks messages from the receiver, which may have been NOTIFYs.
+  void on_missed_notify();
+  /// Whether a transfer has all its data, so that the receiver's next message is its NOTIFY.
+  bool notify_due() const;
   void deliver() {
     if (ready_ != nullptr) deliver_ready();
   }
 
   void forget();
+  void finish() { report_loss(); }
   void report(Report& report) const;
   bool announced(Window window) const { return find(window) != nullptr; }
   bool waiting() const;
@@ -44,6 +50,11 @@ class Rendezvous {
     std::uint32_t frame_index = 0;
     std::uint32_t requests = 0;
     PacketRef first;
+  };
+  /// A block that was requested again, with no reply so far. A NACK may yet explain it.
+  struct SuspectedLoss {
+    PacketRef pull;
+    std::string evidence;
   };
   struct Transfer {
     explicit Transfer(Assembly::Store& store) : bytes(store) {}
@@ -77,12 +88,14 @@ class Rendezvous {
   void on_timer(Time now);
   void note_late_receive(Transfer& transfer, Time now);
   void note_repeated_pull(Transfer& transfer, const Block& block, const Packet& pull);
+  void report_loss();
   void deliver_ready();
   Operation operation_of(const Transfer& transfer) const;
 
   DirectionContext& context_;
   std::vector<std::unique_ptr<Transfer>> open_;  // oldest first; one for each of the 256 windows at most
   Transfer* ready_ = nullptr;
+  std::optional<SuspectedLoss> suspected_loss_;
   Time last_progress_;
   Timer timer_;
 };

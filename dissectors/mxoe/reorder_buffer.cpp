@@ -114,7 +114,8 @@ void ReorderBuffer::miss_until(std::int64_t position) {
   };
   missed_ = shifted(missed_, position - missed_end_) | ~shifted(UINT64_MAX, position - next_);
   missed_end_ = position;
-  if (context_.reader) context_.reader->on_missed(static_cast<std::uint64_t>(position - next_));
+  if (context_.reader)
+    context_.reader->on_missed(context_.side, static_cast<std::uint64_t>(position - next_));
   next_ = position;
   end_ = std::max(end_, position);
 }

@@ -12,6 +12,14 @@ constexpr std::uint32_t kMinRoundsForMtu = 10;
 /// Even a path through tunnels carries frames of this size.
 constexpr std::size_t kMinPathMtu = 1280;
 
+constexpr const char* kSilentBehindMtu =
+    "Most likely a NIC or switch port has a smaller MTU than the Open-MX build (9000 by default). But the "
+    "receiver is silent, so it may instead be stopped, computing or cut off. If ping -M do reaches it with "
+    "short packets and not with ones of this size, raise the MTU, or rebuild with --with-mtu=1500.";
+constexpr const char* kStallEnded =
+    "The receiver answered in the end, so it was not dead: it was computing, stopped, swapped out or cut off "
+    "for that time. Its host's load and link counters (ethtool -S) tell which.";
+
 std::uint64_t seq_of(std::int64_t position) { return Numbers::wrap(static_cast<std::uint64_t>(position)); }
 
 }  // namespace
@@ -49,8 +57,12 @@ void Resends::diagnose(bool final) {
   const Resend& resend = oldest_->resend;
   if (start_mismatch_) {
     return wait(finding.sequence_disagreement,
-                fmt::format("it named that number, then {} in packet {}",
-                            Numbers::wrap(start_mismatch_->expected), start_mismatch_->connect.id.record()));
+                fmt::format("it asked for that number, but expects {} since packet {}",
+                            Numbers::wrap(start_mismatch_->expected), start_mismatch_->shown_by.id.record()),
+                fmt::format("Restart the process or driver at {} too: it outlived its peer's restart and now "
+                            "waits for a number that is never sent. An application avoids this by "
+                            "disconnecting before it connects again.",
+                            context_.flow.dst.name));
   }
   if (oldest_->rounds < context_.state.stuck_resends) return;
   if (resend.hole)
@@ -70,7 +82,8 @@ void Resends::diagnose(bool final) {
         finding.mtu_black_hole,
         fmt::format("it needs an MTU of {}, and nothing {} was seen to arrive", resend.frame_length,
                     context_.largest_delivered == 0 ? "that long"
-                                                    : fmt::format("above {}", context_.largest_delivered)));
+                                                    : fmt::format("above {}", context_.largest_delivered)),
+        alive ? "" : kSilentBehindMtu);
   }
   if (alive && oldest_->last - receiver_alive_ < kResendIdleTimeout) {
     return wait(finding.loss, "the receiver runs but does not get it");
@@ -78,19 +91,35 @@ void Resends::diagnose(bool final) {
   wait(finding.receiver_stalled, "no answer of any kind");
 }
 
-void Resends::wait(const FindingKind& cause, const std::string& why) {
+void Resends::wait(const FindingKind& cause, const std::string& why, std::string advice) {
   const Resend& resend = oldest_->resend;
   context_.state.out.wait(
       wait_, cause, context_.flow,
       {context_.flow.src, context_.flow.dst,
        fmt::format("to acknowledge {} seq {}", type_name(resend.type), seq_of(resend.position)),
-       fmt::format("resent {}; {}", times(oldest_->rounds), why), oldest_->since});
+       fmt::format("resent {}; {}", times(oldest_->rounds), why), oldest_->since, std::move(advice)});
+  // What began as silence has turned out to have another cause.
+  if (std::exchange(oldest_->cause, &cause) == &finding.receiver_stalled &&
+      cause.severity == Severity::error && !has_stalled_) {
+    context_.state.out.downgrade(finding.receiver_stalled, context_.flow, Severity::note);
+  }
+}
+
+void Resends::end_wait_as_recovered() {
+  if (oldest_->cause == &finding.receiver_stalled) {
+    return wait(finding.receiver_stalled, "no answer of any kind", kStallEnded);
+  }
+  const bool lost = oldest_->receiver_was_alive || oldest_->resend.hole;
+  has_stalled_ = has_stalled_ || !lost;
+  context_.state.out.downgrade(wait_, lost ? finding.loss : finding.receiver_stalled, context_.flow);
 }
 
 void Resends::on_recovered(std::int64_t end, bool after_lost_acks) {
   Publisher& out = context_.state.out;
   const Resend& resend = oldest_->resend;
-  if (!waiting() && resend.position >= recovery_end_) {
+  if (waiting()) {
+    end_wait_as_recovered();
+  } else if (resend.position >= recovery_end_) {
     const auto evidence = [&](std::string_view ending) {
       return fmt::format("{} had to resend seq {} (packet {}) {}, which cost {}{}", context_.flow.src.name,
                          seq_of(resend.position), oldest_->since.id.record(), times(oldest_->rounds),
@@ -102,7 +131,7 @@ void Resends::on_recovered(std::int64_t end, bool after_lost_acks) {
     } else if (oldest_->receiver_was_alive || out.now() - oldest_->last < kAckDelay) {
       out.raise(finding.loss, context_.flow, oldest_->since, [&] { return evidence(""); });
     } else {
-      wait(finding.receiver_stalled, "then acknowledged with no new resend");
+      wait(finding.receiver_stalled, "then acknowledged with no new resend", kStallEnded);
     }
   }
   recovery_end_ = std::max(recovery_end_, end);
@@ -126,7 +155,7 @@ void Resends::on_needless_resend(std::int64_t position, PacketRef ack, bool with
 
 void Resends::on_hole_filled(std::int64_t position, PacketRef shown_by, std::int64_t end) {
   Publisher& out = context_.state.out;
-  if (out.now() - shown_by.time < kReorderWindow) return;
+  if (out.now() < resends_expected_until_ || out.now() - shown_by.time < kReorderWindow) return;
   recovery_end_ = end;
   out.raise(finding.loss, context_.flow, out.packet(), [&] {
     return fmt::format("a frame of seq {} from {} to {} was lost: packet {} brought it {} after packet {}",
@@ -137,6 +166,7 @@ void Resends::on_hole_filled(std::int64_t position, PacketRef shown_by, std::int
 }
 
 void Resends::end_episode() {
+  has_stalled_ = has_stalled_ || (waiting() && oldest_->cause == &finding.receiver_stalled);
   context_.state.out.end_wait(wait_);
   oldest_.reset();
 }

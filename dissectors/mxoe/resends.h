@@ -38,7 +38,9 @@ class Resends {
   /// Open-MX forgets what it had received when a peer's first CONNECT request comes: one round is no loss.
   void expect_resend_round();
   /// The receiver announced two starting numbers. The sender uses the first, and the receiver `expected`.
-  void on_start_mismatch(std::uint16_t expected, PacketRef connect) { start_mismatch_ = {expected, connect}; }
+  void on_start_mismatch(std::uint16_t expected, PacketRef shown_by) {
+    start_mismatch_ = {expected, shown_by};
+  }
   bool is_mismatched_start(std::uint16_t ack) const {
     return start_mismatch_ && start_mismatch_->expected == ack;
   }
@@ -54,14 +56,17 @@ class Resends {
     Time last;
     std::uint32_t rounds = 0;
     bool receiver_was_alive = false;
+    const FindingKind* cause = nullptr;  // of the wait
   };
   struct StartMismatch {
     std::uint16_t expected;
-    PacketRef connect;
+    PacketRef shown_by;
   };
 
   void diagnose(bool final);
-  void wait(const FindingKind& cause, const std::string& why);
+  void wait(const FindingKind& cause, const std::string& why, std::string advice = {});
+  /// The acknowledgement came, so the receiver is alive and the frame can reach it.
+  void end_wait_as_recovered();
   void on_recovered(std::int64_t end, bool after_lost_acks);
   void end_episode();
 
@@ -71,6 +76,7 @@ class Resends {
   Time receiver_alive_;
   Time resends_expected_until_;
   std::int64_t recovery_end_ = INT64_MIN;  // resends below this position follow from the last loss
+  bool has_stalled_ = false;               // a wait has ended as receiver_stalled
   WaitId wait_ = 0;
   Timer timer_;
 };

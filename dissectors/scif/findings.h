@@ -24,7 +24,8 @@ struct Findings : FindingCatalog<protocol> {
       add({"scif.stuck_consumer", error, "Receiver not polling",
            "Between two dumps the consumer read nothing, although fragments were pending and the producer "
            "added more or had no room.",
-           "Take a backtrace of the receiving rank: it is computing, blocked outside MPI, stopped or dead."});
+           "The receiving rank is computing, blocked outside MPI or stopped, or a debugger held it between "
+           "the dumps. Its state (ps) and a backtrace tell which."});
   const FindingKind& sequence_gap =
       add({"scif.sequence_gap", error, "Sequence number out of order",
            "A pending fragment's number is not the one before it plus 1. The consumer stops at that fragment "

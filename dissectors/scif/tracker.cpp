@@ -133,6 +133,8 @@ class RingTracker final : public Tracker {
     const auto gap = sequence_gap(segment);
     set_condition(finding.sequence_gap, gap.has_value(), dump, gap.value_or(""));
     if (!segment.defect.empty()) return;
+    // A gap that has gone was a header still crossing the bus.
+    out_.downgrade(finding.sequence_gap, *flow_, Severity::note);
 
     set_condition(finding.ring_full, segment.full(), dump,
                   fmt::format("all {} bytes are in use, by {}", segment.occupancy->in_use,
@@ -154,6 +156,7 @@ class RingTracker final : public Tracker {
                std::ranges::equal(read_position_->oldest, oldest);
     if (!unmoved_) {
       out_.clear(finding.stuck_consumer, *flow_);
+      out_.downgrade(finding.stuck_consumer, *flow_, Severity::warning);  // it reads again
       read_position_.reset();
       if (!oldest.empty())
         read_position_ = {segment.start, {oldest.begin(), oldest.end()}, segment.occupancy->in_use, dump};

@@ -56,8 +56,8 @@ class ChannelReader {
   virtual ~ChannelReader() = default;
 
   virtual void on_message(Side sender, const MessageType& message) = 0;
-  /// `count` messages were sent, and will not be delivered because the capture lacks them.
-  virtual void on_missed(std::uint64_t count) = 0;
+  /// `count` messages of `sender` were sent, and will not be delivered because the capture lacks them.
+  virtual void on_missed(Side sender, std::uint64_t count) = 0;
   /// Everything from `sender` has now been acknowledged.
   virtual void on_acknowledged(Side sender) = 0;
   /// An endpoint was closed and opened again. What was in flight is gone.

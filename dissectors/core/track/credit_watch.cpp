@@ -37,7 +37,7 @@ void CreditWatch::join(std::optional<std::uint32_t> depth, std::optional<std::ui
   close();
   ledger_.join(depth, out_.now());
   noop_threshold_ = noop_threshold;
-  learns_threshold_ = !noop_threshold;
+  learns_threshold_ = !depth && !noop_threshold;
   started_ = true;
 }
 
@@ -53,6 +53,12 @@ void CreditWatch::miss(std::uint64_t count) {
   ledger_.miss(count, out_.now());
 }
 
+void CreditWatch::miss_spend(Side sender) {
+  ledger_.miss_spend(sender, out_.packet());
+  out_.end_wait(waits_[other(sender)]);
+  recheck(sender);
+}
+
 void CreditWatch::post(Side sender, std::uint8_t type, std::uint32_t returned,
                        const ChannelMessage& message) {
   const Side peer = other(sender);
@@ -61,10 +67,11 @@ void CreditWatch::post(Side sender, std::uint8_t type, std::uint32_t returned,
     if (ledger_.exact()) return;  // it belongs to the previous connection
     ledger_.recover();
   }
-  if (!ledger_.depth()) [[unlikely]] {
-    infer_without_depth(sender, type, returned, packet.time);
-  }
   closed_ = false;
+  if (type == config_.noop && returned > 0) on_noop(sender, returned);
+  if (late_returns_[sender]) [[unlikely]] {
+    on_late_return_used(sender, type, packet.time);
+  }
 
   const std::optional<PacketRef> peer_blocked = ledger_.blocked_since(peer);
   const CreditLedger::Breach breach = ledger_.post(sender, type, returned, packet);
@@ -80,29 +87,32 @@ void CreditWatch::post(Side sender, std::uint8_t type, std::uint32_t returned,
     }
   }
   for (const Side side : kSides) {
-    if (!may_be_starved(side)) [[likely]] {
-      out_.end_wait(waits_[side]);
-    } else {
+    if (may_be_starved(side)) {
       timer_.arm(out_.now() + config_.starvation_timeout);
+    } else if (waits_[side] != 0) [[unlikely]] {
+      out_.downgrade(waits_[side], config_.starvation, *flows_[side]);  // the peer was slow, not stuck
     }
   }
 }
 
-// Without a depth, starvation shows afterwards: A sends 7 messages; 5 s later B returns 7 credits; A sends
-// again at once.
-void CreditWatch::infer_without_depth(Side sender, std::uint8_t type, std::uint32_t returned, Time time) {
+// Where the depth is unknown or the capture missed a packet, starvation may show only afterwards: A sends 7
+// messages; 5 s later B returns 7 credits; A sends again at once.
+void CreditWatch::on_noop(Side sender, std::uint32_t returned) {
   const Side peer = other(sender);
-  if (type == config_.noop && returned > 0) {
-    if (learns_threshold_) noop_threshold_ = std::min(noop_threshold_.value_or(returned), returned);
-    const std::optional<Time> since = withheld_since(peer);
-    if (waits_[peer] == 0 && since && out_.now() - *since >= config_.starvation_timeout) {
-      late_returns_[peer] = LateReturn{ledger_.last_spend(peer), out_.now(),
-                                       std::max<std::int64_t>(ledger_.held(peer), returned)};
-    }
+  if (learns_threshold_) noop_threshold_ = std::min(noop_threshold_.value_or(returned), returned);
+  const PacketRef spend = ledger_.last_spend(peer);
+  if (waits_[peer] != 0 || out_.now() - spend.time < config_.starvation_timeout) return;
+  if (ledger_.exact() && !may_be_starved(peer)) return;
+  const std::optional<Time> since = withheld_since(peer);
+  if (since && out_.now() - *since >= config_.starvation_timeout) {
+    late_returns_[peer] = LateReturn{spend, out_.now(), std::max<std::int64_t>(ledger_.held(peer), returned)};
   }
-  const std::optional<LateReturn> late = std::exchange(late_returns_[sender], {});
-  if (late && config_.rules.costs[type] && time - late->time < kImmediateSpend) {
-    report_starvation(sender, late->held, late->since, "it sent again as soon as they came");
+}
+
+void CreditWatch::on_late_return_used(Side sender, std::uint8_t type, Time time) {
+  const LateReturn late = *std::exchange(late_returns_[sender], {});
+  if (config_.rules.costs[type] && time - late.time < kImmediateSpend) {
+    report_starvation(sender, late.held, late.since, "it sent again as soon as they came");
   }
 }
 

@@ -63,6 +63,9 @@ class CreditWatch {
   void close();
   /// The capture lacks `count` messages.
   void miss(std::uint64_t count);
+  /// While the ledger is exact: the capture lacks one message of `sender`, which took a credit. Unlike
+  /// miss(), it keeps count of what the peer holds.
+  void miss_spend(Side sender);
 
   /// Books a message that returns `returned` credits. `type` is one of the flow's protocol's types.
   void post(Side sender, std::uint8_t type, std::uint32_t returned, const ChannelMessage& message);
@@ -80,7 +83,7 @@ class CreditWatch {
   Value::Object figures(Side side) const;
 
  private:
-  /// Credits that came back after a long time, in a connection of unknown depth.
+  /// Credits that came back after a long time that raised no starvation.
   struct LateReturn {
     PacketRef since;
     Time time;
@@ -94,7 +97,8 @@ class CreditWatch {
   /// When the peer began withholding credits. Empty if unacknowledged messages or open transfers explain the
   /// shortage.
   std::optional<Time> withheld_since(Side side) const;
-  void infer_without_depth(Side sender, std::uint8_t type, std::uint32_t returned, Time time);
+  void on_noop(Side sender, std::uint32_t returned);
+  void on_late_return_used(Side sender, std::uint8_t type, Time time);
   void check(Side side, Time now);
   void report_starvation(Side side, std::int64_t held, PacketRef since, std::string_view evidence);
   void report_breach(CreditLedger::Breach breach, Side sender, std::uint8_t type, std::uint32_t returned,

@@ -167,6 +167,11 @@ void Publisher::downgrade(WaitId& id, const FindingKind& milder, const Subject& 
           {sentence + ", which then answered", "Nothing: the peer was slow or cut off for a while."});
 }
 
+void Publisher::downgrade(const FindingKind& kind, const Subject& subject, Severity severity) {
+  Finding* finding = log_.find(kind, subject);
+  if (finding != nullptr && !finding->active) finding->severity = std::min(finding->severity, severity);
+}
+
 void Publisher::release(const OpenWait& open) {
   WaitTally& tally = wait_tallies_[open.finding];
   Wait ended = open.wait;

@@ -70,6 +70,8 @@ class Publisher {
   /// The finding that it held, such as a dead peer, becomes a note unless another wait bears it out.
   void downgrade(WaitId& id, const FindingKind& milder, const Subject& subject,
                  Severity severity = Severity::warning);
+  /// Lowers a finding that is not active to at most `severity`, because what followed has refuted it.
+  void downgrade(const FindingKind& kind, const Subject& subject, Severity severity);
 
   // For the analyzer.
 

@@ -187,5 +187,36 @@ TEST_F(MxlndCredits, SimultaneousHandshakesOpenOneConnection) {
   EXPECT_EQ(alarms(), Ids{});
 }
 
+TEST_F(MxlndCredits, StarvationThatEndsIsNoLongerAnError) {
+  handshake();
+  spend(kA, 7);
+  wait(12s);
+  EXPECT_EQ(summary().worst(), Severity::error);
+  send(kB, Type::noop, 7);
+  EXPECT_EQ(summary().worst(), Severity::warning);
+}
+
+TEST(MxlndGap, AMissedMessageTookACreditUnlessItMayBelongToATransfer) {
+  for (const bool transfer : {false, true}) {
+    LndPair lnd;
+    lnd.handshake();
+    lnd.spend(kA, 3);
+    if (transfer) lnd.send(kB, Type::put_req);
+    lnd.frames_of(kA, lnd.packet(kA, transfer ? Type::put_ack : Type::eager));
+    lnd.spend(kA, 3);
+    lnd.wait(60s);
+    EXPECT_EQ(lnd.alarms(), transfer ? Ids{} : Ids{"mxlnd.credit_starvation"});
+  }
+}
+
+TEST_F(MxlndCredits, AMissedLastMessageMayHaveBeenABye) {
+  handshake();
+  spend(kA, 6);
+  frames_of(kA, packet(kA, Type::bye));
+  acknowledge(kB);
+  wait(60s);
+  EXPECT_EQ(alarms(), Ids{});
+}
+
 }  // namespace
 }  // namespace fabscope::test

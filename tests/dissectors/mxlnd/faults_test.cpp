@@ -327,5 +327,33 @@ TEST(MxlndLimits, TheOldestOfTooManyOpenTransfersAreForgotten) {
   EXPECT_EQ(lnd.summary().open_operations.front().operation.tag, cap / 8);
 }
 
+TEST_F(MxlndFault, ALateConnAckRefutesTheGuessedCause) {
+  expect_after_an_ignored_conn_req("mxlnd.version_mismatch", Severity::warning);
+  EXPECT_THAT(summary().advice, HasSubstr("kernel log tells which"));
+  send(kB, Type::conn_ack);
+  EXPECT_EQ(alarms(), Ids{"mxlnd.connect_unanswered"});
+}
+
+TEST(MxlndEndpoint, APeerThatStartsLateIsOnlyAWarning) {
+  LndPair lnd;
+  lnd.show({lnd.request(kA, mxlnd::kMagic), lnd.nack(kB, mxoe::Nack::endpoint_closed, 0)});
+  lnd.wait(30s);
+  EXPECT_EQ(lnd.summary().worst(), Severity::error);
+  lnd.handshake();
+  EXPECT_EQ(lnd.summary().worst(), Severity::warning);
+}
+
+TEST(MxlndGap, AByeAfterAMissedConnAckIsAMismatchOnlyIfNothingCameBetween) {
+  for (const bool used : {false, true}) {
+    LndPair lnd;
+    lnd.send_conn_req();
+    lnd.frames_of(kB, lnd.packet(kB, Type::conn_ack));
+    lnd.acknowledge(kA);
+    if (used) lnd.spend(kA, 1);
+    lnd.send(kB, Type::bye);
+    EXPECT_EQ(lnd.alarms(), used ? Ids{} : Ids{"mxlnd.parameter_mismatch"});
+  }
+}
+
 }  // namespace
 }  // namespace fabscope::test

@@ -166,5 +166,12 @@ TEST(MxlndRecorded, AResentMessageIsCountedInSequenceOrder) {
   EXPECT_EQ(records, (std::vector<std::uint64_t>{3, 8, 10, 12, 18, 14, 15, 16, 17}));
 }
 
+TEST(MxlndRecorded, AFileThatEndsAtAnUnansweredConnReqSaysSo) {
+  EXPECT_THAT(
+      Recording("v3-cksum-unsigned-char.pcap").summary().verdict,
+      HasSubstr("has not yet answered the CONN_REQ of 10.0.200.1@mx (packet 3; the checksum holds only "
+                "for unsigned chars)"));
+}
+
 }  // namespace
 }  // namespace fabscope::test

@@ -313,5 +313,62 @@ TEST(MxoeConnect, AClosedEndpointIsAFaultUnlessItOpensSoon) {
   }
 }
 
+TEST(MxoeConnect, APeerThatAnswersLateIsOnlyAWarning) {
+  for (const Duration pause : {0s, 60s}) {
+    MxPair mx;
+    mx.resend({mx.request(kA, 1)}, 5);
+    mx.wait(pause);
+    EXPECT_EQ(mx.summary().worst(), Severity::error);
+    mx.connect();
+    EXPECT_EQ(mx.summary().worst(), Severity::warning);
+  }
+}
+
+TEST_F(MxoeFault, ALongFrameThatIsAcknowledgedInTheEndWasNoBlackHole) {
+  resend(show(message(kA, 4096)), 12);
+  EXPECT_EQ(alarms(), Ids{"mxoe.mtu_black_hole"});
+  EXPECT_THAT(summary().advice, HasSubstr("may instead be stopped, computing or cut off"));
+  acknowledge(kB);
+  EXPECT_EQ(final_alarms(), Ids{"mxoe.receiver_stalled"});
+}
+
+TEST_F(MxoeFault, AnEarlierStallStandsBesideALaterBlackHole) {
+  resend(show(message(kA)), 4);
+  acknowledge(kB);
+  EXPECT_THAT(summary().advice, HasSubstr("it was not dead"));
+  resend(show(message(kA, 4096)), 12);
+  EXPECT_EQ(alarms(), (Ids{"mxoe.mtu_black_hole", "mxoe.receiver_stalled"}));
+}
+
+TEST_F(MxoeFault, ABlockThatArrivesInTheEndWasNoBlackHole) {
+  feed(rndv(kA, 7, 40'000));
+  resend({pull(kA, 40'000)}, 4);
+  EXPECT_TRUE(finding("mxoe.mtu_black_hole").value().active);
+  show(replies(kA, Buffer(40'000)));
+  feed(notify(kA, 40'000));
+  EXPECT_EQ(final_alarms(), Ids{"mxoe.loss"});
+}
+
+TEST_F(MxoeFault, APullRepeatedWithNoReplyIsALoss) {
+  feed(rndv(kA, 7, 40'000));
+  resend({pull(kA, 40'000)}, 2);
+  EXPECT_EQ(final_alarms(), Ids{"mxoe.loss"});
+}
+
+TEST_F(MxoeFault, ANewSessionThatBeginsAtTheOldNumberDisagreesUnlessOneLossExplainsIt) {
+  for (const int sent : {1, 9}) {
+    restart(kB);
+    connect();
+    for (int count = 0; count < sent; ++count) show(message(kB));
+    acknowledge(kA);
+    const std::uint16_t old_next = hosts[kB].next;
+    restart(kB);
+    connect();
+    hosts[kB].next = old_next;
+    resend(show(message(kB)), 1);
+    EXPECT_EQ(finding("mxoe.sequence_disagreement").has_value(), sent == 9);
+  }
+}
+
 }  // namespace
 }  // namespace fabscope::test

@@ -174,6 +174,8 @@ TEST(ScifRing, StuckNeedsAnIdleConsumerAndAnActiveProducer) {
   EXPECT_EQ(read_dumps({one, ring.memory}).ids, Ids());
   EXPECT_TRUE(read_dumps({one, two, two}).summary.findings.at(0).active);
   EXPECT_FALSE(read_dumps({one, two, ring.memory}).summary.findings.at(0).active);
+  EXPECT_EQ(read_dumps({one, two}).summary.worst(), Severity::error);
+  EXPECT_EQ(read_dumps({one, two, ring.memory}).summary.worst(), Severity::warning);
 }
 
 TEST(ScifRing, TwoLapsOnIsNotStuck) {
@@ -201,6 +203,15 @@ TEST(ScifRing, AGapAtTheFirstPendingFragmentShowsAgainstTheStaleOneBefore) {
     ring.send(500);
     EXPECT_EQ(read_dumps({ring.memory}).ids, Ids{"scif.sequence_gap"}) << read;
   }
+}
+
+TEST(ScifRing, AGapThatClearsWasAHeaderInTransit) {
+  ModelRing ring(true);
+  ring.send(100);
+  ring.send(100);
+  const Buffer early = ring.with<std::uint32_t>(192, 7);
+  EXPECT_EQ(read_dumps({early, early}).summary.worst(), Severity::error);
+  EXPECT_EQ(read_dumps({early, ring.memory}).summary.worst(), Severity::note);
 }
 
 TEST(ScifRing, DamageIsCorruptionAndKeepsWhatLiesBeforeIt) {
