@@ -13,7 +13,7 @@ fabscope_library(probe
     devices.cpp
     generators.cpp
     namespaces.cpp
-    recorder.cpp
+    run_capture.cpp
     run_process.cpp
     selftest.cpp
     serve.cpp

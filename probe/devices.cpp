@@ -34,7 +34,7 @@ Table provider_table() {
   return table;
 }
 
-/// Each is tried, since capabilities, sysctls and security modules all have a say.
+/// Each right is tried out, since capabilities, sysctls and security modules can all deny it.
 Table rights_table() {
   const bool raw = Socket(socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0)).descriptor() >= 0;
   const bool namespaces = may_make_namespaces();

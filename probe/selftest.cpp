@@ -15,11 +15,11 @@ namespace {
 constexpr std::size_t kTrialsAtOnce = 6;
 // A busy host stalls any process for longer than the usual thresholds. Such a finding would be true, but not
 // the fault that was injected, so stalls count from well above that and well below the plan's `fault_time`.
-constexpr auto kPatientSettings = std::to_array<std::string_view>({"rxd.stall_ms=1000"});
-// Likewise true on a busy host, where the 1 ms timer beats the answer.
+constexpr auto kBusyHostSettings = std::to_array<std::string_view>({"rxd.stall_ms=1000"});
+// Also true on a busy host, where RXD's 1 ms timer fires before the answer comes.
 constexpr std::string_view kAlwaysAllowed = "rxd.retransmit_storm";
 
-/// RXD's types count resends too, which the probe cannot see; operations begin once.
+/// Counts operations. RXD's message counts include resends, which the probe cannot see.
 class OperationCounter final : public Sink {
  public:
   Needs needs() const override { return {.operations = true}; }
@@ -55,7 +55,7 @@ Plan trial_plan(const Generator& generator, const FaultKind* fault, const Selfte
   return plan;
 }
 
-void judge_findings(const Summary& summary, const FaultKind* fault, Trial& trial) {
+void check_findings(const Summary& summary, const FaultKind* fault, Trial& trial) {
   const std::string_view expected = fault != nullptr ? fault->finding : "";
   for (const Finding& finding : summary.findings) {
     const std::string_view id = finding.kind->id;
@@ -75,7 +75,7 @@ void judge_findings(const Summary& summary, const FaultKind* fault, Trial& trial
   }
 }
 
-void judge_counts(const Report& report, OperationCounter& operations, Trial& trial) {
+void check_counts(const Report& report, OperationCounter& operations, Trial& trial) {
   const Summary& summary = *report.analysis;
   const auto protocol = std::ranges::find(summary.protocols, trial.protocol,
                                           [](const auto& each) { return each.protocol->name; });
@@ -85,11 +85,11 @@ void judge_counts(const Report& report, OperationCounter& operations, Trial& tri
     for (const OpenOperation& open : summary.open_operations) operations.on_operation(open.operation);
     seen = operations.counts;
     for (const auto& [type, count] : seen) {
-      if (!report.tally.sent.contains(type))
+      if (!report.counters.sent.contains(type))
         fail("the probe sent no {}, and the core counted {}", type, count);
     }
   }
-  for (const auto& [type, sent] : report.tally.sent) {
+  for (const auto& [type, sent] : report.counters.sent) {
     if (seen[type] != sent) fail("the probe sent {} {}, and the core counted {}", sent, type, seen[type]);
     trial.counted += sent;
   }
@@ -100,16 +100,16 @@ void run_trial(Trial& trial, const SelftestOptions& options, const StopFlag& sto
   const FaultKind* fault = fault_kind(generator, trial.fault);
   OperationCounter operations;
   Analysis analysis{operations, {}};
-  for (const std::string_view setting : kPatientSettings) value_of(analysis.options.set(setting));
-  Observer nobody;
+  for (const std::string_view setting : kBusyHostSettings) value_of(analysis.options.set(setting));
+  Observer null_observer;
   enter_private_network();
-  const Report report = run_traffic(trial_plan(generator, fault, options), stop, nobody, &analysis);
+  const Report report = run_traffic(trial_plan(generator, fault, options), stop, null_observer, &analysis);
 
   const bool fatal = fault != nullptr && fault->fatal;
   if (!report.analysis || !fatal) value_of(report.outcome);
   if (fatal && report.outcome) fail("the run finished in spite of the fault");
-  judge_findings(*report.analysis, fault, trial);
-  judge_counts(report, operations, trial);
+  check_findings(*report.analysis, fault, trial);
+  check_counts(report, operations, trial);
 }
 
 std::vector<Trial> list_trials(const SelftestOptions& options) {
@@ -144,7 +144,7 @@ Result<std::vector<Trial>> selftest(const SelftestOptions& options, const StopFl
       }));
     }
     for (const std::future<void>& worker : workers) {
-      while (worker.wait_for(kAttention) != std::future_status::ready) {
+      while (worker.wait_for(kStopCheckInterval) != std::future_status::ready) {
         on_progress(static_cast<double>(ended) / static_cast<double>(trials.size()));
       }
     }

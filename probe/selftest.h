@@ -16,7 +16,7 @@ struct SelftestOptions {
   std::uint32_t seed = 1;
 };
 
-/// One run in a network namespace of its own, judged by what the decode core made of its capture.
+/// One run in a network namespace of its own, checked against the findings in its capture.
 struct Trial {
   std::string_view protocol;
   Fault fault = Fault::none;

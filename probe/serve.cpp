@@ -75,7 +75,7 @@ class Listener {
     std::vector<pollfd> watched{{socket_.descriptor(), POLLIN, 0}};
     for (const PendingClient& client : pending_) watched.push_back({client.control.descriptor(), POLLIN, 0});
     for (const RunProcess& run : runs_) watched.push_back({run.descriptor(), POLLIN, 0});
-    wait_for(watched, now() + kAttention);
+    wait_for(watched, now() + kStopCheckInterval);
   }
 
   void report_failure(Control& client, std::string_view reason) const {
@@ -94,7 +94,7 @@ class Listener {
 
   /// Closes the oldest connection of the host that has the most.
   void evict_pending() {
-    if (pending_.empty()) return std::this_thread::sleep_for(kAttention);
+    if (pending_.empty()) return std::this_thread::sleep_for(kStopCheckInterval);
     std::vector<std::ptrdiff_t> counts;
     for (const PendingClient& client : pending_)
       counts.push_back(count_from(client.client_address(), pending_));
@@ -106,11 +106,11 @@ class Listener {
   /// Returns whether the client is no longer pending.
   bool read_plan(PendingClient& client) {
     const auto admitted = attempt([&] {
-      const auto note = client.control.receive(now());
-      if (!note && now() < client.deadline) return std::optional<Plan>();
-      if (!note) fail("no plan came within {}", duration_text(kPlanTimeout));
-      if (note->verb() != "run") fail("the client sent '{}' in place of 'run'", escaped(note->verb()));
-      std::optional<Plan> plan = Plan::read(*note);
+      const auto message = client.control.receive(now());
+      if (!message && now() < client.deadline) return std::optional<Plan>();
+      if (!message) fail("no plan came within {}", duration_text(kPlanTimeout));
+      if (message->verb() != "run") fail("the client sent '{}' in place of 'run'", escaped(message->verb()));
+      std::optional<Plan> plan = Plan::read(*message);
       plan->interface = options_.interface;
       make_room_for(client.client_address());
       return plan;
@@ -123,7 +123,7 @@ class Listener {
     return admitted->has_value();
   }
 
-  /// Fails if there is none to be had. An active run is never evicted.
+  /// Fails if the server is full. An active run is never evicted.
   void make_room_for(const Address& newcomer) {
     if (all_admitted()) fail("the server is full: it ends after {}", counted(options_.clients, "client"));
     if (runs_.size() < kMaxRuns) return;

@@ -9,38 +9,39 @@ namespace {
 
 constexpr Duration kControlInterval = 10ms;
 constexpr Duration kActivityInterval = 100ms;
-constexpr Duration kOvertime = 1min;
+constexpr Duration kRunTimeMargin = 1min;
 constexpr Duration kIdleMargin = 10s;
 
-Note tally_note(const Tally& tally) {
-  Note note("tally");
-  note.set("lost_packets", tally.lost_packets);
-  for (const auto& [type, count] : tally.sent) note.set(type, count);
-  return note;
+ControlMessage counters_message(const Counters& counters) {
+  ControlMessage message("tally");
+  message.set("lost_packets", counters.lost_packets);
+  for (const auto& [type, count] : counters.sent) message.set(type, count);
+  return message;
 }
 
-Note await_start(Control& client, const StopFlag& stop) {
+ControlMessage await_start(Control& client, const StopFlag& stop) {
   const Instant deadline = now() + kSetupTimeout;
   while (!stop && now() < deadline) {
-    const auto note = client.receive(now() + kAttention);
-    if (!note) continue;
-    if (note->verb() != "start") fail("the client sent '{}' in place of 'start'", escaped(note->verb()));
-    return *note;
+    const auto message = client.receive(now() + kStopCheckInterval);
+    if (!message) continue;
+    if (message->verb() != "start")
+      fail("the client sent '{}' in place of 'start'", escaped(message->verb()));
+    return *message;
   }
   fail("{}", stop ? "the server is shutting down" : "the run was not set up in time");
 }
 
 void answer_until_bye(Control& client, const Plan& plan, Server& server, const StopFlag& stop,
                       RunObserver& observer) {
-  const Instant deadline = now() + plan.duration + plan.fault_time + 2 * plan.timeout + kOvertime;
+  const Instant deadline = now() + plan.duration + plan.fault_time + 2 * plan.timeout + kRunTimeMargin;
   const Duration idle_timeout = plan.timeout + plan.fault_time + kIdleMargin;
   std::uint64_t requests = 0;
   Instant last_active = now();
   while (!stop && now() < deadline) {
     server.progress(now() + kControlInterval);
-    const auto order = client.receive(now());
-    if (order && order->verb() == "bye") return;
-    const bool active = server.requests() != requests || (order && order->verb() == "keepalive");
+    const auto command = client.receive(now());
+    if (command && command->verb() == "bye") return;
+    const bool active = server.requests() != requests || (command && command->verb() == "keepalive");
     if (active && now() > last_active + kActivityInterval) {
       requests = server.requests();
       last_active = now();
@@ -48,10 +49,10 @@ void answer_until_bye(Control& client, const Plan& plan, Server& server, const S
     }
     if (now() > last_active + idle_timeout)
       fail("the client has been idle for {}", duration_text(idle_timeout));
-    if (!order) continue;
-    if (order->verb() == "inject") server.inject();
-    client.send(tally_note(server.tally()));
-    if (order->verb() == "inject" && plan.fault == Fault::stall) sleep_until(now() + plan.fault_time, stop);
+    if (!command) continue;
+    if (command->verb() == "inject") server.inject();
+    client.send(counters_message(server.counters()));
+    if (command->verb() == "inject" && plan.fault == Fault::stall) sleep_until(now() + plan.fault_time, stop);
   }
   fail("{}", stop ? "the server is shutting down" : "the run outlasted the time that it asked for");
 }
@@ -60,12 +61,12 @@ void answer_until_bye(Control& client, const Plan& plan, Server& server, const S
 
 void serve_run(Control& client, const Plan& plan, const StopFlag& stop, RunObserver& observer) {
   const auto server = generator_named(plan.protocol).server(plan, client);
-  Note ready("ready");
+  ControlMessage ready("ready");
   server->describe(ready);
   client.send(ready);
-  server->meet(await_start(client, stop));
+  server->set_peers(await_start(client, stop));
   observer.on_open();
-  client.send(Note("started"));
+  client.send(ControlMessage("started"));
   server->start();
   answer_until_bye(client, plan, *server, stop, observer);
 }

@@ -18,7 +18,7 @@ class RunObserver {
   virtual void on_activity() {}
 };
 
-/// Is the server's end of one run, from the answer to the client's plan until its goodbye. May fail().
+/// Is the server's end of one run, from the answer to the client's plan until its `bye`. May fail().
 void serve_run(Control& client, const Plan& plan, const StopFlag& stop, RunObserver& observer);
 
 }  // namespace fabscope::probe

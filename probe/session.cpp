@@ -8,22 +8,23 @@ namespace fabscope::probe {
 namespace {
 
 // Loading libfabric's providers can take a busy server seconds, however short --timeout is.
-constexpr Duration kLeastPatience = 10s;
-constexpr Duration kLinger = 50ms;
+constexpr Duration kMinControlTimeout = 10s;
+constexpr Duration kDrainTime = 50ms;
 constexpr Duration kKeepaliveInterval = 1s;
 
-void add(Tally& sum, const Note& tally) {
-  for (const auto& field : tally.fields()) {
-    (field.first == "lost_packets" ? sum.lost_packets : sum.sent[field.first]) += tally.number(field.first);
+void add(Counters& sum, const ControlMessage& counters) {
+  for (const auto& field : counters.fields()) {
+    (field.first == "lost_packets" ? sum.lost_packets : sum.sent[field.first]) +=
+        counters.number(field.first);
   }
 }
 
 /// What has already come from a server, apart from its answers to keepalives.
-std::optional<Note> receive_from(Remote& server) {
-  auto note = server.control.receive(now());
-  for (; note && server.unanswered_keepalives > 0; --server.unanswered_keepalives)
-    note = server.control.receive(now());
-  return note;
+std::optional<ControlMessage> receive_from(RemoteServer& server) {
+  auto message = server.control.receive(now());
+  for (; message && server.unanswered_keepalives > 0; --server.unanswered_keepalives)
+    message = server.control.receive(now());
+  return message;
 }
 
 }  // namespace
@@ -33,7 +34,7 @@ Session::LocalServer::LocalServer(const Address& address)
 
 void Session::LocalServer::serve() {
   std::optional<Socket> accepted;
-  while (!accepted && !stop) accepted = listener.accept(now() + kAttention);
+  while (!accepted && !stop) accepted = listener.accept(now() + kStopCheckInterval);
   if (!accepted) return;
   Control client = Control::greet(std::move(*accepted), kSetupTimeout);
   RunObserver ignored;
@@ -54,24 +55,24 @@ Session::Session(const Generator& generator, const Plan& plan) : plan_(plan) {
     }
   }
 
-  Note run("run");
+  ControlMessage run("run");
   plan.write(run);
   for (const Address& address : addresses) {
-    Control control = Control::dial(address, local, std::max(plan.timeout, kLeastPatience));
+    Control control = Control::dial(address, local, std::max(plan.timeout, kMinControlTimeout));
     control.send(run);
-    Note ready = control.expect("ready");
+    ControlMessage ready = control.expect("ready");
     servers_.push_back({std::move(control), std::move(ready)});
   }
   client_ = generator.client(plan, servers_);
 }
 
 Session::~Session() {
-  for (Remote& server : servers_) (void)attempt([&] { server.control.send(Note("bye")); });
+  for (RemoteServer& server : servers_) (void)attempt([&] { server.control.send(ControlMessage("bye")); });
 }
 
 void Session::start() {
-  for (Remote& server : servers_) server.control.send(server.start);
-  for (Remote& server : servers_) server.control.expect("started");
+  for (RemoteServer& server : servers_) server.control.send(server.start);
+  for (RemoteServer& server : servers_) server.control.expect("started");
   client_->start();
 }
 
@@ -80,55 +81,55 @@ void Session::idle_until(Instant until) {
   for (; now() < until; late.clear()) client_->progress(until, late);
 }
 
-Tally Session::order(std::string_view verb, std::span<Remote> servers) {
-  const Duration patience = std::max(plan_.timeout + plan_.fault_time, kLeastPatience);
-  const Instant deadline = now() + patience;
-  std::vector<Note> answers;
-  for (Remote& server : servers) server.control.send(Note(verb));
-  for (Remote& server : servers) {
-    std::optional<Note> answer;
+Counters Session::command(std::string_view verb, std::span<RemoteServer> servers) {
+  const Duration timeout = std::max(plan_.timeout + plan_.fault_time, kMinControlTimeout);
+  const Instant deadline = now() + timeout;
+  std::vector<ControlMessage> answers;
+  for (RemoteServer& server : servers) server.control.send(ControlMessage(verb));
+  for (RemoteServer& server : servers) {
+    std::optional<ControlMessage> answer;
     while (!(answer = receive_from(server))) {
       if (now() > deadline) {
         fail("the fabprobe at {} has not answered for {}", server.control.remote().text(),
-             duration_text(patience));
+             duration_text(timeout));
       }
       idle_until(now() + 1ms);
     }
     answers.push_back(std::move(*answer));
   }
-  Tally sum = client_->tally();
-  for (const Note& answer : answers) add(sum, answer);
+  Counters sum = client_->counters();
+  for (const ControlMessage& answer : answers) add(sum, answer);
   return sum;
 }
 
 void Session::inject() {
-  order("inject", {&servers_[client_->victim()], 1});
+  command("inject", {&servers_[client_->fault_target()], 1});
   client_->inject();
 }
 
-Tally Session::tally() { return order("tally", servers_); }
+Counters Session::counters() { return command("tally", servers_); }
 
 void Session::keep_alive() {
   if (now() < last_keepalive_ + kKeepaliveInterval) return;
   last_keepalive_ = now();
   check_servers();  // reads the earlier answers, which would otherwise fill the socket
-  for (Remote& server : servers_) {
-    server.control.send(Note("keepalive"));
+  for (RemoteServer& server : servers_) {
+    server.control.send(ControlMessage("keepalive"));
     ++server.unanswered_keepalives;
   }
 }
 
 void Session::check_servers() {
-  for (Remote& server : servers_) {
+  for (RemoteServer& server : servers_) {
     if (receive_from(server)) fail("{} spoke out of turn", server.control.remote().text());
   }
 }
 
-Tally Session::finish() {
-  idle_until(now() + kLinger);
+Counters Session::finish() {
+  idle_until(now() + kDrainTime);
   client_->finish();
-  idle_until(now() + kLinger);
-  return tally();
+  idle_until(now() + kDrainTime);
+  return counters();
 }
 
 }  // namespace fabscope::probe

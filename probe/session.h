@@ -18,14 +18,14 @@ class Session {
   Client& client() { return *client_; }
   void start();
   void inject();
-  Tally tally();
+  Counters counters();
   /// Call it several times a second. A server ends a run that looks idle, and it sees neither RMA reads nor
   /// why a client pauses.
   void keep_alive();
   /// Fails if a server has failed or gone.
   void check_servers();
-  /// Lets the last acknowledgements pass, and gives the final tally.
-  Tally finish();
+  /// Lets the last acknowledgements pass, and gives the final counters.
+  Counters finish();
 
  private:
   /// Serves the one run of this session, in a thread.
@@ -39,13 +39,13 @@ class Session {
     std::jthread thread;
   };
 
-  /// Gives servers an order, and keeps the client going until each has answered with its tally.
-  Tally order(std::string_view verb, std::span<Remote> servers);
+  /// Sends servers a command, and keeps the client polling until each has answered with its counters.
+  Counters command(std::string_view verb, std::span<RemoteServer> servers);
   void idle_until(Instant until);
 
   const Plan& plan_;
   std::list<LocalServer> local_servers_;
-  std::vector<Remote> servers_;
+  std::vector<RemoteServer> servers_;
   std::unique_ptr<Client> client_;
   Instant last_keepalive_ = now();
 };

@@ -7,7 +7,7 @@
 
 #include "probe/base/error.h"
 #include "probe/generators.h"
-#include "probe/recorder.h"
+#include "probe/run_capture.h"
 #include "probe/session.h"
 
 namespace fabscope::probe {
@@ -15,7 +15,7 @@ namespace {
 
 constexpr Duration kProgressInterval = 100ms;
 // Handshakes and elections take their own time, however short --timeout is.
-constexpr Duration kLeastHandshakeTime = 3s;
+constexpr Duration kMinHandshakeTimeout = 3s;
 
 std::size_t operation_index(const Generator& generator, std::string_view name) {
   const auto found = std::ranges::find(generator.operations, name);
@@ -42,16 +42,16 @@ class Driver {
     rows_wanted_ = wanted.size();
     session_.start();
     if (fault_ != nullptr && fault_->from_the_start) inject();
-    shake_hands(wanted.front());
-    std::uint64_t lost_before = session_.tally().lost_packets;
+    warm_up(wanted.front());
+    std::uint64_t lost_before = session_.counters().lost_packets;
     for (; rows_done_ < wanted.size() && !stop_; ++rows_done_) {
       Row& row = rows.emplace_back(wanted[rows_done_]);
-      const std::uint64_t own_before = client_.tally().lost_packets;
+      const std::uint64_t own_before = client_.counters().lost_packets;
       if (const auto measured = attempt([&] { measure(row); }); !measured) {
-        row.lost_packets = client_.tally().lost_packets - own_before;  // the servers may never answer
+        row.lost_packets = client_.counters().lost_packets - own_before;  // the servers may never answer
         throw Error(measured.error());
       }
-      const std::uint64_t lost = session_.tally().lost_packets;
+      const std::uint64_t lost = session_.counters().lost_packets;
       row.lost_packets = lost - std::exchange(lost_before, lost);
     }
   }
@@ -83,10 +83,10 @@ class Driver {
   }
 
   /// One request that is not timed, since it waits for the connection.
-  void shake_hands(Row row) {
+  void warm_up(Row row) {
     post(row);
     while (!in_flight_.empty() && !stop_)
-      collect(row, now() + kAttention, std::max(plan_.timeout, kLeastHandshakeTime));
+      collect(row, now() + kStopCheckInterval, std::max(plan_.timeout, kMinHandshakeTimeout));
   }
 
   void measure(Row& row) {
@@ -115,8 +115,8 @@ class Driver {
         due = std::max(due + spacing, time - spacing * plan_.window);  // no burst to make up for a stall
         continue;
       }
-      collect(row, std::min(room ? due : Instant::max(), time + kAttention),
-              stop_ ? kAttention : plan_.timeout);
+      collect(row, std::min(room ? due : Instant::max(), time + kStopCheckInterval),
+              stop_ ? kStopCheckInterval : plan_.timeout);
       if (time >= next_report) {
         next_report = time + kProgressInterval;
         session_.keep_alive();
@@ -135,13 +135,13 @@ class Driver {
   void post(Row& row) {
     const Request request{oldest_ + in_flight_.size(), operation_index(generator_, row.operation), row.size};
     const Instant time = now();
-    if (in_flight_.empty()) last_sign_of_life_ = time;
+    if (in_flight_.empty()) last_progress_ = time;
     in_flight_.push_back({time});
     ++row.posted;
     client_.post(request);
   }
 
-  void collect(Row& row, Instant until, Duration patience) {
+  void collect(Row& row, Instant until, Duration timeout) {
     completed_.clear();
     client_.progress(until, completed_);
     for (const Completion& completion : completed_) {
@@ -152,17 +152,17 @@ class Driver {
       row.latency.record(completion.time - in_flight_[index].posted);
       row.latency_sum += completion.time - in_flight_[index].posted;
       row.corrupt += completion.intact ? 0 : 1;
-      last_sign_of_life_ = completion.time;
+      last_progress_ = completion.time;
     }
     for (; !in_flight_.empty() && in_flight_.front().done; ++oldest_) in_flight_.pop_front();
     if (!completed_.empty()) return;
 
     session_.check_servers();
-    if (!in_flight_.empty() && now() > last_sign_of_life_ + patience) {
+    if (!in_flight_.empty() && now() > last_progress_ + timeout) {
       if (stop_) fail("interrupted with {} unanswered", counted(in_flight_.size(), "request"));
-      const std::string obstacle = client_.obstacle();
-      fail("no answer for {}: {}", duration_text(patience),
-           obstacle.empty() ? "the peer is stopped, or its packets do not get through" : obstacle);
+      const std::string stall_reason = client_.stall_reason();
+      fail("no answer for {}: {}", duration_text(timeout),
+           stall_reason.empty() ? "the peer is stopped, or its packets do not get through" : stall_reason);
     }
   }
 
@@ -178,7 +178,7 @@ class Driver {
   std::deque<InFlight> in_flight_;
   std::uint64_t oldest_ = 0;
   std::vector<Completion> completed_;
-  Instant last_sign_of_life_;
+  Instant last_progress_;
 };
 
 }  // namespace
@@ -196,14 +196,14 @@ Result<> check_plan(const Plan& plan) {
   return attempt([&] {
     const Generator& generator = generator_named(plan.protocol);
     for (const std::string& name : plan.operations) operation_index(generator, name);
-    if (plan.servers.size() > generator.most_servers) {
-      fail("{} takes at most {}", generator.name, counted(generator.most_servers, "server"));
+    if (plan.servers.size() > generator.max_servers) {
+      fail("{} takes at most {}", generator.name, counted(generator.max_servers, "server"));
     }
     if (plan.largest_size() > generator.largest_size) {
       fail("{} carries at most {} bytes", generator.name, generator.largest_size);
     }
-    if (plan.largest_size() * plan.window > Plan::kMostInFlight) {
-      fail("that is over {} MiB in flight; lower --size or --window", Plan::kMostInFlight >> 20);
+    if (plan.largest_size() * plan.window > Plan::kMaxBytesInFlight) {
+      fail("that is over {} MiB in flight; lower --size or --window", Plan::kMaxBytesInFlight >> 20);
     }
   });
 }
@@ -213,23 +213,23 @@ Report run_traffic(const Plan& plan, const StopFlag& stop, Observer& observer, c
   report.outcome = attempt([&] {
     value_of(check_plan(plan));
     Session session(generator_named(plan.protocol), plan);
-    Sink deaf;
-    std::optional<Recorder> recorder;
+    Sink null_sink;
+    std::optional<RunCapture> capture;
     if (analysis != nullptr) {
-      recorder.emplace(session.client().tap(), plan.record, analysis->sink, analysis->options);
+      capture.emplace(session.client().tap(), plan.record, analysis->sink, analysis->options);
     } else if (!plan.record.empty()) {
-      recorder.emplace(session.client().tap(), plan.record, deaf, AnalyzerOptions());
+      capture.emplace(session.client().tap(), plan.record, null_sink, AnalyzerOptions());
     }
     report.route = session.client().route();
     observer.on_start(report.route);
 
     auto ran = attempt([&] { Driver(plan, session, stop, observer).run(report.rows); });
-    // After a failure that nobody asked for, the servers may never answer.
+    // After a failure that is no injected fault, the servers may never answer.
     if (ran || plan.fault != Fault::none) {
-      auto finished = attempt([&] { report.tally = session.finish(); });
+      auto finished = attempt([&] { report.counters = session.finish(); });
       if (ran) ran = std::move(finished);
     }
-    if (recorder) report.analysis = recorder->finish();
+    if (capture) report.analysis = capture->finish();
     value_of(ran);
     for (const Row& row : report.rows) {
       if (row.corrupt > 0) fail("{} of {} bytes arrived damaged", counted(row.corrupt, "payload"), row.size);

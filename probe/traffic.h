@@ -29,7 +29,7 @@ struct Row {
 struct Report {
   std::string route;
   std::vector<Row> rows;
-  Tally tally;                      ///< of all ends
+  Counters counters;                ///< of all ends
   std::optional<Summary> analysis;  ///< if the run was captured
   Result<> outcome;                 ///< why it ended early, or what arrived damaged
 };
@@ -44,7 +44,7 @@ class Observer {
   virtual void on_note(const std::string& /*note*/) {}
 };
 
-/// How a run is put to the decode core. One that is recorded always is.
+/// How to analyse the capture of a run. Without this, a recorded run is analysed with the defaults.
 struct Analysis {
   Sink& sink;
   AnalyzerOptions options;

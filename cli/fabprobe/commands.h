@@ -5,7 +5,7 @@
 
 namespace fabscope::cli {
 
-// Each prints its results, and leaves saying what went wrong to the caller.
+// Each prints its results. The caller prints the error, if there is one.
 Result<> traffic_command(const ProbeOptions& options, const probe::StopFlag& stop, Output& output);
 Result<> ping_command(const ProbeOptions& options, const probe::StopFlag& stop, Output& output);
 Result<> selftest_command(const ProbeOptions& options, const probe::StopFlag& stop, Output& output);

@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "probe/base/number.h"
+#include "dissectors/core/base/parse_number.h"
 #include "probe/generators.h"
 #include "probe/traffic.h"
 
@@ -29,37 +29,37 @@ class TerseFormatter final : public CLI::Formatter {
   }
 };
 
-CLI::Validator within(double least, double most) {
+CLI::Validator within(double min, double max) {
   return {[=](const std::string& text) {
             double value = 0;
-            const bool fits = CLI::detail::lexical_cast(text, value) && value >= least && value <= most;
-            return fits ? "" : fmt::format("'{}' is not a number from {} to {}", text, least, most);
+            const bool fits = CLI::detail::lexical_cast(text, value) && value >= min && value <= max;
+            return fits ? "" : fmt::format("'{}' is not a number from {} to {}", text, min, max);
           },
           ""};
 }
 
-CLI::Option* add_seconds(CLI::App& app, const std::string& name, Duration& value, Duration most,
+CLI::Option* add_seconds(CLI::App& app, const std::string& name, Duration& value, Duration max,
                          const std::string& help) {
   const auto store = [&value](double seconds) { value = Duration(std::llround(seconds * 1e9)); };
   return app
       .add_option_function<double>(name, store, fmt::format("{} (default {})", help, to_seconds(value)))
       ->type_name("SECONDS")
-      ->check(within(0.001, to_seconds(most)));
+      ->check(within(0.001, to_seconds(max)));
 }
 
 template <typename T>
-CLI::Option* add_number(CLI::App& app, const std::string& name, T& value, double least, double most,
+CLI::Option* add_number(CLI::App& app, const std::string& name, T& value, double min, double max,
                         const std::string& help) {
   return app.add_option(name, value, value == 0 ? help : fmt::format("{} (default {})", help, value))
       ->type_name("N")
-      ->check(within(least, most));
+      ->check(within(min, max));
 }
 
 std::size_t parse_size(std::string_view text) {
   const int shift = text.ends_with('k') || text.ends_with('K')   ? 10
                     : text.ends_with('m') || text.ends_with('M') ? 20
                                                                  : 0;
-  const auto number = probe::parse_number<std::uint32_t>(text.substr(0, text.size() - (shift == 0 ? 0 : 1)));
+  const auto number = parse_number<std::uint32_t>(text.substr(0, text.size() - (shift == 0 ? 0 : 1)));
   if (!number || *number == 0) {
     throw CLI::ValidationError("--size", fmt::format("'{}' is not a size, such as 64, 4k or 1m", text));
   }
@@ -95,16 +95,15 @@ void add_load(CLI::App& app, const probe::Generator& generator, Plan& plan) {
       ->delimiter(',')
       ->allow_extra_args(false);
   add_number(app, "-c,--count", plan.count, 1, 1e12, "Operations at each size");
-  add_seconds(app, "--duration", plan.duration, Plan::kLongestRun,
+  add_seconds(app, "--duration", plan.duration, Plan::kMaxRunTime,
               "Time for the whole run; given alone, it lifts the count");
-  auto* window = add_number(app, "--window", plan.window, 1, Plan::kWidestWindow, "Operations in flight");
+  auto* window = add_number(app, "--window", plan.window, 1, Plan::kMaxWindow, "Operations in flight");
   app.add_flag_callback(
          "--stream", [&plan] { plan.window = kStreamWindow; },
          fmt::format("Stream in place of ping-pong: --window {}", kStreamWindow))
       ->excludes(window);
   add_number(app, "--rate", plan.rate, 0.01, 1e9, "Operations a second; both ends sleep in between");
-  add_seconds(app, "--timeout", plan.timeout, Plan::kLongestWait,
-              "Give up after this long without an answer");
+  add_seconds(app, "--timeout", plan.timeout, Plan::kMaxTimeout, "Give up after this long without an answer");
 }
 
 void add_faults(CLI::App& app, const probe::Generator& generator, Plan& plan) {
@@ -122,7 +121,7 @@ void add_faults(CLI::App& app, const probe::Generator& generator, Plan& plan) {
   auto* fault = app.add_option_function<std::string>("--fault", choose, help)
                     ->type_name("NAME")
                     ->check(CLI::IsMember(names).description(""));
-  add_seconds(app, "--fault-time", plan.fault_time, Plan::kLongestWait, "How long a fault that passes lasts")
+  add_seconds(app, "--fault-time", plan.fault_time, Plan::kMaxTimeout, "How long a fault that passes lasts")
       ->needs(fault);
   if (probe::fault_kind(generator, probe::Fault::drop) != nullptr) {
     add_number(app, "--drop-one-in", plan.drop_one_in, 2, 1e9, "Packets for each that is dropped")
@@ -131,7 +130,7 @@ void add_faults(CLI::App& app, const probe::Generator& generator, Plan& plan) {
   add_number(app, "--seed", plan.seed, 0, UINT32_MAX, "Chooses the payloads, and when a fault strikes");
 }
 
-void add_particulars(CLI::App& app, std::string_view protocol, Plan& plan) {
+void add_protocol_options(CLI::App& app, std::string_view protocol, Plan& plan) {
   if (protocol == "rxd") {
     app.add_option("--provider", plan.provider,
                    "libfabric's provider, such as 'verbs;ofi_rxd' (default 'udp;ofi_rxd')")
@@ -144,7 +143,7 @@ void add_particulars(CLI::App& app, std::string_view protocol, Plan& plan) {
         ->type_name("NAME")
         ->excludes("--local");
     add_number(app, "--wire-version", plan.version, 1, 3, "MXLND's version");
-    add_number(app, "--credits", plan.queue_depth, Plan::kLeastQueueDepth, UINT8_MAX,
+    add_number(app, "--credits", plan.queue_depth, Plan::kMinQueueDepth, UINT8_MAX,
                "The queue depth of both ends");
     app.add_flag("--checksum", plan.checksum, "Send MXLND checksums");
   }
@@ -161,7 +160,7 @@ void add_traffic(CLI::App& parent, const probe::Generator& generator, ProbeOptio
   app.add_option("--bind", plan.bind, "The local address (default: the one that reaches the server)")
       ->type_name("ADDRESS")
       ->excludes(local);
-  add_particulars(app, generator.name, plan);
+  add_protocol_options(app, generator.name, plan);
   app.add_option("-w", plan.record, "Record the run's packets, and diagnose them")->type_name("FILE");
   app.add_flag("--json", options.json, "Print one JSON object");
   add_load(app, generator, plan);
@@ -177,7 +176,7 @@ void add_traffic(CLI::App& parent, const probe::Generator& generator, ProbeOptio
     if (plan.operations == std::vector<std::string>{"all"}) {
       plan.operations.assign(generator.operations.begin(), generator.operations.end());
     }
-    if (const auto sound = probe::check_plan(plan); !sound) throw CLI::ValidationError(sound.error());
+    if (const auto valid = probe::check_plan(plan); !valid) throw CLI::ValidationError(valid.error());
   });
 }
 
@@ -190,7 +189,7 @@ void add_serve(CLI::App& parent, ProbeOptions& options) {
       ->type_name("ADDRESS[:PORT]");
   app.add_option("-i,--interface", serve.interface, "Send raw frames here (default: where the address is)")
       ->type_name("NAME");
-  add_seconds(app, "--duration", serve.duration, Plan::kLongestRun, "End after this long");
+  add_seconds(app, "--duration", serve.duration, Plan::kMaxRunTime, "End after this long");
   add_number(app, "--clients", serve.clients, 1, 1e9, "End once this many clients have finished");
   app.callback([&] { options.command = Command::serve; });
 }
@@ -215,7 +214,7 @@ void add_ping(CLI::App& parent, const probe::Pinger& pinger, ProbeOptions& optio
         ->type_name("ADDRESS");
   }
   add_number(app, "-c,--count", ping.count, 1, 100'000, "How often to ask");
-  add_seconds(app, "--interval", ping.interval, Plan::kLongestWait, "Time between questions");
+  add_seconds(app, "--interval", ping.interval, Plan::kMaxTimeout, "Time between questions");
   add_seconds(app, "--timeout", ping.timeout, 1min, "Time to wait for each answer");
   app.add_flag("--json", options.json, "Print one JSON object");
   app.callback([&] {

@@ -20,7 +20,7 @@ struct ProbeOptions {
   probe::SelftestOptions selftest;
 };
 
-/// The error is the status to exit with, once help or the complaint has been printed.
+/// The error is the status to exit with, once help or the error message has been printed.
 tl::expected<ProbeOptions, ExitStatus> parse_probe_options(int argc, const char* const* argv);
 
 }  // namespace fabscope::cli

@@ -10,9 +10,9 @@ namespace {
 using probe::Report;
 using probe::Row;
 
-class Narrator final : public probe::Observer {
+class ProgressPrinter final : public probe::Observer {
  public:
-  explicit Narrator(std::string_view protocol) : protocol_(protocol) {}
+  explicit ProgressPrinter(std::string_view protocol) : protocol_(protocol) {}
 
   void on_start(const std::string& route) override { tell(fmt::format("{} {}", protocol_, route)); }
   void on_progress(const Row& row, double share) override {
@@ -89,7 +89,7 @@ Value::Object report_object(const Report& report, const probe::Plan& plan) {
   for (const Row& row : report.rows)
     rows.emplace_back(row_figures(row, probe::generator_named(plan.protocol).loss_heading));
   Value::Object sent;
-  for (const auto& [type, count] : report.tally.sent) sent.push_back({type, count});
+  for (const auto& [type, count] : report.counters.sent) sent.push_back({type, count});
   Value::Object object{
       {"schema", 1},
       {"protocol", plan.protocol},
@@ -113,8 +113,8 @@ Value::Object report_object(const Report& report, const probe::Plan& plan) {
 
 Result<> traffic_command(const ProbeOptions& options, const probe::StopFlag& stop, Output& output) {
   const Report report = [&] {
-    Narrator narrator(options.plan.protocol);
-    return probe::run_traffic(options.plan, stop, narrator);
+    ProgressPrinter printer(options.plan.protocol);
+    return probe::run_traffic(options.plan, stop, printer);
   }();
   if (options.json) {
     output.text() << to_json(report_object(report, options.plan)) << '\n';

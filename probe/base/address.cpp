@@ -6,9 +6,9 @@
 #include <netdb.h>
 #include <netinet/in.h>
 
+#include "dissectors/core/base/parse_number.h"
 #include "dissectors/core/model/cursor.h"
 #include "probe/base/error.h"
-#include "probe/base/number.h"
 
 namespace fabscope::probe {
 
@@ -16,15 +16,15 @@ Address::Address(const sockaddr* raw, socklen_t length) : length_(length) {
   std::memcpy(&storage_, raw, length);
 }
 
-Address Address::parse(std::string_view text, std::optional<std::uint16_t> usual_port) {
-  return resolve(text, usual_port, 0);
+Address Address::parse(std::string_view text, std::optional<std::uint16_t> default_port) {
+  return resolve(text, default_port, 0);
 }
 
 Address Address::parse_numeric(std::string_view text) { return resolve(text, std::nullopt, AI_NUMERICHOST); }
 
-Address Address::resolve(std::string_view text, std::optional<std::uint16_t> usual_port, int flags) {
+Address Address::resolve(std::string_view text, std::optional<std::uint16_t> default_port, int flags) {
   std::string_view host = text;
-  std::optional<std::uint16_t> port = usual_port;
+  std::optional<std::uint16_t> port = default_port;
   const std::size_t colon = text.rfind(':');
   if (colon != std::string_view::npos && (colon == text.find(':') || text[colon - 1] == ']')) {
     host = text.substr(0, colon);

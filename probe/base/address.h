@@ -14,8 +14,8 @@ namespace fabscope::probe {
 class Address {
  public:
   Address(const sockaddr* raw, socklen_t length);
-  /// Takes HOST, HOST:PORT, an IPv6 address, or [IPV6]:PORT. Without a `usual_port`, one must be given.
-  static Address parse(std::string_view text, std::optional<std::uint16_t> usual_port);
+  /// Takes HOST, HOST:PORT, an IPv6 address, or [IPV6]:PORT. Without a `default_port`, one must be given.
+  static Address parse(std::string_view text, std::optional<std::uint16_t> default_port);
   /// For text from the network: takes ADDRESS:PORT only, and looks no name up.
   static Address parse_numeric(std::string_view text);
 
@@ -39,7 +39,7 @@ class Address {
   bool is_on_this_host() const { return find_interface().has_value(); }
 
  private:
-  static Address resolve(std::string_view text, std::optional<std::uint16_t> usual_port, int flags);
+  static Address resolve(std::string_view text, std::optional<std::uint16_t> default_port, int flags);
   std::optional<std::string> find_interface() const;
 
   sockaddr_storage storage_{};

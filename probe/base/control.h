@@ -11,20 +11,20 @@ namespace fabscope::probe {
 
 constexpr std::uint16_t kControlPort = 47600;
 
-/// One line between two fabprobes: `verb key=value ...`, with awkward bytes as %XX.
-class Note {
+/// One line between two fabprobes: `verb key=value ...`, with spaces, % and unprintable bytes as %XX.
+class ControlMessage {
  public:
-  explicit Note(std::string_view verb) : verb_(verb) {}
-  static Note parse(std::string_view line);
+  explicit ControlMessage(std::string_view verb) : verb_(verb) {}
+  static ControlMessage parse(std::string_view line);
   std::string line() const;
 
-  Note& set(std::string_view key, std::string_view value);
-  Note& set(std::string_view key, std::uint64_t value) { return set(key, std::to_string(value)); }
+  ControlMessage& set(std::string_view key, std::string_view value);
+  ControlMessage& set(std::string_view key, std::uint64_t value) { return set(key, std::to_string(value)); }
 
   const std::string& verb() const { return verb_; }
   const std::string& text(std::string_view key) const;
-  /// Fails if it is missing or outside the range: a note is input from the network.
-  std::uint64_t number(std::string_view key, std::uint64_t least = 0, std::uint64_t most = UINT64_MAX) const;
+  /// Fails if it is missing or outside the range: a message is input from the network.
+  std::uint64_t number(std::string_view key, std::uint64_t min = 0, std::uint64_t max = UINT64_MAX) const;
   const auto& fields() const { return fields_; }
 
  private:
@@ -36,14 +36,14 @@ class Note {
 /// client that reaches any other program sends it nothing: neither traffic nor faults.
 class Control {
  public:
-  static Control dial(const Address& server, std::string_view local, Duration patience);
-  static Control greet(Socket accepted, Duration patience);
+  static Control dial(const Address& server, std::string_view local, Duration timeout);
+  static Control greet(Socket accepted, Duration timeout);
 
-  void send(const Note& note);
+  void send(const ControlMessage& message);
   /// Empty if none has come by then. Fails if the peer has gone, or reports a failure of its own.
-  std::optional<Note> receive(Instant deadline);
-  /// Fails unless the next note comes in time and has this verb.
-  Note expect(std::string_view verb);
+  std::optional<ControlMessage> receive(Instant deadline);
+  /// Fails unless the next message comes in time and has this verb.
+  ControlMessage expect(std::string_view verb);
   /// Tells the peer why the run ends, if it still listens.
   void report_failure(std::string_view reason);
 
@@ -52,12 +52,12 @@ class Control {
   const Address& remote() const { return remote_; }
 
  private:
-  Control(Socket socket, Duration patience);
+  Control(Socket socket, Duration timeout);
 
   Socket socket_;
   Address local_;
   Address remote_;
-  Duration patience_;
+  Duration timeout_;
   Buffer unread_;
 };
 

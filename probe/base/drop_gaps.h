@@ -6,8 +6,7 @@
 
 namespace fabscope::probe {
 
-/// How many packets on from one that is dropped the next one is: `drop_one_in` on average, and never twice
-/// that.
+/// Random distances between dropped packets: `drop_one_in` on average, and always less than twice that.
 class DropGaps {
  public:
   explicit DropGaps(const Plan& plan) : random_(plan.seed), mean_(plan.drop_one_in) {}

@@ -24,12 +24,12 @@ struct Completion {
 };
 
 /// What one end has counted so far.
-struct Tally {
+struct Counters {
   std::map<std::string, std::uint64_t, std::less<>>
       sent;  ///< by the decode core's type names, without resends
   std::uint64_t lost_packets = 0;
 
-  Tally& operator+=(const Tally& other) {
+  Counters& operator+=(const Counters& other) {
     for (const auto& [type, count] : other.sent) sent[type] += count;
     lost_packets += other.lost_packets;
     return *this;
@@ -44,9 +44,9 @@ class Peer {
   virtual void start() {}
   /// Does this end's part of the plan's fault, if it has one.
   virtual void inject() = 0;
-  /// Says goodbye, where the protocol has a way to.
+  /// Sends the protocol's closing message, if it has one.
   virtual void finish() {}
-  virtual Tally tally() const = 0;
+  virtual Counters counters() const = 0;
 };
 
 class Client : public Peer {
@@ -58,45 +58,45 @@ class Client : public Peer {
   };
 
   virtual Tap tap() const = 0;
-  /// The ends of the run, for people.
+  /// The addresses of both ends, as shown to the user.
   virtual std::string route() const = 0;
-  virtual std::size_t largest_size(std::size_t /*operation*/) const { return Plan::kLargestSize; }
+  virtual std::size_t largest_size(std::size_t /*operation*/) const { return Plan::kMaxSize; }
   /// A request is posted only once the one that is a whole window before it has completed.
   virtual void post(const Request& request) = 0;
   /// Returns when something has completed, or at `until`.
   virtual void progress(Instant until, std::vector<Completion>& completed) = 0;
   /// Which of the servers the fault is for.
-  virtual std::size_t victim() const { return 0; }
+  virtual std::size_t fault_target() const { return 0; }
   /// Why nothing completes, if this end can tell.
-  virtual std::string obstacle() const { return {}; }
+  virtual std::string stall_reason() const { return {}; }
 };
 
 class Server : public Peer {
  public:
   /// Adds what the client must know to reach this end.
-  virtual void describe(Note& ready) const = 0;
-  /// Is told what the client has to say once it has heard from every server.
-  virtual void meet(const Note& /*start*/) {}
+  virtual void describe(ControlMessage& ready) const = 0;
+  /// Takes the peers' addresses from the client's `start` message, which follows every server's `ready`.
+  virtual void set_peers(const ControlMessage& /*start*/) {}
   virtual void progress(Instant until) = 0;
   /// How many of the client's requests have arrived.
   virtual std::uint64_t requests() const = 0;
 };
 
-/// A server as a client knows it.
-struct Remote {
+/// The client's connection to one server, and the setup messages exchanged on it.
+struct RemoteServer {
   Control control;
-  Note ready;
-  Note start{"start"};  ///< for the client to fill in
+  ControlMessage ready;
+  ControlMessage start{"start"};  ///< for the client to fill in
   std::size_t unanswered_keepalives = 0;
 };
 
 struct FaultKind {
   Fault fault;
   std::string_view effect;
-  std::string_view finding;           ///< what the decode core calls it
-  std::string_view side_effect = {};  ///< another finding that truthfully comes with it
+  std::string_view finding;           ///< the id of the finding that it must raise
+  std::string_view side_effect = {};  ///< another finding that the fault may rightly raise
   bool fatal = false;                 ///< the run cannot finish
-  bool from_the_start = false;  ///< else it strikes from a quarter to half of the way through the first row
+  bool from_the_start = false;  ///< else it is injected a quarter to half of the way through the first row
 };
 
 /// One protocol's traffic.
@@ -105,12 +105,12 @@ struct Generator {
   std::string_view help;
   std::span<const std::string_view> operations;
   std::span<const FaultKind> faults;
-  std::string_view loss_heading;  ///< what Tally::lost_packets counts
-  std::size_t largest_size = Plan::kLargestSize;
+  std::string_view loss_heading;  ///< what Counters::lost_packets counts
+  std::size_t largest_size = Plan::kMaxSize;
   std::size_t local_servers = 1;
-  std::size_t most_servers = 1;
+  std::size_t max_servers = 1;
   bool raw_frames = false;  ///< needs CAP_NET_RAW to open its sockets
-  std::unique_ptr<Client> (*client)(const Plan& plan, std::span<Remote> servers);
+  std::unique_ptr<Client> (*client)(const Plan& plan, std::span<RemoteServer> servers);
   std::unique_ptr<Server> (*server)(const Plan& plan, const Control& client);
 };
 

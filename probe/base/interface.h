@@ -5,7 +5,7 @@
 
 namespace fabscope::probe {
 
-/// The link level of a network interface.
+/// A network interface's link-layer properties.
 struct Interface {
   std::string name;
   int index = 0;

@@ -18,35 +18,35 @@ std::string_view fault_name(Fault fault) { return kFaultNames[static_cast<std::s
 
 std::size_t Plan::largest_size() const { return std::ranges::max(sizes); }
 
-void Plan::write(Note& note) const {
-  note.set("protocol", protocol).set("size", largest_size()).set("window", window).set("paced", rate > 0);
-  note.set("duration", nanoseconds(duration)).set("timeout", nanoseconds(timeout));
-  note.set("fault", static_cast<std::uint64_t>(fault)).set("fault_time", nanoseconds(fault_time));
-  note.set("drop_one_in", drop_one_in).set("seed", seed).set("provider", provider).set("domain", domain);
-  note.set("version", version).set("queue_depth", queue_depth).set("checksum", checksum);
+void Plan::write(ControlMessage& message) const {
+  message.set("protocol", protocol).set("size", largest_size()).set("window", window).set("paced", rate > 0);
+  message.set("duration", nanoseconds(duration)).set("timeout", nanoseconds(timeout));
+  message.set("fault", static_cast<std::uint64_t>(fault)).set("fault_time", nanoseconds(fault_time));
+  message.set("drop_one_in", drop_one_in).set("seed", seed).set("provider", provider).set("domain", domain);
+  message.set("version", version).set("queue_depth", queue_depth).set("checksum", checksum);
 }
 
-Plan Plan::read(const Note& note) {
-  const auto u32 = [&](std::string_view key, std::uint32_t least, std::uint32_t most) {
-    return static_cast<std::uint32_t>(note.number(key, least, most));
+Plan Plan::read(const ControlMessage& message) {
+  const auto u32 = [&](std::string_view key, std::uint32_t min, std::uint32_t max) {
+    return static_cast<std::uint32_t>(message.number(key, min, max));
   };
-  const auto time = [&](std::string_view key, Duration most) {
-    return Duration(note.number(key, 0, nanoseconds(most)));
+  const auto time = [&](std::string_view key, Duration max) {
+    return Duration(message.number(key, 0, nanoseconds(max)));
   };
-  Plan plan{note.text("protocol")};
-  plan.window = u32("window", 1, kWidestWindow);
-  plan.sizes = {note.number("size", 0, std::min(kLargestSize, kMostInFlight / plan.window))};
+  Plan plan{message.text("protocol")};
+  plan.window = u32("window", 1, kMaxWindow);
+  plan.sizes = {message.number("size", 0, std::min(kMaxSize, kMaxBytesInFlight / plan.window))};
   plan.rate = u32("paced", 0, 1);
-  plan.duration = time("duration", kLongestRun);
-  plan.timeout = time("timeout", kLongestWait);
+  plan.duration = time("duration", kMaxRunTime);
+  plan.timeout = time("timeout", kMaxTimeout);
   plan.fault = static_cast<Fault>(u32("fault", 0, kFaultNames.size() - 1));
-  plan.fault_time = time("fault_time", kLongestWait);
+  plan.fault_time = time("fault_time", kMaxTimeout);
   plan.drop_one_in = u32("drop_one_in", 2, UINT32_MAX);
   plan.seed = u32("seed", 0, UINT32_MAX);
-  plan.provider = note.text("provider");
-  plan.domain = note.text("domain");
+  plan.provider = message.text("provider");
+  plan.domain = message.text("domain");
   plan.version = u32("version", 1, 3);
-  plan.queue_depth = u32("queue_depth", kLeastQueueDepth, UINT8_MAX);
+  plan.queue_depth = u32("queue_depth", kMinQueueDepth, UINT8_MAX);
   plan.checksum = u32("checksum", 0, 1) != 0;
   return plan;
 }

@@ -9,7 +9,7 @@
 
 namespace fabscope::probe {
 
-class Note;
+class ControlMessage;
 
 enum class Fault : std::uint8_t {
   none,
@@ -26,12 +26,13 @@ std::string_view fault_name(Fault fault);
 
 /// What a client asks for. A row of results comes from each operation at each size.
 struct Plan {
-  static constexpr std::size_t kLargestSize = 16 << 20;
-  static constexpr std::uint32_t kWidestWindow = 256;
-  static constexpr std::size_t kMostInFlight = 128 << 20;  ///< bytes
-  static constexpr std::uint32_t kLeastQueueDepth = 4;     ///< below it, each NOOP calls for another
-  static constexpr Duration kLongestRun = 24h;
-  static constexpr Duration kLongestWait = 10min;
+  static constexpr std::size_t kMaxSize = 16 << 20;
+  static constexpr std::uint32_t kMaxWindow = 256;
+  static constexpr std::size_t kMaxBytesInFlight = 128 << 20;  ///< bytes
+  static constexpr std::uint32_t kMinQueueDepth =
+      4;  ///< with fewer credits, every NOOP would trigger another
+  static constexpr Duration kMaxRunTime = 24h;
+  static constexpr Duration kMaxTimeout = 10min;
 
   std::string protocol;
   std::vector<std::string> servers =
@@ -61,9 +62,9 @@ struct Plan {
 
   std::size_t largest_size() const;
 
-  /// What a server needs to know of it.
-  void write(Note& note) const;
-  static Plan read(const Note& note);
+  /// Only the part that a server needs crosses the control connection.
+  void write(ControlMessage& message) const;
+  static Plan read(const ControlMessage& message);
 };
 
 }  // namespace fabscope::probe

@@ -154,11 +154,11 @@ Io Socket::send(Bytes bytes, Instant deadline) {
   }
 }
 
-Io Socket::receive(Buffer& into, std::size_t most, Instant deadline) {
+Io Socket::receive(Buffer& into, std::size_t max, Instant deadline) {
   const std::size_t before = into.size();
   do {
-    into.resize(before + most);
-    const ssize_t received = recv(descriptor_, into.data() + before, most, 0);
+    into.resize(before + max);
+    const ssize_t received = recv(descriptor_, into.data() + before, max, 0);
     const int error = errno;
     into.resize(before + static_cast<std::size_t>(std::max<ssize_t>(received, 0)));
     if (received >= 0) return received > 0 || carries_datagrams(descriptor_) ? Io::done : Io::closed;

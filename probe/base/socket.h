@@ -11,7 +11,7 @@
 
 namespace fabscope::probe {
 
-/// What the network made of a call. A failure on this host is thrown instead.
+/// The outcome of a socket call. A failure on this host is thrown instead.
 enum class Io : std::uint8_t {
   done,
   timeout,
@@ -48,8 +48,8 @@ class Socket {
   Io send(Bytes bytes, Instant deadline);
   /// As much as fits now; `bytes` is left with the rest.
   Io send_some(Bytes& bytes);
-  /// Appends one datagram, or what has arrived of a stream, up to `most` bytes.
-  Io receive(Buffer& into, std::size_t most, Instant deadline);
+  /// Appends one datagram, or what has arrived of a stream, up to `max` bytes.
+  Io receive(Buffer& into, std::size_t max, Instant deadline);
   /// Appends from a stream until `into` holds `total` bytes.
   Io receive_until(Buffer& into, std::size_t total, Instant deadline);
 

@@ -2,8 +2,8 @@
 // one change after another; each makes a new document, whose one program has the payload as its `why` text.
 #include "probe/mesh/generator.h"
 
+#include "dissectors/core/base/parse_number.h"
 #include "probe/base/error.h"
-#include "probe/base/number.h"
 #include "probe/base/pattern.h"
 #include "probe/mesh/member.h"
 #include "probe/mesh/peer_policy.h"
@@ -12,7 +12,7 @@ namespace fabscope::probe {
 namespace {
 
 constexpr Duration kLoopInterval = 10ms;
-constexpr std::size_t kLongestText = 512 << 10;
+constexpr std::size_t kMaxTextLength = 512 << 10;
 constexpr std::string_view kTask = "task probe ";
 
 /// What the client and the servers share: a Member on real links.
@@ -47,15 +47,15 @@ class FleetPeer : public Member::Application {
     links_.join(system, fleet, mesh::kVersion + (other_version ? 1 : 0));
   }
 
-  /// With nothing remembered, as a daemon without --fleet-state.
-  void boot() { member_.emplace(system_, systems_, plan_.seed, now(), links_, *this); }
+  /// Starts with no saved state, as a daemon without --fleet-state does.
+  void start_member() { member_.emplace(system_, systems_, plan_.seed, now(), links_, *this); }
 
   void step(Instant until) {
     member_->tick(now());
     links_.step(std::min(until, now() + kLoopInterval), *member_);
   }
 
-  Tally count() const {
+  Counters count() const {
     if (!member_) return {};
     return {{{"CTL", member_->requests_sent()}, {"CTL_REPLY", member_->replies_sent()}},
             links_.retransmissions()};
@@ -73,16 +73,17 @@ class FleetPeer : public Member::Application {
 
 class MeshClient final : public Client, private FleetPeer {
  public:
-  MeshClient(const Plan& plan, std::span<Remote> servers) : FleetPeer(plan, servers.front().control.local()) {
+  MeshClient(const Plan& plan, std::span<RemoteServer> servers)
+      : FleetPeer(plan, servers.front().control.local()) {
     if (plan.fault == Fault::kill_leader && servers.size() < 2)
       fail("a pair holds no election; name two servers or more");
-    for (const Remote& server : servers) {
+    for (const RemoteServer& server : servers) {
       fleet_.push_back(server.control.remote().with_port(
           static_cast<std::uint16_t>(server.ready.number("port", 1, UINT16_MAX))));
     }
     fleet_.push_back(links_.address());
     for (std::size_t system = 0; system < servers.size(); ++system) {
-      Note& start = servers[system].start.set("system", system).set("systems", fleet_.size());
+      ControlMessage& start = servers[system].start.set("system", system).set("systems", fleet_.size());
       for (std::size_t other = 0; other < fleet_.size(); ++other)
         start.set(std::to_string(other), fleet_[other].text());
     }
@@ -104,7 +105,7 @@ class MeshClient final : public Client, private FleetPeer {
     return members;
   }
 
-  void start() override { boot(); }
+  void start() override { start_member(); }
 
   void post(const Request& request) override {
     const auto id = static_cast<std::uint32_t>(request.number + 1);
@@ -117,14 +118,14 @@ class MeshClient final : public Client, private FleetPeer {
     completed.swap(completed_);
   }
 
-  std::size_t victim() const override {
+  std::size_t fault_target() const override {
     const std::uint32_t leader = member_->leader();
     if (plan_.fault != Fault::kill_leader) return leader == last_server() ? 0 : last_server();
     if (leader > last_server()) fail("no server leads at the moment, so there is none to kill");
     return leader;
   }
 
-  std::string obstacle() const override {
+  std::string stall_reason() const override {
     if (links_.foreign_version() != 0)
       return fmt::format("a member speaks link version {}", links_.foreign_version());
     if (links_.linked() == 0)
@@ -134,7 +135,7 @@ class MeshClient final : public Client, private FleetPeer {
   }
 
   void inject() override {}
-  Tally tally() const override { return count(); }
+  Counters counters() const override { return count(); }
 
  private:
   struct Open {
@@ -164,9 +165,9 @@ class MeshServer final : public Server, private FleetPeer {
   MeshServer(const Plan& plan, const Control& client)
       : FleetPeer(plan, client.local()), client_(client.remote()) {}
 
-  void describe(Note& ready) const override { ready.set("port", links_.address().port()); }
+  void describe(ControlMessage& ready) const override { ready.set("port", links_.address().port()); }
 
-  void meet(const Note& start) override {
+  void set_peers(const ControlMessage& start) override {
     const std::uint64_t systems = start.number("systems", 2, mesh::kMostSystems);
     const std::uint64_t own = start.number("system", 0, systems - 2);
     // These are the only addresses that are ever dialled, and only those of higher ids: no frame adds one.
@@ -179,7 +180,7 @@ class MeshServer final : public Server, private FleetPeer {
     join(static_cast<std::uint32_t>(own), fleet);
   }
 
-  void start() override { boot(); }
+  void start() override { start_member(); }
 
   void progress(Instant until) override {
     while (!dead_ && now() < until) step(until);
@@ -193,10 +194,10 @@ class MeshServer final : public Server, private FleetPeer {
     if (dead_) return links_.stop_listening();
     before_restart_ = count();
     before_restart_.lost_packets = 0;
-    boot();
+    start_member();
   }
 
-  Tally tally() const override { return count() += before_restart_; }
+  Counters counters() const override { return count() += before_restart_; }
   std::uint64_t requests() const override { return documents_; }
 
  private:
@@ -205,7 +206,7 @@ class MeshServer final : public Server, private FleetPeer {
   Address client_;
   std::uint64_t documents_ = 0;
   bool dead_ = false;
-  Tally before_restart_;
+  Counters before_restart_;
 };
 
 }  // namespace
@@ -232,10 +233,10 @@ const Generator& mesh_generator() {
       .operations = kOperations,
       .faults = kFaults,
       .loss_heading = "resent",
-      .largest_size = kLongestText,
+      .largest_size = kMaxTextLength,
       .local_servers = 2,
-      .most_servers = mesh::kMostSystems - 1,
-      .client = [](const Plan& plan, std::span<Remote> servers) -> std::unique_ptr<Client> {
+      .max_servers = mesh::kMostSystems - 1,
+      .client = [](const Plan& plan, std::span<RemoteServer> servers) -> std::unique_ptr<Client> {
         return std::make_unique<MeshClient>(plan, servers);
       },
       .server = [](const Plan& plan, const Control& client) -> std::unique_ptr<Server> {

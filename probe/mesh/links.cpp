@@ -15,8 +15,8 @@ namespace {
 constexpr std::string_view kProbeDevice = "fabprobe";
 constexpr std::uint32_t kCpuBackend = 2;
 constexpr std::size_t kReadSize = 64 << 10;
-constexpr std::size_t kMostUnsent = 64 << 20;
-constexpr std::size_t kMostLinks = 2 * std::size_t{mesh::kMostSystems};
+constexpr std::size_t kMaxUnsent = 64 << 20;
+constexpr std::size_t kMaxLinks = 2 * std::size_t{mesh::kMostSystems};
 
 std::uint32_t retransmissions_of(const Socket& socket) {
   tcp_info info{};
@@ -88,10 +88,10 @@ void Links::step(Instant until, LinkListener& listener) {
     ++ready;
   }
   if (auto accepted = ready->revents != 0 ? listener_->accept(now()) : std::nullopt;
-      accepted && links_.size() < kMostLinks) {
+      accepted && links_.size() < kMaxLinks) {
     write(links_.emplace_back(Link{std::move(*accepted), mesh::kNone, now()}), join_);
   }
-  sweep(listener);
+  remove_broken(listener);
 }
 
 void Links::read(Link& link, LinkListener& listener) {
@@ -137,7 +137,7 @@ void Links::take_join(Link& link, const mesh::Join& join, LinkListener& listener
   listener.on_linked(link.system);
 }
 
-void Links::sweep(LinkListener& listener) {
+void Links::remove_broken(LinkListener& listener) {
   for (auto link = links_.begin();
        (link = std::find_if(link, links_.end(), std::mem_fn(&Link::broken))) != links_.end();) {
     const std::uint32_t system = link->system;
@@ -170,7 +170,7 @@ void Links::write(Link& link, const mesh::Body& body) {
 
 void Links::flush(Link& link) {
   Bytes rest = Bytes(link.unsent).subspan(link.sent);
-  link.broken |= link.socket.send_some(rest) != Io::done || rest.size() > kMostUnsent;
+  link.broken |= link.socket.send_some(rest) != Io::done || rest.size() > kMaxUnsent;
   link.sent = link.unsent.size() - rest.size();
   if (link.sent < rest.size()) return;
   link.unsent.erase(link.unsent.begin(), link.unsent.end() - std::ssize(rest));

@@ -10,10 +10,10 @@ namespace fabscope::probe {
 
 constexpr Duration kMeshDeadTime = 3s;
 
-/// A member's view of its links.
-class Outbox {
+/// What a Member sends its frames through.
+class FrameSender {
  public:
-  virtual ~Outbox() = default;
+  virtual ~FrameSender() = default;
 
   virtual mesh::Mask linked() const = 0;
   /// To each of those systems that is linked.
@@ -33,7 +33,7 @@ class LinkListener {
 ///
 /// Unlike the daemon, a dialer reads the listener's JOIN first, and answers only a fabprobe's: a JOIN under a
 /// real member's id would evict that member.
-class Links final : public Outbox {
+class Links final : public FrameSender {
  public:
   explicit Links(const Address& local);
 
@@ -72,7 +72,7 @@ class Links final : public Outbox {
   void take_join(Link& link, const mesh::Join& join, LinkListener& listener);
   void write(Link& link, const mesh::Body& body);
   static void flush(Link& link);
-  void sweep(LinkListener& listener);
+  void remove_broken(LinkListener& listener);
 
   std::optional<Socket> listener_;
   Address address_;

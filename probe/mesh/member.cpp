@@ -11,15 +11,15 @@ using mesh::kNone;
 
 constexpr Duration kBeatInterval = 250ms;
 constexpr mesh::Mask kEveryone = UINT32_MAX;
-constexpr std::size_t kMostChanges = 2 * std::size_t{Plan::kWidestWindow};
+constexpr std::size_t kMaxChanges = 2 * std::size_t{Plan::kMaxWindow};
 
 }  // namespace
 
-Member::Member(std::uint32_t system, std::uint32_t systems, std::uint32_t seed, Instant time, Outbox& outbox,
-               Application& application)
+Member::Member(std::uint32_t system, std::uint32_t systems, std::uint32_t seed, Instant time,
+               FrameSender& sender, Application& application)
     : system_(system),
       systems_(systems),
-      outbox_(outbox),
+      sender_(sender),
       application_(application),
       random_(seed + system),
       time_(time) {
@@ -39,7 +39,7 @@ mesh::Mask Member::up() const {
   for (std::uint32_t system = 0; system < systems_; ++system) {
     if (time_ < heard_[system] + kMeshDeadTime) recent |= bit(system);
   }
-  return (recent & outbox_.linked()) | bit(system_);
+  return (recent & sender_.linked()) | bit(system_);
 }
 
 void Member::tick(Instant time) {
@@ -57,7 +57,7 @@ void Member::tick(Instant time) {
 
 void Member::beat(mesh::Mask to) {
   const bool synced = committed_ != mesh::DocumentId();
-  outbox_.send(to, mesh::Beat{.term = term_,
+  sender_.send(to, mesh::Beat{.term = term_,
                               .leads = leads(),
                               .leader = leader_,
                               .committed = committed_,
@@ -73,8 +73,8 @@ void Member::commit_accepted() {
   if (status_changes) beat(kEveryone);
 }
 
-void Member::wait_for_leader(Duration patience) {
-  election_due_ = time_ + patience + system_ * 150ms + std::chrono::milliseconds(random_() % 100);
+void Member::wait_for_leader(Duration timeout) {
+  election_due_ = time_ + timeout + system_ * 150ms + std::chrono::milliseconds(random_() % 100);
 }
 
 void Member::adopt(std::uint64_t term) {
@@ -106,13 +106,13 @@ void Member::campaign(bool pre) {
     voted_for_ = system_;
   }
   campaign_ = {pre, bit(system_)};
-  outbox_.send(kEveryone, mesh::VoteRequest{pre, pre ? term_ + 1 : term_, accepted_});
+  sender_.send(kEveryone, mesh::VoteRequest{pre, pre ? term_ + 1 : term_, accepted_});
 }
 
 void Member::on_linked(std::uint32_t system) {
   heard_[system] = time_;
   beat(bit(system));
-  if (leads() && accepted_ != mesh::DocumentId()) outbox_.send(bit(system), mesh::State{term_, document_});
+  if (leads() && accepted_ != mesh::DocumentId()) sender_.send(bit(system), mesh::State{term_, document_});
 }
 
 void Member::on_unlinked(std::uint32_t system) {
@@ -141,7 +141,7 @@ void Member::take(std::uint32_t from, const mesh::VoteRequest& request) {
   const bool up_to_date = request.accepted >= accepted_;
   if (request.pre) {
     const bool has_leader = leader_ != kNone && (up() & bit(leader_)) != 0;
-    return outbox_.send(bit(from),
+    return sender_.send(bit(from),
                         mesh::Vote{true, request.term, request.term > term_ && up_to_date && !has_leader});
   }
   adopt(request.term);
@@ -151,7 +151,7 @@ void Member::take(std::uint32_t from, const mesh::VoteRequest& request) {
     voted_for_ = from;
     wait_for_leader(kMeshDeadTime);
   }
-  outbox_.send(bit(from), mesh::Vote{false, term_, granted});
+  sender_.send(bit(from), mesh::Vote{false, term_, granted});
 }
 
 void Member::take(std::uint32_t from, const mesh::Vote& vote) {
@@ -170,7 +170,7 @@ void Member::take(std::uint32_t from, const mesh::State& state) {
   if (state.term < term_ || leads()) return;
   accepted_ = state.document;
   document_ = state.text;
-  outbox_.send(bit(from), mesh::StateAck{term_, accepted_});
+  sender_.send(bit(from), mesh::StateAck{term_, accepted_});
   application_.on_stored(document_);
   follow(from);
   wait_for_leader(kMeshDeadTime);
@@ -179,7 +179,7 @@ void Member::take(std::uint32_t from, const mesh::State& state) {
 void Member::take(std::uint32_t from, const mesh::StateAck& ack) {
   if (!leads() || ack.term != term_) return;
   if (ack.document == committed_) {
-    outbox_.send(bit(from), mesh::Commit{term_, committed_});
+    sender_.send(bit(from), mesh::Commit{term_, committed_});
   } else if (ack.document == accepted_ && acknowledgers_ != 0) {
     acknowledgers_ |= bit(from);
   }
@@ -190,7 +190,7 @@ void Member::take(std::uint32_t from, const mesh::Commit& commit) {
 }
 
 void Member::take(std::uint32_t from, const mesh::Ctl& ctl) {
-  if (changes_.size() == kMostChanges) fail("system {} asks for over {} changes at once", from, kMostChanges);
+  if (changes_.size() == kMaxChanges) fail("system {} asks for over {} changes at once", from, kMaxChanges);
   if (leads()) changes_.push_back({from, ctl.id, std::string(ctl.line)});
 }
 
@@ -205,8 +205,8 @@ void Member::submit(const Change& change) {
   if (leads()) {
     changes_.push_back(change);
   } else if (leader_ != kNone) {
-    outbox_.send(bit(leader_), mesh::Ctl{change.id, change.line});
-    if ((outbox_.linked() & bit(leader_)) != 0) ++requests_sent_;  // nothing leaves on a link that was reset
+    sender_.send(bit(leader_), mesh::Ctl{change.id, change.line});
+    if ((sender_.linked() & bit(leader_)) != 0) ++requests_sent_;  // nothing leaves on a link that was reset
   }
 }
 
@@ -220,22 +220,22 @@ void Member::advance() {
   while (!changes_.empty()) {
     const Change& change = changes_.front();
     if (acknowledgers_ == 0) {
-      const std::string body = change.asker == kNone ? document_.substr(document_.find('\n') + 1)
-                                                     : application_.apply(change.line);
+      const std::string body = change.requester == kNone ? document_.substr(document_.find('\n') + 1)
+                                                         : application_.apply(change.line);
       accepted_ = {term_, accepted_.version + 1};
       document_ = fmt::format("doc version {} term {}\n{}", accepted_.version, term_, body);
       acknowledgers_ = bit(system_);
-      outbox_.send(kEveryone, mesh::State{term_, document_});
+      sender_.send(kEveryone, mesh::State{term_, document_});
       application_.on_stored(document_);
     }
     if (!is_majority(acknowledgers_)) return;
-    outbox_.send(kEveryone, mesh::Commit{term_, accepted_});
+    sender_.send(kEveryone, mesh::Commit{term_, accepted_});
     commit_accepted();
     acknowledgers_ = 0;
-    if (change.asker == system_) {
+    if (change.requester == system_) {
       finish_request(change.id);
-    } else if (change.asker != kNone) {
-      outbox_.send(bit(change.asker), mesh::CtlReply{change.id, true, "ok"});
+    } else if (change.requester != kNone) {
+      sender_.send(bit(change.requester), mesh::CtlReply{change.id, true, "ok"});
       ++replies_sent_;
     }
     changes_.pop_front();

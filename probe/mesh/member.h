@@ -12,7 +12,7 @@ namespace fabscope::probe {
 /// clock.
 class Member final : public LinkListener {
  public:
-  /// What lies above the fleet's document.
+  /// The user of the fleet's replicated document.
   class Application {
    public:
     virtual ~Application() = default;
@@ -23,7 +23,7 @@ class Member final : public LinkListener {
     virtual void on_committed(std::uint32_t /*request_id*/) {}
   };
 
-  Member(std::uint32_t system, std::uint32_t systems, std::uint32_t seed, Instant time, Outbox& outbox,
+  Member(std::uint32_t system, std::uint32_t systems, std::uint32_t seed, Instant time, FrameSender& sender,
          Application& application);
 
   /// Sets the time for the calls that follow, and does what is due. Call it every 10 ms or so.
@@ -41,7 +41,7 @@ class Member final : public LinkListener {
 
  private:
   struct Change {
-    std::uint32_t asker;  ///< mesh::kNone for a new leader's proposal of what it already holds
+    std::uint32_t requester;  ///< mesh::kNone for a new leader's proposal of what it already holds
     std::uint32_t id;
     std::string line;
   };
@@ -65,7 +65,7 @@ class Member final : public LinkListener {
   mesh::Mask up() const;
   void beat(mesh::Mask to);
   void commit_accepted();
-  void wait_for_leader(Duration patience);
+  void wait_for_leader(Duration timeout);
   void adopt(std::uint64_t term);
   void follow(std::uint32_t leader);
   void campaign(bool pre);
@@ -75,7 +75,7 @@ class Member final : public LinkListener {
 
   std::uint32_t system_;
   std::uint32_t systems_;
-  Outbox& outbox_;
+  FrameSender& sender_;
   Application& application_;
   std::mt19937 random_;
   Instant time_;

@@ -3,7 +3,7 @@
 
 #include "probe/base/error.h"
 #include "probe/base/pattern.h"
-#include "probe/mxlnd/station.h"
+#include "probe/mxlnd/ethernet_node.h"
 
 namespace fabscope::probe {
 namespace {
@@ -18,30 +18,30 @@ constexpr std::uint32_t kBulkPortal = 52;
 
 class MxlndClient final : public Client, private Node::Service {
  public:
-  MxlndClient(const Plan& plan, Remote& server)
+  MxlndClient(const Plan& plan, RemoteServer& server)
       : plan_(plan),
         pattern_(plan.seed, plan.largest_size()),
-        station_(plan, server.control.local(), *this),
-        server_(MxPlace::read(server.ready)) {
-    station_.meet(server_, plan.version);
-    station_.place().write(server.start);
+        ethernet_(plan, server.control.local(), *this),
+        server_(MxLocation::read(server.ready)) {
+    ethernet_.set_peers(server_, plan.version);
+    ethernet_.location().write(server.start);
   }
 
   Tap tap() const override {
-    return {station_.interface().name,
+    return {ethernet_.interface().name,
             fmt::format("ether proto {} and ether host {} and ether host {}", mxoe::kEthertype,
-                        station_.place().address.host_text(), server_.address.host_text())};
+                        ethernet_.location().address.host_text(), server_.address.host_text())};
   }
 
   std::string route() const override {
-    return fmt::format("{} > {} on {}, version {}", station_.place().address.text(), server_.address.text(),
-                       station_.interface().name, plan_.version);
+    return fmt::format("{} > {} on {}, version {}", ethernet_.location().address.text(),
+                       server_.address.text(), ethernet_.interface().name, plan_.version);
   }
 
   std::size_t largest_size(std::size_t operation) const override {
     return static_cast<LnetOperation>(operation) == LnetOperation::eager
                ? longest_eager(static_cast<std::uint16_t>(plan_.version))
-               : Plan::kLargestSize;
+               : Plan::kMaxSize;
   }
 
   void post(const Request& request) override {
@@ -54,27 +54,27 @@ class MxlndClient final : public Client, private Node::Service {
         header.handle = lnet::kNoAck;
         header.portal = kRequestPortal;
         [[fallthrough]];
-      case LnetOperation::put: return station_.node().send(header, payload);
+      case LnetOperation::put: return ethernet_.node().send(header, payload);
       case LnetOperation::get:
         header.type = lnet::Type::get;
         header.length = static_cast<std::uint32_t>(request.size);
-        return station_.node().send(header);
+        return ethernet_.node().send(header);
     }
   }
 
   void progress(Instant until, std::vector<Completion>& completed) override {
     do {
-      station_.step(until);
+      ethernet_.step(until);
     } while (completed_.empty() && now() < until);
     completed.swap(completed_);
   }
 
   void inject() override {
-    if (plan_.fault == Fault::restart) station_.restart();
+    if (plan_.fault == Fault::restart) ethernet_.restart();
   }
-  void finish() override { station_.node().say_goodbye(); }
-  std::string obstacle() const override { return station_.obstacle(); }
-  Tally tally() const override { return station_.tally(); }
+  void finish() override { ethernet_.node().send_bye(); }
+  std::string stall_reason() const override { return ethernet_.stall_reason(); }
+  Counters counters() const override { return ethernet_.counters(); }
 
  private:
   void complete(std::uint64_t number, Bytes payload) {
@@ -93,8 +93,8 @@ class MxlndClient final : public Client, private Node::Service {
 
   const Plan& plan_;
   Pattern pattern_;
-  Station station_;
-  MxPlace server_;
+  EthernetNode ethernet_;
+  MxLocation server_;
   std::size_t size_ = 0;  ///< all requests in flight are of one row
   std::vector<Completion> completed_;
 };
@@ -102,39 +102,40 @@ class MxlndClient final : public Client, private Node::Service {
 class MxlndServer final : public Server, private Node::Service {
  public:
   MxlndServer(const Plan& plan, const Address& local)
-      : plan_(plan), pattern_(plan.seed, plan.largest_size()), station_(plan, local, *this) {}
+      : plan_(plan), pattern_(plan.seed, plan.largest_size()), ethernet_(plan, local, *this) {}
 
-  void describe(Note& ready) const override { station_.place().write(ready); }
+  void describe(ControlMessage& ready) const override { ethernet_.location().write(ready); }
 
-  void meet(const Note& start) override {
+  void set_peers(const ControlMessage& start) override {
     const std::uint32_t other_version = plan_.version == 3 ? 2 : 3;
-    station_.meet(MxPlace::read(start), plan_.fault == Fault::wrong_version ? other_version : plan_.version);
+    ethernet_.set_peers(MxLocation::read(start),
+                        plan_.fault == Fault::wrong_version ? other_version : plan_.version);
   }
 
   void progress(Instant until) override {
     if (now() >= release_) {
       release_ = Instant::max();
-      station_.node().withhold_credits(false);
+      ethernet_.node().withhold_credits(false);
     }
-    while (now() < until) station_.step(until);
+    while (now() < until) ethernet_.step(until);
   }
 
   void inject() override {
-    if (plan_.fault == Fault::drop) station_.start_dropping();
+    if (plan_.fault == Fault::drop) ethernet_.start_dropping();
     if (plan_.fault == Fault::withhold_credits) {
-      station_.node().withhold_credits(true);
+      ethernet_.node().withhold_credits(true);
       release_ = now() + plan_.fault_time;
     }
   }
 
-  Tally tally() const override { return station_.tally(); }
+  Counters counters() const override { return ethernet_.counters(); }
   std::uint64_t requests() const override { return requests_; }
 
  private:
   std::size_t on_put(const lnet::Header& put, Bytes payload) override {
     ++requests_;
     if (put.portal == kRequestPortal)
-      station_.node().send({.match_bits = put.match_bits, .portal = kEchoPortal}, payload);
+      ethernet_.node().send({.match_bits = put.match_bits, .portal = kEchoPortal}, payload);
     return pattern_.matches(put.match_bits, payload) ? payload.size() : 0;
   }
   Bytes on_get(const lnet::Header& get) override {
@@ -145,7 +146,7 @@ class MxlndServer final : public Server, private Node::Service {
 
   const Plan& plan_;
   Pattern pattern_;
-  Station station_;
+  EthernetNode ethernet_;
   Instant release_ = Instant::max();
   std::uint64_t requests_ = 0;
 };
@@ -179,7 +180,7 @@ const Generator& mxlnd_generator() {
       .faults = kFaults,
       .loss_heading = "resent",
       .raw_frames = true,
-      .client = [](const Plan& plan, std::span<Remote> servers) -> std::unique_ptr<Client> {
+      .client = [](const Plan& plan, std::span<RemoteServer> servers) -> std::unique_ptr<Client> {
         return std::make_unique<MxlndClient>(plan, servers.front());
       },
       .server = [](const Plan& plan, const Control& client) -> std::unique_ptr<Server> {

@@ -8,10 +8,10 @@ namespace {
 
 constexpr Duration kResendAfter = 500ms;
 constexpr Duration kAckDelay = Duration(1s) / 64;
-constexpr std::int64_t kMostUnacknowledged = 4;
-constexpr std::int64_t kMostEarly = 255;
-constexpr std::size_t kLongestBacklog = 8191;
-// In a table of two, the host itself comes first.
+constexpr std::int64_t kMaxUnacknowledged = 4;
+constexpr std::int64_t kMaxOutOfOrder = 255;
+constexpr std::size_t kMaxBacklog = 8191;
+// Open-MX's peer table lists the host itself at index 0, so the only partner is 1.
 constexpr std::uint16_t kPartnerSlot = 1;
 
 std::uint16_t on_wire(std::int64_t position) {
@@ -29,7 +29,7 @@ MxEndpoint::MxEndpoint(const MxConfig& config, Emit wire, Application& applicati
     : config_(config),
       wire_(std::move(wire)),
       application_(application),
-      offers_(config.build.reply_size, [this](const mxoe::Packet& packet) { emit(packet); }),
+      send_windows_(config.build.reply_size, [this](const mxoe::Packet& packet) { emit(packet); }),
       pulls_(config.endpoint, config.build.reply_size, [this](const mxoe::Packet& packet) { emit(packet); }) {
 }
 
@@ -76,10 +76,10 @@ void MxEndpoint::request_connection() {
 }
 
 void MxEndpoint::answer_connect(const mxoe::Packet& request) {
-  // A knock from another endpoint gets its answer, and changes nothing.
+  // A ping from another endpoint gets its answer, and changes nothing.
   const bool partner = request.src_endpoint == config_.partner_endpoint;
-  const bool welcome = request.key == config_.key;
-  if (partner && welcome) {
+  const bool key_matches = request.key == config_.key;
+  if (partner && key_matches) {
     if (partner_session_.value_or(request.session) != request.session) forget_partner();
     partner_session_ = request.session;
     peer_index_ = request.peer_slot;
@@ -94,7 +94,7 @@ void MxEndpoint::answer_connect(const mxoe::Packet& request) {
          .reply_session = config_.session,
          .is_reply = true,
          .attempt = request.attempt,
-         .status = welcome ? std::uint8_t{0} : mxoe::kWrongKey});
+         .status = key_matches ? std::uint8_t{0} : mxoe::kWrongKey});
 }
 
 void MxEndpoint::accept_connect_reply(const mxoe::Packet& reply) {
@@ -112,10 +112,10 @@ void MxEndpoint::forget_partner() {
   connect_sent_.reset();
   oldest_unacked_ = expected_ = last_acked_ = 1;
   unacked_.clear();
-  early_.clear();
+  out_of_order_.clear();
   ack_due_.reset();
   acks_sent_ = 0;
-  offers_.clear();
+  send_windows_.clear();
   pulls_.clear();
 }
 
@@ -125,7 +125,7 @@ void MxEndpoint::send(MxMessage message) {
                       .match = match,
                       .length = static_cast<std::uint32_t>(message.bytes.size())};
   if (packet.type == mxoe::Type::rndv) {
-    packet.window = offers_.add(std::move(message));
+    packet.window = send_windows_.add(std::move(message));
     return send_sequenced(packet, {});
   }
   send_sequenced(packet, std::move(message.bytes));
@@ -133,7 +133,7 @@ void MxEndpoint::send(MxMessage message) {
 }
 
 void MxEndpoint::send_sequenced(mxoe::Packet packet, Buffer bytes) {
-  if (unacked_.size() == kLongestBacklog) fail("the peer leaves {} messages unacknowledged", kLongestBacklog);
+  if (unacked_.size() == kMaxBacklog) fail("the peer leaves {} messages unacknowledged", kMaxBacklog);
   packet.seq = on_wire(oldest_unacked_ + std::ssize(unacked_));
   unacked_.push_back({packet, std::move(bytes)});
   transmit(unacked_.back());
@@ -166,7 +166,7 @@ void MxEndpoint::receive(const mxoe::Packet& packet) {
   if (packet.src_endpoint != config_.partner_endpoint || packet.session != config_.session) return;
 
   if (packet.type == mxoe::Type::connect) return accept_connect_reply(packet);
-  if (packet.type == mxoe::Type::pull) return offers_.serve(packet);
+  if (packet.type == mxoe::Type::pull) return send_windows_.serve(packet);
   take_ack(packet.ack);
   if (mxoe::is_sequenced(packet.type)) take_sequenced(packet);
 }
@@ -183,10 +183,11 @@ void MxEndpoint::take_sequenced(const mxoe::Packet& packet) {
   if (position == expected_ - 1 && packet.fragment == 0)
     return acknowledge();  // the last acknowledgement was lost
   const std::size_t length = packet.type <= mxoe::Type::medium ? packet.length : 0;
-  if (position < expected_ || position > expected_ + kMostEarly || length > mxoe::kLongestMedium) return;
+  if (position < expected_ || position > expected_ + kMaxOutOfOrder || length > mxoe::kLongestMedium) return;
 
-  auto found = early_.find(position);
-  if (found == early_.end()) found = early_.emplace(position, Incoming{packet, Buffer(length), length}).first;
+  auto found = out_of_order_.find(position);
+  if (found == out_of_order_.end())
+    found = out_of_order_.emplace(position, Incoming{packet, Buffer(length), length}).first;
   Incoming& incoming = found->second;
   const std::size_t offset = packet.fragment * config_.build.fragment_size;
   if (incoming.fragments[packet.fragment] || offset + packet.payload.length > incoming.bytes.size()) return;
@@ -194,12 +195,13 @@ void MxEndpoint::take_sequenced(const mxoe::Packet& packet) {
   incoming.missing -= packet.payload.length;
   std::ranges::copy(packet.payload.captured, incoming.bytes.data() + offset);
 
-  while (!early_.empty() && early_.begin()->first == expected_ && early_.begin()->second.missing == 0) {
+  while (!out_of_order_.empty() && out_of_order_.begin()->first == expected_ &&
+         out_of_order_.begin()->second.missing == 0) {
     ++expected_;
     if (!ack_due_) ack_due_ = time_ + kAckDelay;
-    deliver(std::move(early_.extract(early_.begin()).mapped()));
+    deliver(std::move(out_of_order_.extract(out_of_order_.begin()).mapped()));
   }
-  if (expected_ - last_acked_ >= kMostUnacknowledged) acknowledge();
+  if (expected_ - last_acked_ >= kMaxUnacknowledged) acknowledge();
 }
 
 void MxEndpoint::deliver(Incoming incoming) {
@@ -207,7 +209,7 @@ void MxEndpoint::deliver(Incoming incoming) {
   if (incoming.packet.type != mxoe::Type::notify) {
     return application_.on_message({incoming.packet.match, std::move(incoming.bytes)});
   }
-  if (const auto match = offers_.close(incoming.packet.window)) application_.on_sent(*match);
+  if (const auto match = send_windows_.close(incoming.packet.window)) application_.on_sent(*match);
 }
 
 }  // namespace fabscope::probe

@@ -81,7 +81,7 @@ class MxEndpoint {
   MxConfig config_;
   Emit wire_;
   Application& application_;
-  Offers offers_;
+  SendWindows send_windows_;
   Pulls pulls_;
   Instant time_;
 
@@ -95,7 +95,7 @@ class MxEndpoint {
   std::uint64_t resends_ = 0;
 
   std::int64_t expected_ = 1;
-  std::map<std::int64_t, Incoming> early_;
+  std::map<std::int64_t, Incoming> out_of_order_;
   std::int64_t last_acked_ = 1;
   std::optional<Instant> ack_due_;
   std::uint32_t acks_sent_ = 0;

@@ -10,7 +10,7 @@ namespace {
 using mxlnd::Type;
 
 constexpr std::size_t kHandshakeBody = 8;
-constexpr std::size_t kLongestQueue = 2 * std::size_t{Plan::kWidestWindow};
+constexpr std::size_t kMaxQueueLength = 2 * std::size_t{Plan::kMaxWindow};
 
 }  // namespace
 
@@ -34,11 +34,11 @@ void Node::withhold_credits(bool withhold) {
   flush();
 }
 
-void Node::say_goodbye() {
+void Node::send_bye() {
   if (std::exchange(state_, State::idle) == State::ready && config_.version >= 2) transmit({{Type::bye}});
 }
 
-std::string Node::obstacle() const {
+std::string Node::stall_reason() const {
   if (!mx_.connected()) return "MX CONNECT goes unanswered; are both interfaces on one Ethernet segment?";
   if (state_ != State::ready) return "CONN_REQ goes unanswered, as it does between different versions";
   if (!queue_.empty())
@@ -105,7 +105,7 @@ void Node::take(const mxlnd::Packet& packet) {
       return transmit({.match = {Type::put_ack, 0, cookie}, .data_cookie = next_cookie_++});
     case Type::put_ack:
       if (const auto put = unsent_puts_.extract(cookie)) {
-        ++next_cookie_;  // every send draws one, even if it carries the peer's
+        ++next_cookie_;  // the driver uses up a cookie for every send, even one that carries the peer's
         transmit({.match = {Type::put_data, 0, packet.data_cookie}, .payload = Payload::whole(put.mapped())});
       }
       break;
@@ -152,12 +152,12 @@ void Node::on_sent(std::uint64_t match) {
 
 void Node::remember(std::map<std::uint64_t, lnet::Header>& open, std::uint64_t cookie,
                     const lnet::Header& header) {
-  if (open.size() == kLongestQueue) fail("the peer leaves {} transfers open", kLongestQueue);
+  if (open.size() == kMaxQueueLength) fail("the peer leaves {} transfers open", kMaxQueueLength);
   open.emplace(cookie, header);
 }
 
 void Node::queue(lnet::Header header, Bytes payload) {
-  if (queue_.size() == kLongestQueue) fail("the peer goes on sending, but returns no credits");
+  if (queue_.size() == kMaxQueueLength) fail("the peer goes on sending, but returns no credits");
   header.src = config_.nid;
   header.dst = config_.peer_nid;
   header.payload_length = static_cast<std::uint32_t>(payload.size());

@@ -43,11 +43,11 @@ class Node final : private MxEndpoint::Application {
   void send(lnet::Header header, Bytes payload = {});
   /// While set, no message hands a credit back.
   void withhold_credits(bool withhold);
-  void say_goodbye();
+  void send_bye();
 
-  /// Why nothing moves, or empty if the fault is not at this level.
-  std::string obstacle() const;
-  Tally tally() const { return {sent_, mx_.resends()}; }
+  /// Why no message gets through; empty if MX and MXLND see no reason.
+  std::string stall_reason() const;
+  Counters counters() const { return {sent_, mx_.resends()}; }
 
  private:
   enum class State : std::uint8_t { idle, requesting, accepting, ready };
@@ -85,7 +85,7 @@ class Node final : private MxEndpoint::Application {
   std::map<std::uint64_t, Buffer> unsent_puts_;
   std::map<std::uint64_t, lnet::Header> awaited_puts_;
   std::map<std::uint64_t, lnet::Header> awaited_gets_;
-  decltype(Tally::sent) sent_;
+  decltype(Counters::sent) sent_;
 };
 
 }  // namespace fabscope::probe

@@ -35,7 +35,8 @@ RawLink::RawLink(const Interface& interface, std::uint64_t local_mac, std::uint6
   if (handle == nullptr) fail("cannot open {}: {}", interface_, reason.data());
   pcap_set_snaplen(handle, kLongestFrame);
   pcap_set_immediate_mode(handle, 1);
-  // Taps get a frame before the sockets of its ethertype do, so no capture shows our answer ahead of it.
+  // The kernel gives a frame to captures before sockets bound to its ethertype. So binding to it keeps a
+  // capture from showing our answer ahead of the request.
   pcap_set_protocol_linux(handle, mxoe::kEthertype);
   pcap_set_buffer_size(handle, kRingBytes);
   const int status = pcap_activate(handle);
@@ -80,7 +81,7 @@ std::optional<mxoe::Packet> RawLink::receive(Instant deadline) {
       const mxoe::Packet packet = mxoe::decode(Payload::whole({data, header->caplen}).from(ETH_HLEN));
       if (packet.defect == nullptr) return packet;
     }
-  } while (now() < deadline + kAttention);  // what has already come is read even after the deadline
+  } while (now() < deadline + kStopCheckInterval);  // what has already come is read even after the deadline
   return std::nullopt;
 }
 

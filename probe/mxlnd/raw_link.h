@@ -15,7 +15,7 @@ namespace fabscope::probe {
 /// The driver's default limit. A library keeps one partner slot for each number below it.
 constexpr std::uint32_t kMxEndpoints = 32;
 
-/// Whether this host's own Open-MX driver sees the same frames, and keeps a peer table that they can upset.
+/// Whether this host's own Open-MX driver sees the same frames, and keeps a peer table that they can corrupt.
 bool open_mx_loaded();
 
 /// MXoE frames between two MAC addresses on one interface. All of it may fail().
@@ -25,7 +25,7 @@ class RawLink {
 
   /// A frame that the interface has no room for is lost, as it would be further on.
   void send(const mxoe::Packet& packet);
-  /// The next sound packet, valid until the next call; empty at the deadline.
+  /// The next well-formed packet, valid until the next call; empty at the deadline.
   std::optional<mxoe::Packet> receive(Instant deadline);
 
  private:

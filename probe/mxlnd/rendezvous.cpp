@@ -8,30 +8,30 @@ namespace {
 
 constexpr std::size_t kRepliesInBlock = 32;
 constexpr std::size_t kBlocksInFlight = 4;
-constexpr std::size_t kMostWindows = 256;
-constexpr Duration kPullPatience = 1s;
+constexpr std::size_t kMaxWindows = 256;
+constexpr Duration kPullTimeout = 1s;
 
 constexpr std::uint32_t u32(std::size_t value) { return static_cast<std::uint32_t>(value); }
 
 }  // namespace
 
-mxoe::Window Offers::add(MxMessage message) {
+mxoe::Window SendWindows::add(MxMessage message) {
   auto slot = std::ranges::find_if(slots_, [](const Slot& each) { return !each.message; });
   if (slot == slots_.end()) {
-    if (slots_.size() == kMostWindows) fail("the peer leaves {} long messages unpulled", kMostWindows);
+    if (slots_.size() == kMaxWindows) fail("the peer leaves {} long messages unpulled", kMaxWindows);
     slot = slots_.emplace(slot);
   }
   slot->message = std::move(message);
   return {static_cast<std::uint8_t>(slot - slots_.begin()), ++slot->use};
 }
 
-Offers::Slot* Offers::find(mxoe::Window window) {
+SendWindows::Slot* SendWindows::find(mxoe::Window window) {
   const bool open =
       window.id < slots_.size() && slots_[window.id].message && slots_[window.id].use == window.use;
   return open ? &slots_[window.id] : nullptr;
 }
 
-void Offers::serve(const mxoe::Packet& pull) {
+void SendWindows::serve(const mxoe::Packet& pull) {
   const Slot* slot = find(pull.window);
   if (slot == nullptr) return;  // a repeat that the NOTIFY has overtaken
   Payload rest =
@@ -46,7 +46,7 @@ void Offers::serve(const mxoe::Packet& pull) {
   }
 }
 
-std::optional<std::uint64_t> Offers::close(mxoe::Window window) {
+std::optional<std::uint64_t> SendWindows::close(mxoe::Window window) {
   Slot* slot = find(window);
   if (slot == nullptr) return std::nullopt;
   return std::exchange(slot->message, std::nullopt)->match;
@@ -58,10 +58,10 @@ Pulls::Pulls(std::uint8_t endpoint, std::size_t reply_size, Emit emit)
 void Pulls::begin(const mxoe::Packet& rndv, Instant time) {
   std::size_t total = rndv.length;
   for (const Pull& pull : pulls_) total += pull.message.bytes.size();
-  if (rndv.length == 0 || total > Plan::kMostInFlight || pulls_.size() == kMostWindows) {
+  if (rndv.length == 0 || total > Plan::kMaxBytesInFlight || pulls_.size() == kMaxWindows) {
     fail("the peer announced a message of {} bytes, which no plan allows for", rndv.length);
   }
-  // A slot, which is used in turn, above its generation.
+  // Open-MX's handle has a slot number, taken round robin, in its top 10 bits, and a generation below.
   constexpr std::uint32_t kSlots = 1 << 10;
   constexpr std::uint32_t kFirstGeneration = 0x23;
   const std::uint32_t handle = (begun_ % kSlots) << 22 | (kFirstGeneration + begun_ / kSlots);
@@ -86,7 +86,8 @@ void Pulls::ask(const Pull& pull, std::size_t block) {
 }
 
 void Pulls::ask_for_more(Instant time) {
-  // Open-MX allows each transfer as many, but then several together overflow the receive ring.
+  // Open-MX applies this limit to each transfer. Here it is shared, or several would overflow the receive
+  // ring.
   std::size_t in_flight = 0;
   for (const Pull& pull : pulls_) in_flight += pull.asked.size();
   for (Pull& pull : pulls_) {
@@ -133,12 +134,12 @@ Instant Pulls::tick(Instant time) {
   Instant next = Instant::max();
   for (Pull& pull : pulls_) {
     if (pull.asked.empty()) continue;
-    if (time >= pull.last_progress + kPullPatience) {
+    if (time >= pull.last_progress + kPullTimeout) {
       for (const Block& block : pull.asked) ask(pull, block.index);
       repeats_ += pull.asked.size();
       pull.last_progress = time;
     }
-    next = std::min(next, pull.last_progress + kPullPatience);
+    next = std::min(next, pull.last_progress + kPullTimeout);
   }
   return next;
 }

@@ -21,9 +21,9 @@ struct MxMessage {
 using Emit = std::function<void(mxoe::Packet)>;
 
 /// The sender's half of a rendezvous: long messages that wait to be pulled.
-class Offers {
+class SendWindows {
  public:
-  Offers(std::size_t reply_size, Emit emit) : reply_size_(reply_size), emit_(std::move(emit)) {}
+  SendWindows(std::size_t reply_size, Emit emit) : reply_size_(reply_size), emit_(std::move(emit)) {}
 
   /// Gives the window to name in the RNDV.
   mxoe::Window add(MxMessage message);

@@ -7,7 +7,7 @@
 namespace fabscope::probe {
 namespace {
 
-Reply judge_join(const mesh::Join& join, Duration round_trip) {
+Reply classify_join(const mesh::Join& join, Duration round_trip) {
   Reply reply{Outcome::answers,
               {},
               round_trip,
@@ -21,7 +21,7 @@ Reply judge_join(const mesh::Join& join, Duration round_trip) {
   return reply;
 }
 
-Reply knock_on_member(const Address& target, const PingOptions& options) {
+Reply ping_member(const Address& target, const PingOptions& options) {
   const Instant start = now();
   const Instant deadline = start + options.timeout;
   Socket socket = Socket::tcp_for(target, options.bind);
@@ -39,15 +39,15 @@ Reply knock_on_member(const Address& target, const PingOptions& options) {
 
   // All of it is read, so that closing sends a FIN and no RST.
   const std::size_t length = mesh::measure_frame(frame, prefix->version).length;
-  if (socket.receive_until(frame, length, deadline) != Io::done) return judge_join(*prefix, round_trip);
+  if (socket.receive_until(frame, length, deadline) != Io::done) return classify_join(*prefix, round_trip);
   const mesh::Decoded decoded = mesh::decode(Payload::whole(frame), {prefix->version});
   const auto* whole = std::get_if<mesh::Join>(&decoded.body);
-  return judge_join(whole != nullptr ? *whole : *prefix, round_trip);
+  return classify_join(whole != nullptr ? *whole : *prefix, round_trip);
 }
 
-Knock prepare_mesh(const PingOptions& options) {
+PingOnce prepare_mesh(const PingOptions& options) {
   return [options, target = Address::parse(options.target, mesh::kDefaultPort)] {
-    return knock_on_member(target, options);
+    return ping_member(target, options);
   };
 }
 

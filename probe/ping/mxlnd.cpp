@@ -1,8 +1,8 @@
 // Stops at the MX CONNECT, from an endpoint of its own: a CONN_REQ, or a new session on an endpoint that the
 // target knows, would reset a live connection.
+#include "dissectors/core/base/parse_number.h"
 #include "dissectors/mxlnd/wire.h"
 #include "probe/base/error.h"
-#include "probe/base/number.h"
 #include "probe/mxlnd/raw_link.h"
 #include "probe/ping/pingers.h"
 
@@ -13,28 +13,28 @@ constexpr std::string_view kIfMxSilent =
     "the host is down, its MX library is not running, or this host is missing from its peer table";
 
 /// MXLND's default endpoint in version 3, and before.
-constexpr std::array<std::uint32_t, 2> kUsualEndpoints{0, 3};
+constexpr std::array<std::uint32_t, 2> kDefaultEndpoints{0, 3};
 
 Endpoint parse_mx_target(std::string_view text) {
   constexpr std::size_t kMacLength = 17;
-  std::optional<std::uint8_t> endpoint = kUsualEndpoints[0];
+  std::optional<std::uint8_t> endpoint = kDefaultEndpoints[0];
   if (text.size() > kMacLength) endpoint = parse_number<std::uint8_t>(text.substr(kMacLength + 1));
-  bool sound =
+  bool valid =
       endpoint && text.size() >= kMacLength && (text.size() == kMacLength || text[kMacLength] == '/');
   std::uint64_t mac = 0;
-  for (std::size_t at = 0; sound && at < kMacLength; at += 3) {
+  for (std::size_t at = 0; valid && at < kMacLength; at += 3) {
     const auto byte = parse_number<std::uint8_t>(text.substr(at, 2), 16);
-    sound = byte && (at == 0 || text[at - 1] == ':');
+    valid = byte && (at == 0 || text[at - 1] == ':');
     mac = mac << 8 | byte.value_or(0);
   }
-  if (!sound) fail("'{}' is not a MAC address with an optional endpoint, such as 02:4d:58:00:00:02/3", text);
+  if (!valid) fail("'{}' is not a MAC address with an optional endpoint, such as 02:4d:58:00:00:02/3", text);
   if ((mac >> 40 & 1) != 0) fail("{} is a group address; name one host", text);
   return {0, mac, *endpoint, Family::mac};
 }
 
-class MxKnocker {
+class MxPing {
  public:
-  MxKnocker(const PingOptions& options, const Endpoint& target, const Interface& interface)
+  MxPing(const PingOptions& options, const Endpoint& target, const Interface& interface)
       : link_(interface, interface.mac, target.low),
         timeout_(options.timeout),
         request_{.type = mxoe::Type::connect,
@@ -42,10 +42,10 @@ class MxKnocker {
                  .src_endpoint = static_cast<std::uint8_t>(options.source_endpoint),
                  .peer_slot = options.peer_index.value_or(mxoe::kNoPeerIndex),
                  .ack = 1,
-                 .session = kKnockSession,
+                 .session = kPingSession,
                  .key = mxlnd::kMagic} {}
 
-  Reply knock() {
+  Reply ping_once() {
     const Instant start = now();
     link_.send(request_);
     const std::uint8_t attempt = request_.attempt++;
@@ -65,7 +65,7 @@ class MxKnocker {
 
  private:
   /// Always the same, so that one ping after another is no restart to the target.
-  static constexpr std::uint32_t kKnockSession = 0xfab5c09e;
+  static constexpr std::uint32_t kPingSession = 0xfab5c09e;
 
   static Reply refusal(const mxoe::Packet& nack, Duration round_trip) {
     return {
@@ -94,9 +94,9 @@ class MxKnocker {
   mxoe::Packet request_;
 };
 
-Knock prepare_mxlnd(const PingOptions& options) {
+PingOnce prepare_mxlnd(const PingOptions& options) {
   const Endpoint target = parse_mx_target(options.target);
-  if (std::ranges::count(kUsualEndpoints, options.source_endpoint) != 0) {
+  if (std::ranges::count(kDefaultEndpoints, options.source_endpoint) != 0) {
     fail("endpoint {} is MXLND's own, and a knock from it would reset the target's connection to this host",
          options.source_endpoint);
   }
@@ -107,8 +107,8 @@ Knock prepare_mxlnd(const PingOptions& options) {
         "with the number that omx_info shows for {}",
         target.host_text());
   }
-  return [knocker = std::make_shared<MxKnocker>(options, target, Interface::named(options.interface))] {
-    return knocker->knock();
+  return [sender = std::make_shared<MxPing>(options, target, Interface::named(options.interface))] {
+    return sender->ping_once();
   };
 }
 

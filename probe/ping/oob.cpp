@@ -16,7 +16,7 @@ constexpr std::string_view kIfOobSilent =
     "the port is open, but the process is stopped, blocked by another client's short request, or not Open "
     "MPI";
 
-Reply judge_echo(Bytes echo, Duration round_trip) {
+Reply classify_echo(Bytes echo, Duration round_trip) {
   const auto layout = oob::detect_echo(echo);
   if (!layout)
     return {Outcome::foreign, "the answer is no echo of a PROBE, so this is not mpirun or a daemon",
@@ -29,7 +29,7 @@ Reply judge_echo(Bytes echo, Duration round_trip) {
           name.role() + ' ' + escaped(name.text())};
 }
 
-Reply knock_oob(const Address& target, const PingOptions& options) {
+Reply ping_oob(const Address& target, const PingOptions& options) {
   Socket socket = Socket::tcp_for(target, options.bind);
   if (const Io io = socket.connect(target, now() + options.timeout); io != Io::done)
     return Reply::of(io, kIfOobUnreached);
@@ -39,12 +39,12 @@ Reply knock_oob(const Address& target, const PingOptions& options) {
   Io io = socket.send(oob::encode_probe(), start + options.timeout);
   // The echo's length tells the layout, so it is read until the listener closes.
   if (io == Io::done) io = socket.receive_until(echo, oob::kLongestHeader + 1, start + options.timeout);
-  return echo.empty() ? Reply::of(io, kIfOobSilent) : judge_echo(echo, now() - start);
+  return echo.empty() ? Reply::of(io, kIfOobSilent) : classify_echo(echo, now() - start);
 }
 
-Knock prepare_oob(const PingOptions& options) {
+PingOnce prepare_oob(const PingOptions& options) {
   return
-      [target = Address::parse(options.target, std::nullopt), options] { return knock_oob(target, options); };
+      [target = Address::parse(options.target, std::nullopt), options] { return ping_oob(target, options); };
 }
 
 }  // namespace

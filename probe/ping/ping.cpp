@@ -21,13 +21,13 @@ std::span<const Pinger* const> pingers() { return kPingers; }
 Result<> ping(const Pinger& pinger, const PingOptions& options, const StopFlag& stop,
               const std::function<void(const Reply&)>& on_reply) {
   return attempt([&] {
-    const Knock knock = pinger.prepare(options);
+    const PingOnce ping_once = pinger.prepare(options);
     Instant due = now();
     for (std::uint32_t asked = 0; asked < options.count; ++asked) {
       sleep_until(due, stop);
       if (stop) return;
       due = now() + options.interval;
-      on_reply(knock());
+      on_reply(ping_once());
     }
   });
 }

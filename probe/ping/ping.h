@@ -38,14 +38,14 @@ struct Reply {
   static Reply of(Io io, std::string_view if_silent);
 };
 
-/// One question and its answer. May fail().
-using Knock = std::function<Reply()>;
+/// Sends one ping and waits for its reply. May fail().
+using PingOnce = std::function<Reply()>;
 
 struct Pinger {
   std::string_view name;
   std::string_view target_form;
   std::string_view help;
-  Knock (*prepare)(const PingOptions& options);  ///< sends nothing, and may fail()
+  PingOnce (*prepare)(const PingOptions& options);  ///< sends nothing, and may fail()
   bool raw_frames = false;
 };
 

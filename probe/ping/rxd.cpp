@@ -12,15 +12,15 @@ namespace {
 constexpr std::string_view kIfRxdSilent =
     "the process is stopped or not polling its completion queue, or a filter drops UDP";
 
-/// One socket for all knocks, because the target keeps a table slot for each address that it ever hears from.
-class RxdKnocker {
+/// One socket for all pings, because the target keeps a table slot for each address that it ever hears from.
+class RxdPing {
  public:
-  explicit RxdKnocker(const PingOptions& options)
+  explicit RxdPing(const PingOptions& options)
       : target_(Address::parse(options.target, std::nullopt)),
         socket_(Socket::udp_for(target_, options.bind)),
         timeout_(options.timeout) {}
 
-  Reply knock() {
+  Reply ping_once() {
     discard_late_answers();
     const Instant start = now();
     Buffer answer;
@@ -30,7 +30,7 @@ class RxdKnocker {
     const Duration round_trip = now() - start;
     ++asked_;
     if (io != Io::done) return Reply::of(io, kIfRxdSilent);
-    return judge(rxd::decode(Payload::whole(answer)), round_trip);
+    return classify_cts(rxd::decode(Payload::whole(answer)), round_trip);
   }
 
  private:
@@ -46,7 +46,7 @@ class RxdKnocker {
     return packet;
   }
 
-  static Reply judge(const rxd::Packet& cts, Duration round_trip) {
+  static Reply classify_cts(const rxd::Packet& cts, Duration round_trip) {
     if (cts.defect != nullptr || cts.type != rxd::Type::cts || cts.rts_id != rxd::kPingId) {
       return {Outcome::foreign, "the answer is no CTS, so this is not RXD 1.7 or later", round_trip};
     }
@@ -68,8 +68,8 @@ class RxdKnocker {
   std::uint32_t asked_ = 0;
 };
 
-Knock prepare_rxd(const PingOptions& options) {
-  return [knocker = std::make_shared<RxdKnocker>(options)] { return knocker->knock(); };
+PingOnce prepare_rxd(const PingOptions& options) {
+  return [sender = std::make_shared<RxdPing>(options)] { return sender->ping_once(); };
 }
 
 }  // namespace

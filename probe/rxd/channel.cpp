@@ -10,14 +10,14 @@
 namespace fabscope::probe {
 namespace {
 
-// Spinning gives the true latency, but only with a core to spare. A peer that has not answered by then is
-// probably waiting for ours.
-constexpr Duration kSelfishSpin = 20us;
-constexpr Duration kLongestSpin = 500us;
+// Spinning gives the true latency, but only with a core to spare. A peer that has not answered within the
+// first of these times is probably waiting for our core, so we yield it.
+constexpr Duration kSpinBeforeYield = 20us;
+constexpr Duration kSpinBeforeSleep = 500us;
 // RXD's timers run only inside a poll, and the shortest is 1 ms.
 constexpr Duration kRetryTick = 1ms;
 constexpr Duration kIdleTick = 10ms;
-constexpr Duration kBlindNap = 100us;
+constexpr Duration kSleepWithoutSocket = 100us;
 // An answer's buffer is busy until it is acknowledged, which can be after the next request has come.
 constexpr std::size_t kSpareSlots = 2;
 
@@ -29,8 +29,8 @@ Channel::Channel(const Plan& plan, const Address& local)
       memory_(std::make_unique_for_overwrite<std::uint8_t[]>(map_.slot(MemoryMap::areas, 0))),
       paced_(plan.rate > 0) {
   std::ranges::copy(pattern_.all(), memory_.get());
-  for (const Verdict verdict : {Verdict::intact, Verdict::corrupt}) {
-    memory_[map_.verdict(verdict)] = static_cast<std::uint8_t>(verdict);
+  for (const PayloadCheck check_result : {PayloadCheck::intact, PayloadCheck::corrupt}) {
+    memory_[map_.check_result(check_result)] = static_cast<std::uint8_t>(check_result);
   }
   open(plan, local.with_port(0));
   if (plan.fault != Fault::none && plan.fault != Fault::stall && plan.fault != Fault::bad_key && !udp_) {
@@ -42,7 +42,7 @@ void Channel::open(const Plan& plan, const Address& local) {
   fabric_.emplace(plan, local, memory(0, map_.slot(MemoryMap::areas, 0)));
   udp_ = UdpSocket::find(fabric_->name());
   for (std::size_t slot = 0; slot < map_.slots; ++slot) {
-    Work receive{.receive = true, .local = map_.slot(MemoryMap::messages, slot)};
+    WorkRequest receive{.receive = true, .local = map_.slot(MemoryMap::messages, slot)};
     submit(receive);
     receive.operation = RxdOperation::tagged;
     receive.local = map_.slot(MemoryMap::tagged_messages, slot);
@@ -53,8 +53,8 @@ void Channel::open(const Plan& plan, const Address& local) {
 void Channel::reopen(const Plan& plan) {
   const Address same = udp_->address();
   fabric_.reset();
-  works_.clear();
-  spare_.clear();
+  work_requests_.clear();
+  free_requests_.clear();
   backlog_.clear();
   unacknowledged_ = 0;
   open(plan, same);
@@ -65,16 +65,16 @@ void Channel::set_peer(const std::string& name, const Address& host) {
   if (udp_) udp_->admit(peer_address(name, host));
 }
 
-void Channel::submit(const Work& work) {
-  if (spare_.empty()) spare_.push_back(&works_.emplace_back());
-  Work* const kept = spare_.back();
-  spare_.pop_back();
+void Channel::submit(const WorkRequest& work) {
+  if (free_requests_.empty()) free_requests_.push_back(&work_requests_.emplace_back());
+  WorkRequest* const kept = free_requests_.back();
+  free_requests_.pop_back();
   *kept = work;
   idle_since_.reset();
   if (!backlog_.empty() || !issue(*kept)) backlog_.push_back(kept);
 }
 
-bool Channel::issue(Work& work) {
+bool Channel::issue(WorkRequest& work) {
   fid_ep* const endpoint = fabric_->endpoint();
   const fi_addr_t peer = fabric_->peer();
   void* const data = memory_.get() + work.local;
@@ -92,7 +92,7 @@ bool Channel::issue(Work& work) {
       case RxdOperation::read:
         return fi_read(endpoint, data, work.size, descriptor, peer, work.remote, work.key, &work);
       case RxdOperation::write:
-        return fi_writedata(endpoint, data, work.size, descriptor, Notice{false, work.size}.data(), peer,
+        return fi_writedata(endpoint, data, work.size, descriptor, CqData{false, work.size}.data(), peer,
                             work.remote, work.key, &work);
       case RxdOperation::atomic: break;
     }
@@ -100,7 +100,7 @@ bool Channel::issue(Work& work) {
     const fi_ioc operand{data, work.size};
     const fi_rma_ioc target{work.remote, work.size, work.key};
     const fi_msg_atomic sum{&operand, &descriptor, 1,      peer,  &target,
-                            1,        FI_UINT8,    FI_SUM, &work, Notice{true, work.size}.data()};
+                            1,        FI_UINT8,    FI_SUM, &work, CqData{true, work.size}.data()};
     return fi_atomicmsg(endpoint, &sum, FI_REMOTE_CQ_DATA | FI_COMPLETION);
   };
   const ssize_t status = work.receive ? receive() : transmit();
@@ -118,12 +118,12 @@ std::span<const Event> Channel::poll(Instant until) {
   events_.clear();
   while (!backlog_.empty() && issue(*backlog_.front())) backlog_.pop_front();
   // RXD's clock ticks in milliseconds, so a poll straight after a send may well send it again.
-  if (std::exchange(just_sent_, false) && paced_ && udp_ && drained_) rest(until);
+  if (std::exchange(just_sent_, false) && paced_ && udp_ && drained_) wait_for_packets(until);
   std::array<fi_cq_tagged_entry, 32> entries;
   const ssize_t count = fi_cq_read(fabric_->queue(), entries.data(), entries.size());
   drained_ = count < std::ssize(entries);
   if (count == -FI_EAGAIN) {
-    rest(until);
+    wait_for_packets(until);
     return {};
   }
   if (count == -FI_EAVAIL) {
@@ -135,35 +135,35 @@ std::span<const Event> Channel::poll(Instant until) {
        std::span(entries.data(), static_cast<std::size_t>(fabric_checked(count, "fi_cq_read")))) {
     take(entry);
   }
-  in_touch_ = true;
+  handshake_done_ = true;
   idle_since_.reset();
   return events_;
 }
 
 void Channel::take(const fi_cq_tagged_entry& entry) {
   if ((entry.flags & FI_REMOTE_WRITE) != 0) {
-    const Notice notice = Notice::of(entry.data);
-    if (notice.size > map_.slot_size) fail("the peer wrote more than it had announced");
+    const CqData cq_data = CqData::of(entry.data);
+    if (cq_data.size > map_.slot_size) fail("the peer wrote more than it had announced");
     events_.push_back(
-        {{.operation = notice.atomic ? RxdOperation::atomic : RxdOperation::write, .size = notice.size},
+        {{.operation = cq_data.atomic ? RxdOperation::atomic : RxdOperation::write, .size = cq_data.size},
          true});
     return;
   }
-  auto* const work = static_cast<Work*>(entry.op_context);
+  auto* const work = static_cast<WorkRequest*>(entry.op_context);
   if (work->receive) {
     work->size = entry.len;
   } else {
     --unacknowledged_;
   }
   events_.push_back({*work, false});
-  spare_.push_back(work);
+  free_requests_.push_back(work);
 }
 
-void Channel::rest(Instant until) {
+void Channel::wait_for_packets(Instant until) {
   const Instant time = now();
   if (!idle_since_) idle_since_ = time;
-  if (!paced_ && time < *idle_since_ + kLongestSpin) {
-    if (time > *idle_since_ + kSelfishSpin) std::this_thread::yield();
+  if (!paced_ && time < *idle_since_ + kSpinBeforeSleep) {
+    if (time > *idle_since_ + kSpinBeforeYield) std::this_thread::yield();
     return;
   }
   if (udp_) {
@@ -172,20 +172,21 @@ void Channel::rest(Instant until) {
       idle_since_.reset();
     }
   } else if (paced_) {
-    std::this_thread::sleep_until(std::min(until, time + kBlindNap));
+    std::this_thread::sleep_until(std::min(until, time + kSleepWithoutSocket));
   } else {
     std::this_thread::yield();
   }
 }
 
-Tally Channel::tally() const {
+Counters Channel::counters() const {
   constexpr std::array kTypes{rxd::Type::msg, rxd::Type::tagged, rxd::Type::write, rxd::Type::read_req,
                               rxd::Type::atomic};
-  Tally tally{{}, udp_ ? udp_->drops() : 0};
+  Counters counters{{}, udp_ ? udp_->drops() : 0};
   for (std::size_t index = 0; index < kTypes.size(); ++index) {
-    if (sent_[index] > 0 && in_touch_) tally.sent.emplace(rxd::type_name(kTypes[index]), sent_[index]);
+    if (sent_[index] > 0 && handshake_done_)
+      counters.sent.emplace(rxd::type_name(kTypes[index]), sent_[index]);
   }
-  return tally;
+  return counters;
 }
 
 }  // namespace fabscope::probe

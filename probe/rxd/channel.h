@@ -5,14 +5,14 @@
 
 #include "probe/base/generator.h"
 #include "probe/base/pattern.h"
-#include "probe/rxd/ends.h"
+#include "probe/rxd/exchange.h"
 #include "probe/rxd/fabric.h"
 #include "probe/rxd/udp_socket.h"
 
 namespace fabscope::probe {
 
 /// One call into libfabric. Its address is the call's context, so it comes back with the completion.
-struct Work {
+struct WorkRequest {
   fi_context provider_space{};
   RxdOperation operation = RxdOperation::msg;
   bool receive = false;
@@ -24,11 +24,12 @@ struct Work {
 };
 
 struct Event {
-  Work work;  ///< for a write or atomic from the peer, only `operation` and `size`
+  WorkRequest work;  ///< for a write or atomic from the peer, only `operation` and `size`
   bool from_peer;
 };
 
-/// The same at both ends, so that each knows its way around the other's.
+/// The layout of the registered memory. It is the same at both ends, so each can compute the other's
+/// addresses.
 struct MemoryMap {
   enum Area : std::uint8_t { messages, tagged_messages, transfers, atomics, areas };
 
@@ -36,7 +37,9 @@ struct MemoryMap {
   std::size_t slot_size;
   std::size_t slots;  ///< in each area
 
-  std::size_t verdict(Verdict which) const { return pattern_size + static_cast<std::size_t>(which); }
+  std::size_t check_result(PayloadCheck which) const {
+    return pattern_size + static_cast<std::size_t>(which);
+  }
   std::size_t slot(Area area, std::uint64_t number) const {
     return pattern_size + sizeof(std::uint64_t) + (area * slots + number % slots) * slot_size;
   }
@@ -49,7 +52,7 @@ class Channel {
 
   /// Fails unless `name` is on `host`.
   void set_peer(const std::string& name, const Address& host);
-  void submit(const Work& work);
+  void submit(const WorkRequest& work);
   /// What has completed. If nothing has, waits a moment, but not past `until`. Valid until the next call.
   std::span<const Event> poll(Instant until);
   /// Forgets everything and opens the same address again, as a restarted process would.
@@ -63,26 +66,26 @@ class Channel {
   const Fabric& fabric() const { return *fabric_; }
   const std::optional<UdpSocket>& udp() const { return udp_; }
   std::optional<UdpSocket>& udp() { return udp_; }
-  Tally tally() const;
+  Counters counters() const;
 
  private:
   void open(const Plan& plan, const Address& local);
-  bool issue(Work& work);
+  bool issue(WorkRequest& work);
   void take(const fi_cq_tagged_entry& entry);
-  void rest(Instant until);
+  void wait_for_packets(Instant until);
 
   Pattern pattern_;
   MemoryMap map_;
   std::unique_ptr<std::uint8_t[]> memory_;  ///< left untouched until used, so an idle area costs nothing
-  std::deque<Work> works_;
-  std::vector<Work*> spare_;
-  std::deque<Work*> backlog_;
+  std::deque<WorkRequest> work_requests_;
+  std::vector<WorkRequest*> free_requests_;
+  std::deque<WorkRequest*> backlog_;
   std::optional<Fabric> fabric_;
   std::optional<UdpSocket> udp_;
   std::vector<Event> events_;
   std::array<std::uint64_t, 5> sent_{};  ///< by RxdOperation
   std::size_t unacknowledged_ = 0;
-  bool in_touch_ = false;  ///< until the handshake is over, libfabric takes operations but sends none
+  bool handshake_done_ = false;  ///< until the handshake is over, libfabric takes operations but sends none
   bool paced_;
   bool just_sent_ = false;
   bool drained_ = true;

@@ -6,7 +6,7 @@ namespace {
 
 class RxdClient final : public Client {
  public:
-  RxdClient(const Plan& plan, Remote& server)
+  RxdClient(const Plan& plan, RemoteServer& server)
       : plan_(plan),
         local_(server.control.local()),
         remote_(server.control.remote().with_port(
@@ -35,19 +35,19 @@ class RxdClient final : public Client {
 
   std::size_t largest_size(std::size_t operation) const override {
     return static_cast<RxdOperation>(operation) == RxdOperation::atomic ? channel_.fabric().largest_atomic()
-                                                                        : Plan::kLargestSize;
+                                                                        : Plan::kMaxSize;
   }
 
   void post(const Request& request) override {
-    // With no poll between them, the request leaves before the refusal closes the window.
+    // Posted with no poll in between, so the next request is sent before the refusal closes the window.
     if (std::exchange(bad_write_due_, false)) {
       channel_.submit({.operation = RxdOperation::write, .size = 1, .remote = base_, .key = key_ + 1});
     }
     const MemoryMap& map = channel_.map();
-    Work work{.operation = static_cast<RxdOperation>(request.operation),
-              .size = request.size,
-              .key = key_,
-              .number = request.number};
+    WorkRequest work{.operation = static_cast<RxdOperation>(request.operation),
+                     .size = request.size,
+                     .key = key_,
+                     .number = request.number};
     if (work.operation == RxdOperation::read) {
       work.local = map.slot(MemoryMap::transfers, request.number);
       work.remote = base_ + Pattern::offset(request.number);
@@ -63,7 +63,7 @@ class RxdClient final : public Client {
   void progress(Instant until, std::vector<Completion>& completed) override {
     do {
       for (const Event& event : channel_.poll(until)) {
-        const Work& work = event.work;
+        const WorkRequest& work = event.work;
         if (work.receive) {
           take_answer(work, completed);
         } else if (work.operation == RxdOperation::read) {
@@ -79,25 +79,25 @@ class RxdClient final : public Client {
     if (plan_.fault == Fault::restart) {
       channel_.reopen(plan_);
       channel_.set_peer(server_name_, remote_);
-      obstacle_ = "RXD never recovers from a restart on the same port";
+      stall_reason_ = "RXD never recovers from a restart on the same port";
     } else if (plan_.fault == Fault::bad_key) {
       bad_write_due_ = true;
-      obstacle_ = "the refused write blocks everything behind it";
+      stall_reason_ = "the refused write blocks everything behind it";
     }
   }
 
-  std::string obstacle() const override { return obstacle_; }
-  Tally tally() const override { return channel_.tally(); }
+  std::string stall_reason() const override { return stall_reason_; }
+  Counters counters() const override { return channel_.counters(); }
 
  private:
-  void take_answer(const Work& answer, std::vector<Completion>& completed) {
+  void take_answer(const WorkRequest& answer, std::vector<Completion>& completed) {
     const Instant time = now();
     if (unanswered_.empty()) fail("the server sent a message that answers nothing");
-    const Work asked = unanswered_.front();
+    const WorkRequest asked = unanswered_.front();
     unanswered_.pop_front();
     const bool echoed = plan_.window == 1 && asked.operation <= RxdOperation::tagged;
     const Bytes expected = echoed ? channel_.memory(asked.local, asked.size)
-                                  : channel_.memory(channel_.map().verdict(Verdict::intact), 1);
+                                  : channel_.memory(channel_.map().check_result(PayloadCheck::intact), 1);
     completed.push_back(
         {asked.number, time, as_text(channel_.memory(answer.local, answer.size)) == as_text(expected)});
     channel_.submit(answer);
@@ -110,15 +110,15 @@ class RxdClient final : public Client {
   std::uint64_t base_;
   std::uint64_t key_;
   Channel channel_;
-  std::uint64_t seen_by_server_ = 0;  ///< it numbers payloads too, and a read passes it by
-  std::deque<Work> unanswered_;
+  std::uint64_t seen_by_server_ = 0;  ///< requests other than reads, which is how the server numbers payloads
+  std::deque<WorkRequest> unanswered_;
   bool bad_write_due_ = false;
-  std::string obstacle_;
+  std::string stall_reason_;
 };
 
 }  // namespace
 
-std::unique_ptr<Client> make_rxd_client(const Plan& plan, std::span<Remote> servers) {
+std::unique_ptr<Client> make_rxd_client(const Plan& plan, std::span<RemoteServer> servers) {
   return std::make_unique<RxdClient>(plan, servers.front());
 }
 

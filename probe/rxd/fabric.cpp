@@ -83,7 +83,7 @@ Fabric::Fabric(const Plan& plan, const Address& local, std::span<std::uint8_t> m
   table.type = FI_AV_TABLE;
   fi_cq_attr completions{};
   completions.format = FI_CQ_FORMAT_TAGGED;
-  completions.size = 8 * std::size_t{Plan::kWidestWindow};
+  completions.size = 8 * std::size_t{Plan::kMaxWindow};
   constexpr std::uint64_t kAccess = FI_SEND | FI_RECV | FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
   constexpr std::uint64_t kWantedKey = 1;
 

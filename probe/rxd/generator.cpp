@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "probe/rxd/ends.h"
+#include "probe/rxd/exchange.h"
 
 namespace fabscope::probe {
 

@@ -16,13 +16,13 @@ class RxdServer final : public Server {
     }
   }
 
-  void describe(Note& ready) const override {
+  void describe(ControlMessage& ready) const override {
     const Fabric& fabric = channel_.fabric();
     ready.set("name", fabric.name()).set("base", fabric.base()).set("key", fabric.key());
     ready.set("port", channel_.udp() ? channel_.udp()->address().port() : 0U);
   }
 
-  void meet(const Note& start) override { channel_.set_peer(start.text("name"), client_); }
+  void set_peers(const ControlMessage& start) override { channel_.set_peer(start.text("name"), client_); }
 
   void progress(Instant until) override {
     do {
@@ -32,33 +32,34 @@ class RxdServer final : public Server {
         } else if (event.work.receive) {
           answer_message(event.work);
         } else if (event.work.local >=
-                   channel_.map().slot(MemoryMap::messages, 0)) {  // an echo has left its slot
+                   channel_.map().slot(MemoryMap::messages,
+                                       0)) {  // the echo is sent, so its buffer can receive again
           channel_.submit({.operation = event.work.operation, .receive = true, .local = event.work.local});
         }
       }
-      if (victim_ && channel_.udp()->drops() > drops_seen_) choose_victim();
+      if (seq_to_drop_ && channel_.udp()->drops() > drops_seen_) drop_next();
     } while (now() < until);
   }
 
   void inject() override {
-    if (plan_.fault == Fault::drop) choose_victim();
+    if (plan_.fault == Fault::drop) drop_next();
   }
 
-  Tally tally() const override { return channel_.tally(); }
+  Counters counters() const override { return channel_.counters(); }
   std::uint64_t requests() const override { return received_; }
 
  private:
-  void answer_message(const Work& message) {
+  void answer_message(const WorkRequest& message) {
     const std::uint64_t number = received_++;
     if (plan_.window == 1) {
       return channel_.submit({.operation = message.operation, .local = message.local, .size = message.size});
     }
     const bool intact = channel_.pattern().matches(number, channel_.memory(message.local, message.size));
     channel_.submit(message);
-    send_verdict(intact);
+    send_check_result(intact);
   }
 
-  void answer_transfer(const Work& transfer) {
+  void answer_transfer(const WorkRequest& transfer) {
     const std::uint64_t number = received_++;
     const bool atomic = transfer.operation == RxdOperation::atomic;
     const auto target = channel_.memory(
@@ -68,18 +69,19 @@ class RxdServer final : public Server {
     }
     const bool intact = channel_.pattern().matches(number, target);
     if (atomic) std::ranges::fill(target, kAtomicBase);
-    send_verdict(intact);
+    send_check_result(intact);
   }
 
-  void send_verdict(bool intact) {
+  void send_check_result(bool intact) {
     channel_.submit(
-        {.local = channel_.map().verdict(intact ? Verdict::intact : Verdict::corrupt), .size = 1});
+        {.local = channel_.map().check_result(intact ? PayloadCheck::intact : PayloadCheck::corrupt),
+         .size = 1});
   }
 
-  /// Moving the filter on lets the last victim's retransmission through.
-  void choose_victim() {
-    victim_ = victim_.value_or(0) + gaps_.next();
-    channel_.udp()->discard(*victim_);
+  /// Moving the filter to a later packet lets the last one's retransmission through.
+  void drop_next() {
+    seq_to_drop_ = seq_to_drop_.value_or(0) + gaps_.next();
+    channel_.udp()->discard(*seq_to_drop_);
     drops_seen_ = channel_.udp()->drops();
   }
 
@@ -88,7 +90,7 @@ class RxdServer final : public Server {
   Channel channel_;
   DropGaps gaps_;
   std::uint64_t received_ = 0;
-  std::optional<std::uint64_t> victim_;
+  std::optional<std::uint64_t> seq_to_drop_;
   std::uint64_t drops_seen_ = 0;
 };
 
@@ -98,7 +100,7 @@ class OldRxdServer final : public Server {
   explicit OldRxdServer(const Control& client)
       : client_(client.remote()), socket_(Socket::udp_at(client.local().with_port(0))) {}
 
-  void describe(Note& ready) const override {
+  void describe(ControlMessage& ready) const override {
     const Address local = socket_.local();
     ready.set("name", {reinterpret_cast<const char*>(local.raw()), local.length()});
     ready.set("port", local.port()).set("base", 0).set("key", 0);
@@ -115,10 +117,12 @@ class OldRxdServer final : public Server {
     }
   }
 
-  void meet(const Note& start) override { socket_.connect(peer_address(start.text("name"), client_), now()); }
+  void set_peers(const ControlMessage& start) override {
+    socket_.connect(peer_address(start.text("name"), client_), now());
+  }
 
   void inject() override {}
-  Tally tally() const override { return {}; }
+  Counters counters() const override { return {}; }
   std::uint64_t requests() const override { return 0; }
 
  private:

@@ -8,9 +8,9 @@
 #include <linux/sock_diag.h>
 #include <netinet/in.h>
 
+#include "dissectors/core/base/parse_number.h"
 #include "dissectors/rxd/wire.h"
 #include "probe/base/error.h"
-#include "probe/base/number.h"
 #include "probe/base/socket.h"
 
 namespace fabscope::probe {

@@ -9,19 +9,19 @@
 namespace fabscope::probe {
 namespace {
 
-TEST(Note, CarriesEveryByteOnOneLine) {
+TEST(ControlMessage, CarriesEveryByteOnOneLine) {
   std::string bytes;
   for (int byte = 0; byte < 256; ++byte) bytes += static_cast<char>(byte);
-  const std::string line = Note("ready").set("name", bytes + "%41").line();
+  const std::string line = ControlMessage("ready").set("name", bytes + "%41").line();
   EXPECT_EQ(line.find('\n'), std::string::npos);
-  EXPECT_EQ(Note::parse(line).text("name"), bytes + "%41");
+  EXPECT_EQ(ControlMessage::parse(line).text("name"), bytes + "%41");
 }
 
 TEST(Plan, IsRefusedByAServerIfItAsksForTooMuch) {
   const auto read_with = [](std::string_view key, std::string_view value) {
-    Note note("run");
-    Plan{.protocol = "rxd", .window = 16}.write(note);
-    return attempt([&] { return Plan::read(Note::parse(note.set(key, value).line())); });
+    ControlMessage message("run");
+    Plan{.protocol = "rxd", .window = 16}.write(message);
+    return attempt([&] { return Plan::read(ControlMessage::parse(message.set(key, value).line())); });
   };
   EXPECT_EQ(read_with("size", "8388608")->largest_size(), 8U << 20);
   for (const char* size : {"8388609", "-1", "", "1e3", "99999999999999999999"})

@@ -11,7 +11,7 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-/// Members whose frames take a millisecond, under a made-up clock. The last one asks for changes.
+/// Members whose frames take a millisecond, under a simulated clock. The last one asks for changes.
 class Fleet final : private Member::Application {
  public:
   Fleet(std::uint32_t systems, std::uint32_t seed) : alive_(mesh::bit(systems) - 1) {
@@ -33,10 +33,10 @@ class Fleet final : private Member::Application {
       for (std::uint32_t system = 0; system < members_.size(); ++system) {
         if (lives(system)) members_[system].tick(time_);
       }
-      for (const Letter& letter : std::exchange(post_, {})) {
-        const mesh::Decoded frame = mesh::decode(Payload::whole(letter.frame));
+      for (const QueuedFrame& queued : std::exchange(in_transit_, {})) {
+        const mesh::Decoded frame = mesh::decode(Payload::whole(queued.frame));
         ASSERT_EQ(frame.defect, nullptr);
-        if (lives(letter.from) && lives(letter.to)) members_[letter.to].on_frame(letter.from, frame.body);
+        if (lives(queued.from) && lives(queued.to)) members_[queued.to].on_frame(queued.from, frame.body);
       }
     }
   }
@@ -44,18 +44,18 @@ class Fleet final : private Member::Application {
   std::vector<std::uint32_t> committed;
 
  private:
-  struct Letter {
+  struct QueuedFrame {
     std::uint32_t from;
     std::uint32_t to;
     Buffer frame = {};
   };
-  struct Port final : Outbox {
+  struct Port final : FrameSender {
     Port(Fleet& whole, std::uint32_t own) : fleet(whole), system(own) {}
     mesh::Mask linked() const override { return fleet.alive_ & ~mesh::bit(system); }
     void send(mesh::Mask to, const mesh::Body& body) override {
       for (std::uint32_t other = 0; other < mesh::kMostSystems; ++other) {
         if ((to & linked() & mesh::bit(other)) != 0)
-          mesh::encode(body, fleet.post_.emplace_back(Letter{system, other}).frame);
+          mesh::encode(body, fleet.in_transit_.emplace_back(QueuedFrame{system, other}).frame);
       }
     }
 
@@ -73,7 +73,7 @@ class Fleet final : private Member::Application {
   Instant time_{1h};
   std::deque<Port> ports_;
   std::deque<Member> members_;
-  std::vector<Letter> post_;
+  std::vector<QueuedFrame> in_transit_;
 };
 
 TEST(Member, ElectsTheLowestIdAndCommitsInOrderInFleetsOfEverySize) {

@@ -15,7 +15,7 @@ namespace {
 
 using testing::HasSubstr;
 
-/// Two nodes on a wire that loses frames, under a made-up clock.
+/// Two nodes on a wire that loses frames, under a simulated clock.
 class NodePair final : private Node::Service {
  public:
   struct Setup {
@@ -102,18 +102,18 @@ TEST(Node, DeliversEveryKindOfTransferOverALossyWire) {
     }
     pair.settle();
     EXPECT_EQ(pair.intact, pair.asked) << "seed " << seed;
-    EXPECT_GT(pair.client().tally().lost_packets, 0U);
+    EXPECT_GT(pair.client().counters().lost_packets, 0U);
   }
 }
 
-TEST(Node, ResendsNothingOnASoundWireWhileSequenceNumbersWrap) {
+TEST(Node, ResendsNothingOnALosslessWireWhileSequenceNumbersWrap) {
   NodePair pair({});
   while (pair.asked < 17'000) {
     for (int burst = 0; burst < 100; ++burst) pair.ask(lnet::Type::put, 8);
     pair.settle();
   }
   EXPECT_EQ(pair.intact, pair.asked);
-  EXPECT_EQ(pair.client().tally().lost_packets + pair.server().tally().lost_packets, 0U);
+  EXPECT_EQ(pair.client().counters().lost_packets + pair.server().counters().lost_packets, 0U);
 }
 
 TEST(Node, WaitsForWithheldCreditsAndThenGoesOn) {
@@ -122,7 +122,7 @@ TEST(Node, WaitsForWithheldCreditsAndThenGoesOn) {
   while (pair.asked < 20) pair.ask(lnet::Type::put, 8);
   pair.settle();
   EXPECT_EQ(pair.intact, 8U);
-  EXPECT_THAT(pair.client().obstacle(), HasSubstr("returns no credits"));
+  EXPECT_THAT(pair.client().stall_reason(), HasSubstr("returns no credits"));
   pair.server().withhold_credits(false);
   pair.settle();
   EXPECT_EQ(pair.intact, 20U);
@@ -145,7 +145,7 @@ TEST(Node, OfVersion3RefusesAnOlderOneWhichItselfStaysSilent) {
   NodePair ignored({3, 1});
   ignored.ask(lnet::Type::put, 8);
   ignored.settle();
-  EXPECT_THAT(ignored.client().obstacle(), HasSubstr("CONN_REQ goes unanswered"));
+  EXPECT_THAT(ignored.client().stall_reason(), HasSubstr("CONN_REQ goes unanswered"));
 }
 
 }  // namespace

@@ -9,11 +9,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pcaps
-from probes import FABPROBE, PINGPONG, announced, complaint, pingpong_server, ports, probe, serving
+from probes import FABPROBE, PINGPONG, announced, error_output, pingpong_server, ports, probe, serving
 from programs import SAMPLES, background, interrupt, main, network, run, summary, wait_until
 
-PATIENT = ["-c", 1, "--timeout", 30]
-HASTY = ["-c", 1, "--timeout", 0.2]
+LONG_TIMEOUT = ["-c", 1, "--timeout", 30]
+SHORT_TIMEOUT = ["-c", 1, "--timeout", 0.2]
 
 # Each of these waits for one question, and answers with the bytes in argv[1].
 UDP_ANSWER = """
@@ -51,7 +51,7 @@ class Ping(unittest.TestCase):
         return announced("ready", *self.target.shell, "python3", "-c", head + script, answer.hex())
 
     def test_a_running_fi_pingpong_answers_and_finishes_unharmed(self):
-        # The filter holds the job in mid-run for as long as the knocks take.
+        # The filter holds the job in mid-run for as long as the pings take.
         work = ["-I", 20, "-S", 64, "-c"]
         self.asker.filter("udp length 88 counter drop")
         with pingpong_server(self.target, *work) as server:
@@ -65,12 +65,12 @@ class Ping(unittest.TestCase):
                 self.assertEqual(len({reply["identity"] for reply in report["replies"]}), 1)
 
                 server.send_signal(signal.SIGSTOP)
-                self.ping("rxd", target, *HASTY, outcome="silent")
+                self.ping("rxd", target, *SHORT_TIMEOUT, outcome="silent")
                 run(*self.asker.shell, "nft", "flush", "ruleset")
                 for process in (server, client):
                     process.send_signal(signal.SIGCONT)
                 self.assertEqual((client.wait(60), server.wait(60)), (0, 0))
-        self.ping("rxd", target, *PATIENT, outcome="refused")
+        self.ping("rxd", target, *LONG_TIMEOUT, outcome="refused")
 
     def test_rxd_sends_nothing_but_rts_and_knows_libfabric_1_7(self):
         cts = next(frame[42:] for frame in frames("rxd/mismatch-v2-to-v1.pcap") if frame[42:44] == b"\x01\x0a")
@@ -78,30 +78,30 @@ class Ping(unittest.TestCase):
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "ping.pcap"
             with self.asker.fabdump("-w", path, "udp") as capture, self.answering(UDP_ANSWER, cts):
-                self.assertEqual(self.ping("rxd", target, *PATIENT, outcome="wrong_version")["version"], "1")
+                self.assertEqual(self.ping("rxd", target, *LONG_TIMEOUT, outcome="wrong_version")["version"], "1")
                 interrupt(capture)
             self.assertEqual(summary("-r", path)["protocols"]["rxd"]["types"], {"RTS": 1, "CTS": 1})
         with self.answering(UDP_ANSWER, b"something else entirely"):
-            self.ping("rxd", target, *PATIENT, outcome="foreign")
+            self.ping("rxd", target, *LONG_TIMEOUT, outcome="foreign")
 
     def test_an_empty_datagram_is_an_answer_and_no_close(self):
         empty = UDP_ANSWER.replace("answer[:16] + question[16:24] + answer[24:]", "answer")
         with self.answering(empty, b""):
-            self.ping("rxd", f"{self.target.address}:7701", *PATIENT, outcome="foreign")
+            self.ping("rxd", f"{self.target.address}:7701", *LONG_TIMEOUT, outcome="foreign")
 
     def test_mesh_reads_a_recorded_join_and_sends_nothing(self):
         join = next(frame[-121:] for frame in frames("mesh/join-elect-commit.pcap") if frame[-121:-116] == b"\x0c\x01\0\0\0")
         older = join[:5] + b"\x0b" + join[6:113]
         for answer, outcome, version in ((join, "answers", "12"), (older, "wrong_version", "11"), (b"SSH-2.0-other", "foreign", None)):
             with self.answering(TCP_ANSWER, answer) as member:
-                report = self.ping("mesh", self.target.address, *PATIENT, outcome=outcome)
+                report = self.ping("mesh", self.target.address, *LONG_TIMEOUT, outcome=outcome)
                 self.assertEqual(member.communicate(timeout=60)[0], "0\n")
             self.assertEqual(report["version"], version)
             if version:
                 self.assertIn("system 1 of 3 on " + join[81:113].rstrip(b"\0").decode(), report["identity"])
         with self.answering(TCP_ANSWER, b""):
-            self.ping("mesh", self.target.address, *HASTY, outcome="silent")
-        self.ping("mesh", self.target.address, *PATIENT, outcome="refused")
+            self.ping("mesh", self.target.address, *SHORT_TIMEOUT, outcome="silent")
+        self.ping("mesh", self.target.address, *LONG_TIMEOUT, outcome="refused")
 
     def test_mxlnd_sends_a_real_connect_and_tells_real_answers_apart(self):
         request, reply = frames("probe/v3-bulk-headers.pcap")[:2]
@@ -109,18 +109,18 @@ class Ping(unittest.TestCase):
         wrong_key = reply[:44] + b"\x0b" + reply[45:]
         for answer, outcome in ((nack, "refused"), (wrong_key, "wrong_key"), (reply, "answers")):
             with self.answering(MX_ANSWER, answer) as peer:
-                report = self.ping("mxlnd", self.mac, "-i", "eth0", "--peer-index", 1, *PATIENT, outcome=outcome)
+                report = self.ping("mxlnd", self.mac, "-i", "eth0", "--peer-index", 1, *LONG_TIMEOUT, outcome=outcome)
                 sent = bytes(14) + bytes.fromhex(peer.communicate(timeout=60)[0])
         self.assertIn(reply[36:40].hex(), report["identity"])
         own_endpoint_and_session = [18, 32, 33, 34, 35]
         self.assertEqual([at for at in range(14, 60) if sent[at] != request[at]], own_endpoint_and_session)
-        self.ping("mxlnd", self.mac, "-i", "eth0", *HASTY, outcome="silent")
+        self.ping("mxlnd", self.mac, "-i", "eth0", *SHORT_TIMEOUT, outcome="silent")
 
     def test_mxlnd_refuses_what_could_harm_a_job(self):
         ping = ["ping", "mxlnd", "-i", "eth0"]
-        self.assertIn("would reset", complaint(self.asker, *ping, self.mac, "--from-endpoint", 3))
-        self.assertIn("group address", complaint(self.asker, *ping, "ff:ff:ff:ff:ff:ff"))
-        self.assertIn("not a MAC", complaint(self.asker, *ping, self.mac + "/300"))
+        self.assertIn("would reset", error_output(self.asker, *ping, self.mac, "--from-endpoint", 3))
+        self.assertIn("group address", error_output(self.asker, *ping, "ff:ff:ff:ff:ff:ff"))
+        self.assertIn("not a MAC", error_output(self.asker, *ping, self.mac + "/300"))
         # `ip netns exec` gives the command mounts of its own.
         with_driver = ["sh", "-c", 'mount -t tmpfs none /dev && touch /dev/open-mx && exec "$@"', "sh"]
         self.assertIn("--peer-index", run(*self.asker.shell, *with_driver, FABPROBE, *ping, self.mac, status=1).stderr)

@@ -15,7 +15,7 @@ def probe(host: Host, *arguments: Any, status: int = 0) -> dict[str, Any]:
     return json.loads(run(*host.shell, FABPROBE, *arguments, "--json", status=status).stdout)
 
 
-def complaint(host: Host, *arguments: Any, status: int = 1) -> str:
+def error_output(host: Host, *arguments: Any, status: int = 1) -> str:
     return run(*host.shell, FABPROBE, *arguments, status=status).stderr
 
 

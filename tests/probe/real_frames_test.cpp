@@ -66,9 +66,9 @@ std::string comparable(Buffer bytes, std::size_t captured) {
   return hex;
 }
 
-class StandIn final : private Node::Service {
+class Replayer final : private Node::Service {
  public:
-  StandIn(const Recording& recording, int node) : frames_(read_frames(recording, node)), self_(node) {
+  Replayer(const Recording& recording, int node) : frames_(read_frames(recording, node)), self_(node) {
     NodeConfig config{.mx = {.key = mxlnd::kMagic, .build = MxBuild::for_mtu(recording.mtu)}};
     for (const RecordedFrame& frame : frames_) {
       if (frame.node == self_) learn(frame.packet(), config);
@@ -165,8 +165,8 @@ class StandIn final : private Node::Service {
 
 class RealFrames : public testing::TestWithParam<Recording> {};
 
-TEST_P(RealFrames, AreWhatTheClientSends) { StandIn(GetParam(), 1).replay(); }
-TEST_P(RealFrames, AreWhatTheServerSends) { StandIn(GetParam(), 2).replay(); }
+TEST_P(RealFrames, AreWhatTheClientSends) { Replayer(GetParam(), 1).replay(); }
+TEST_P(RealFrames, AreWhatTheServerSends) { Replayer(GetParam(), 2).replay(); }
 
 INSTANTIATE_TEST_SUITE_P(Mxlnd, RealFrames,
                          testing::Values(Recording{"mxlnd/v1-eager-noop.pcap", 9000},

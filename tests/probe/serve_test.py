@@ -13,7 +13,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import quote
 
-from probes import FABPROBE, announced, complaint, ports, probe, serving
+from probes import FABPROBE, announced, error_output, ports, probe, serving
 from programs import main, network, run, wait_until
 
 CLONE_NEWNET = 0x40000000
@@ -270,7 +270,7 @@ class Serve(unittest.TestCase):
             connection.socket.sendall(b"keepalive\n")
         for connection in runs:
             self.assertIn("tally", connection.read())
-        self.assertIn("the server is full", complaint(self.third, "mesh", self.server.address))
+        self.assertIn("the server is full", error_output(self.third, "mesh", self.server.address))
         time.sleep(5)
         self.assert_serves(self.client)
 

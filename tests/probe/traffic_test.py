@@ -8,7 +8,7 @@ import unittest
 from contextlib import ExitStack
 from pathlib import Path
 
-from probes import FABPROBE, announced, complaint, probe, serving
+from probes import FABPROBE, announced, error_output, probe, serving
 from programs import main, network, run, summary
 
 
@@ -41,7 +41,7 @@ class Hosts(unittest.TestCase):
             self.assertIn("[::1]", probe(self.client, "rxd", "::1", "-s", "8k", "-c", 5)["route"])
         report = probe(self.client, "rxd", "--local", "--provider", "tcp;ofi_rxm", "--op", "write,read", "-c", 5)
         self.assert_complete(report, [("write", 64), ("read", 64)], 5)
-        self.assertIn("no provider 'nonesuch'", complaint(self.client, "rxd", "--local", "--provider", "nonesuch"))
+        self.assertIn("no provider 'nonesuch'", error_output(self.client, "rxd", "--local", "--provider", "nonesuch"))
 
     def test_rate_and_duration_bound_a_run(self):
         (row,) = probe(self.client, "rxd", "--local", "--rate", 20, "--duration", 1)["rows"]
@@ -86,7 +86,7 @@ class Hosts(unittest.TestCase):
     def test_a_filtered_path_ends_in_a_message(self):
         self.server.filter("meta l4proto udp drop")
         with serving(self.server):
-            self.assertIn("no answer for", complaint(self.client, "rxd", self.server.address, "--timeout", 0.1))
+            self.assertIn("no answer for", error_output(self.client, "rxd", self.server.address, "--timeout", 0.1))
 
     def test_a_server_that_dies_or_freezes_ends_the_run(self):
         for end, words in ((signal.SIGKILL, "has gone"), (signal.SIGSTOP, "answer")):
@@ -97,21 +97,21 @@ class Hosts(unittest.TestCase):
                 _, errors = client.communicate(timeout=60)
                 self.assertEqual(client.returncode, 1)
                 self.assertIn(words, errors)
-        self.assertIn("run 'fabprobe serve", complaint(self.client, "rxd", self.third.address))
+        self.assertIn("run 'fabprobe serve", error_output(self.client, "rxd", self.third.address))
 
     def test_no_traffic_goes_to_a_program_that_is_not_fabprobe(self):
         listener = ("import socket, sys; s = socket.create_server(('', 47600)); print('ready', file=sys.stderr);"
                     "c, _ = s.accept(); c.send(b'220 some other service\\n'[:19]); print(c.recv(99))")
         with announced("ready", *self.server.shell, "python3", "-c", listener) as other:
-            self.assertIn("nothing was sent", complaint(self.client, "rxd", self.server.address, "--fault", "restart"))
+            self.assertIn("nothing was sent", error_output(self.client, "rxd", self.server.address, "--fault", "restart"))
             self.assertEqual(other.communicate(timeout=60)[0], "b''\n")
 
     def test_serve_outlives_nonsense(self):
-        talker = ("import socket, sys; c = socket.create_connection((sys.argv[1], 47600)); c.recv(99);"
+        sender = ("import socket, sys; c = socket.create_connection((sys.argv[1], 47600)); c.recv(99);"
                   "c.send(sys.argv[2].encode()); print(c.recv(999))")
         with serving(self.server):
             for nonsense in ("GET / HTTP/1.0\n", "run protocol=rxd window=9999\n", "x" * 4096):
-                self.assertIn("failed", run(*self.client.shell, "python3", "-c", talker, self.server.address, nonsense).stdout)
+                self.assertIn("failed", run(*self.client.shell, "python3", "-c", sender, self.server.address, nonsense).stdout)
             self.assert_complete(probe(self.client, "rxd", self.server.address, "-c", 3), [("msg", 64)], 3)
 
     def test_lack_of_memory_is_a_message(self):
@@ -131,7 +131,7 @@ class Hosts(unittest.TestCase):
             (["mesh", "--local", "-s", "1m"], "at most"),
             (["ping", "rxd"], "target"),
         ):
-            self.assertIn(words, complaint(self.client, *arguments, status=2))
+            self.assertIn(words, error_output(self.client, *arguments, status=2))
 
     def test_devices_names_interfaces_providers_and_missing_rights(self):
         found = probe(self.client, "devices")

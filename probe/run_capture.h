@@ -10,12 +10,12 @@
 namespace fabscope::probe {
 
 /// Captures a run in a thread of its own, for a file and for the decode core.
-class Recorder {
+class RunCapture {
  public:
   /// Capturing has begun when this returns. `path` may be empty. May fail().
-  Recorder(const Client::Tap& tap, const std::string& path, Sink& sink, AnalyzerOptions analysis);
+  RunCapture(const Client::Tap& tap, const std::string& path, Sink& sink, AnalyzerOptions analysis);
 
-  /// What the decode core makes of everything sent until now. May fail().
+  /// Ends the capture, and gives its analysis. May fail().
   Summary finish();
 
  private:

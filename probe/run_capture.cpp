@@ -1,11 +1,11 @@
-#include "probe/recorder.h"
+#include "probe/run_capture.h"
 
 #include "capture/live.h"
 #include "probe/base/error.h"
 
 namespace fabscope::probe {
 
-Recorder::Recorder(const Client::Tap& tap, const std::string& path, Sink& sink, AnalyzerOptions analysis)
+RunCapture::RunCapture(const Client::Tap& tap, const std::string& path, Sink& sink, AnalyzerOptions analysis)
     : source_(value_of(
           capture::open_live({.interface = tap.interface, .filter = tap.filter, .promiscuous = false}))),
       analyzer_(sink, std::move(analysis)) {
@@ -17,7 +17,7 @@ Recorder::Recorder(const Client::Tap& tap, const std::string& path, Sink& sink, 
       std::jthread([this](const std::stop_token& stop) { outcome_ = attempt([&] { read_until(stop); }); });
 }
 
-void Recorder::read_until(const std::stop_token& stop) {
+void RunCapture::read_until(const std::stop_token& stop) {
   for (capture::Batch batch{capture::Step::frames}; batch.step != capture::Step::end;) {
     if (stop.stop_requested()) source_->stop();
     batch = source_->next();
@@ -30,7 +30,7 @@ void Recorder::read_until(const std::stop_token& stop) {
   if (writer_) value_of(writer_->close());
 }
 
-Summary Recorder::finish() {
+Summary RunCapture::finish() {
   thread_.request_stop();
   thread_.join();
   value_of(outcome_);

@@ -6,25 +6,25 @@
 
 namespace fabscope::probe {
 
-/// Where one end is on the segment.
-struct MxPlace {
+/// One end's MX address, NID and MTU, as sent on the control connection.
+struct MxLocation {
   Endpoint address;
   std::uint32_t host;  ///< of its NID
   std::size_t mtu;
 
-  void write(Note& note) const;
-  static MxPlace read(const Note& note);
+  void write(ControlMessage& message) const;
+  static MxLocation read(const ControlMessage& message);
 };
 
 /// A Node on a real interface. All of it may fail().
-class Station {
+class EthernetNode {
  public:
   /// Claims an endpoint. `local` is this end's address on the control connection.
-  Station(const Plan& plan, const Address& local, Node::Service& service);
+  EthernetNode(const Plan& plan, const Address& local, Node::Service& service);
 
-  const MxPlace& place() const { return place_; }
+  const MxLocation& location() const { return location_; }
   const Interface& interface() const { return interface_; }
-  void meet(const MxPlace& partner, std::uint32_t version);
+  void set_peers(const MxLocation& partner, std::uint32_t version);
   /// Comes back with a new session and incarnation, as a reloaded driver does.
   void restart();
   /// From now on discards some of the data frames that arrive.
@@ -34,19 +34,19 @@ class Station {
 
   /// With its time set, so ready to send.
   Node& node();
-  std::string obstacle() const { return node_->obstacle(); }
-  Tally tally() const;
+  std::string stall_reason() const { return node_->stall_reason(); }
+  Counters counters() const;
 
  private:
   const Plan& plan_;
   Node::Service& service_;
   Interface interface_;
   Socket claim_;
-  MxPlace place_;
+  MxLocation location_;
   NodeConfig config_{};
   std::optional<RawLink> link_;
   std::optional<Node> node_;
-  Tally before_restart_;
+  Counters before_restart_;
   DropGaps gaps_;
   std::uint64_t until_drop_ = UINT64_MAX;
 };
