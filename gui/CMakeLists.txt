@@ -11,7 +11,7 @@ add_subdirectory(views)
 
 add_executable(fabview main.cpp)
 qt_add_resources(fabview icon PREFIX / FILES fabview.svg)
-target_link_libraries(fabview PRIVATE fabscope::gui_views)
+target_link_libraries(fabview PRIVATE fabscope::gui_views fabscope::cli_common)
 target_compile_options(fabview PRIVATE -O0)
 target_compile_definitions(fabview PRIVATE FABSCOPE_VERSION="${PROJECT_VERSION}")
 

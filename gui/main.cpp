@@ -6,6 +6,7 @@
 
 #include <malloc.h>
 
+#include "cli/common/out_of_memory.h"
 #include "gui/views/main_window.h"
 #include "gui/views/picture.h"
 #include "gui/views/theme.h"
@@ -81,7 +82,8 @@ int take_screenshot(MainWindow& window, const QString& path) {
     for (const std::string& remark : session.document()->remarks()) complain(0, remark);
   }
   QApplication::processEvents();
-  const Result<> saved = save_picture(window, path);
+  const Result<> saved = save_picture(
+      window, path, session.document() != nullptr ? session.document()->inputs() : capture::InputFiles());
   return saved ? 0 : complain(kFailed, saved.error());
 }
 
@@ -119,10 +121,10 @@ int run(int argc, char** argv) {
   if (parser.isSet("size")) window.resize(window_size(parser));
   window.show();
   if (parser.isSet("interface")) {
-    window.open_live({.interface = parser.value("interface").toStdString(),
-                      .filter = parser.value("filter").toStdString()});
+    window.opener().open_live({.interface = parser.value("interface").toStdString(),
+                               .filter = parser.value("filter").toStdString()});
   }
-  window.open(parser.positionalArguments(), parser.isSet("align"));
+  window.opener().open(parser.positionalArguments(), parser.isSet("align"));
   return screenshot ? take_screenshot(window, parser.value("screenshot")) : QApplication::exec();
 }
 
@@ -131,5 +133,5 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   mallopt(M_TOP_PAD, 64 << 20);  // or the loader's heap grows by a system call for each chunk of rows
-  return fabscope::gui::run(argc, argv);
+  return fabscope::cli::run_guarded(fabscope::gui::run, argc, argv);
 }

@@ -23,8 +23,8 @@ std::string Fetched::line() const {
   return text.str();
 }
 
-Document::Document(const AnalyzerOptions& options, const capture::Format& format)
-    : format_(format), frames_(options) {}
+Document::Document(const AnalyzerOptions& options, const capture::Format& format, capture::InputFiles inputs)
+    : format_(format), inputs_(std::move(inputs)), frames_(options) {}
 
 std::optional<LaneId> Document::lane_of(FlowId flow) const {
   const auto found = lane_of_flow_.find(flow);

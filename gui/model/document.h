@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "capture/output_file.h"
 #include "dissectors/core/model/summary.h"
 #include "gui/model/detail_store.h"
 #include "gui/model/frame_store.h"
@@ -40,10 +41,12 @@ struct FleetTrack {
 /// All that is known of one input. A Recorder fills it; one thread at a time may use it.
 class Document {
  public:
-  Document(const AnalyzerOptions& options, const capture::Format& format);
+  Document(const AnalyzerOptions& options, const capture::Format& format, capture::InputFiles inputs);
 
   const Summary& summary() const { return summary_; }
   const capture::Format& format() const { return format_; }
+  /// The files that it was read from, which no export may replace.
+  const capture::InputFiles& inputs() const { return inputs_; }
   /// From the oldest packet that is kept to the last packet or tick.
   Interval bounds() const { return {std::max(origin(), kept_from_), last_time()}; }
   Time origin() const { return summary_.capture.packets > 0 ? summary_.capture.first_time : last_time(); }
@@ -88,6 +91,7 @@ class Document {
   Time last_time() const { return std::max(summary_.capture.last_time, kept_from_); }
 
   capture::Format format_;
+  capture::InputFiles inputs_;
   Summary summary_;
   std::vector<std::size_t> finding_places_;
   std::vector<std::string> remarks_;

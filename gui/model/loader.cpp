@@ -64,7 +64,9 @@ Result<std::shared_ptr<Document>> load(const Request& request, LoadProgress& pro
       request.align ? capture::open_aligned(options, {}, aligning) : capture::open_files(list->paths);
   if (!source) return tl::make_unexpected(source.error());
 
-  Recorder recorder(std::move(options), (*source)->format());
+  std::vector<std::string> inputs = list->paths;
+  inputs.insert(inputs.end(), request.files.begin(), request.files.end());  // also those that were skipped
+  Recorder recorder(std::move(options), (*source)->format(), capture::InputFiles(inputs));
   for (const std::string& reason : list->skipped) recorder.remark("skipped: " + reason);
   if (!read_to_end(**source, recorder, progress)) return failure("cancelled");
   recorder.analyzer().finish();

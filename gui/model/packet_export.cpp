@@ -1,7 +1,10 @@
 #include "gui/model/packet_export.h"
 
+#include <cstdlib>
 #include <filesystem>
 #include <queue>
+
+#include <unistd.h>
 
 #include "capture/dump_file.h"
 
@@ -84,13 +87,17 @@ Result<std::uint64_t> write_range(const Document& document, Interval range, cons
 
 Result<std::uint64_t> export_packets(const Document& document, Interval range, const std::string& path,
                                      const std::function<bool(double)>& keep_going) {
+  if (auto allowed = document.inputs().check_output(path); !allowed)
+    return tl::make_unexpected(allowed.error());
+  // The temporary name is a new one, so it harms no file either. It keeps the ending, which chooses the
+  // format.
+  const std::string ending = '-' + fs::path(path).filename().string();
+  std::string draft = fs::path(path).replace_filename(".part-XXXXXX" + ending);
+  const int created = mkstemps(draft.data(), static_cast<int>(ending.size()));
+  if (created < 0) return capture::write_failure(path);
+  close(created);
+
   std::error_code error;
-  for (const std::string& input : document.summary().capture.files) {
-    if (fs::equivalent(input, path, error))
-      return failure("{} is the open capture; choose another name", path);
-  }
-  // The name keeps its ending, which chooses the format.
-  const fs::path draft = fs::path(path).replace_filename(".part-" + fs::path(path).filename().string());
   Result<std::uint64_t> count = write_range(document, range, draft, keep_going);
   if (count) {
     fs::rename(draft, path, error);

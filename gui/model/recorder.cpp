@@ -6,8 +6,8 @@
 
 namespace fabscope::gui {
 
-Recorder::Recorder(AnalyzerOptions options, const capture::Format& format)
-    : document_(std::make_shared<Document>(options, format)),
+Recorder::Recorder(AnalyzerOptions options, const capture::Format& format, capture::InputFiles inputs)
+    : document_(std::make_shared<Document>(options, format, std::move(inputs))),
       analyzer_(*this, std::move(options)),
       timeline_(analyzer_.timeline()) {}
 

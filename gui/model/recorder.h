@@ -12,7 +12,7 @@ namespace fabscope::gui {
 /// Runs the analyzer over frames, and writes all that it publishes into a Document.
 class Recorder final : private Sink {
  public:
-  Recorder(AnalyzerOptions options, const capture::Format& format);
+  Recorder(AnalyzerOptions options, const capture::Format& format, capture::InputFiles inputs);
 
   /// `source` has just given the frames; null if it cannot be asked where they lie.
   void feed(std::span<const Frame> frames, const capture::Source* source);

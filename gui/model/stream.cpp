@@ -166,7 +166,9 @@ bool Stream::pump(std::chrono::milliseconds budget) {
       error_ = batch->error;
       break;
     }
-    if (!recorder_) recorder_ = std::make_unique<Recorder>(request_.analysis, batch->format);
+    if (!recorder_)
+      recorder_ =
+          std::make_unique<Recorder>(request_.analysis, batch->format, capture::InputFiles(request_.files));
     analyse(*batch);
     changed = true;
   }

@@ -1,10 +1,12 @@
 fabscope_library(gui_views
   SOURCES
     dialogs.cpp
+    dock_panels.cpp
     field_view.cpp
     filter_bar.cpp
     findings_panel.cpp
     hex_view.cpp
+    input_opener.cpp
     ladder.cpp
     lane_layout.cpp
     legend.cpp
@@ -28,6 +30,6 @@ fabscope_library(gui_views
   PUBLIC fabscope::gui_model Qt6::Widgets
   PRIVATE Qt6::Svg)
 # Qt's headers cost more than any of these files, so they are compiled together; and the hot loops are the model's.
-set_target_properties(fabscope_gui_views PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 13)
+set_target_properties(fabscope_gui_views PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 14)
 target_compile_options(fabscope_gui_views PRIVATE -O1)
 target_compile_definitions(fabscope_gui_views PRIVATE FABSCOPE_SAMPLES_FROM_BIN="${samples_from_bin}")

@@ -1,8 +1,11 @@
+#include "gui/views/menus.h"
+
 #include <QActionGroup>
 #include <QApplication>
 #include <QClipboard>
 #include <QDockWidget>
 #include <QFileInfo>
+#include <QMainWindow>
 #include <QMenuBar>
 #include <QMessageBox>
 #include <QProgressDialog>
@@ -10,9 +13,10 @@
 
 #include "gui/model/packet_export.h"
 #include "gui/views/dialogs.h"
+#include "gui/views/dock_panels.h"
 #include "gui/views/filter_bar.h"
 #include "gui/views/findings_panel.h"
-#include "gui/views/main_window.h"
+#include "gui/views/input_opener.h"
 #include "gui/views/picture.h"
 #include "gui/views/status_bar.h"
 #include "gui/views/theme.h"
@@ -24,29 +28,40 @@ bool always() { return true; }
 
 }  // namespace
 
-/// With no `possible`, the command needs an open capture.
-QAction* MainWindow::add_command(QMenu* menu, const QString& text, const QKeySequence& keys,
-                                 std::function<void()> run, std::function<bool()> possible) {
+Menus::Menus(QMainWindow& window, Session& session, const Targets& targets)
+    : window_(window), session_(session), targets_(targets) {
+  add_file_menu();
+  add_capture_menu();
+  add_view_menu();
+  add_go_menu();
+  add_help_menu();
+  connect(&session_, &Session::activity_changed, this, [this] { enable_commands(); });
+  connect(&session_, &Session::range_changed, this, [this] { enable_commands(); });
+  enable_commands();
+}
+
+QAction* Menus::add_command(QMenu* menu, const QString& text, const QKeySequence& keys,
+                            std::function<void()> run, std::function<bool()> enabled) {
   QAction* action = menu->addAction(text, keys, this, std::move(run));
   action->setObjectName(action->iconText().remove("…"));
-  if (!possible) possible = [this] { return session_.document() != nullptr; };
-  conditions_.emplace_back(action, std::move(possible));
+  if (!enabled) enabled = [this] { return session_.document() != nullptr; };
+  conditions_.emplace_back(action, std::move(enabled));
   return action;
 }
 
-void MainWindow::enable_commands() {
-  for (const auto& [action, possible] : conditions_) action->setEnabled(possible());
+void Menus::enable_commands() {
+  for (const auto& [action, enabled] : conditions_) action->setEnabled(enabled());
 }
 
-void MainWindow::add_file_menu() {
-  QMenu* menu = menuBar()->addMenu("&File");
-  openers_ << add_command(
+void Menus::add_file_menu() {
+  QMenu* menu = window_.menuBar()->addMenu("&File");
+  open_actions_ << add_command(
       menu, "&Open…", QKeySequence::Open, [this] { choose_files(false); }, always);
-  openers_ << add_command(
+  open_actions_ << add_command(
       menu, "Open from several &hosts…", {"Ctrl+Shift+O"}, [this] { choose_files(true); }, always);
   QMenu* recent = menu->addMenu("Open &recent");
   recent->setObjectName("recent");
-  connect(recent, &QMenu::aboutToShow, this, [this, recent] { fill_recent(*recent); });
+  connect(recent, &QMenu::aboutToShow, this, [this, recent] { targets_.opener.fill_recent(*recent); });
   add_command(
       menu, "Re&load", {"Ctrl+R"}, [this] { session_.open(session_.request()); },
       [this] { return session_.document() != nullptr && !session_.request().is_stream(); });
@@ -59,13 +74,13 @@ void MainWindow::add_file_menu() {
   });
   menu->addSeparator();
   add_command(
-      menu, "&Quit", {"Ctrl+Q"}, [this] { close(); }, always);
+      menu, "&Quit", {"Ctrl+Q"}, [this] { window_.close(); }, always);
 }
 
-void MainWindow::add_capture_menu() {
-  QMenu* menu = menuBar()->addMenu("&Capture");
+void Menus::add_capture_menu() {
+  QMenu* menu = window_.menuBar()->addMenu("&Capture");
   const auto streaming = [this] { return session_.streaming(); };
-  openers_ << add_command(
+  open_actions_ << add_command(
       menu, "Capture &live…", {"Ctrl+K"}, [this] { choose_interface(); }, always);
   QAction* follow = add_command(
       menu, "&Follow", {"Ctrl+L"}, [this] { session_.set_following(!session_.following()); }, streaming);
@@ -77,7 +92,7 @@ void MainWindow::add_capture_menu() {
   pause->setCheckable(true);
 
   const QList<QAction*> buttons{follow, pause, stop};
-  filter_->insertActions(filter_->actions().front(), buttons);
+  targets_.filter.insertActions(targets_.filter.actions().front(), buttons);
   const auto show_state = [this, follow, pause, buttons] {
     follow->setChecked(session_.following());
     pause->setChecked(session_.paused());
@@ -87,14 +102,14 @@ void MainWindow::add_capture_menu() {
   show_state();
 }
 
-void MainWindow::add_view_menu() {
-  QMenu* menu = menuBar()->addMenu("&View");
+void Menus::add_view_menu() {
+  QMenu* menu = window_.menuBar()->addMenu("&View");
   add_command(menu, "Zoom &in", QKeySequence::ZoomIn,
               [this] { session_.zoom(session_.view().middle(), 0.5); });
   add_command(menu, "Zoom &out", QKeySequence::ZoomOut,
               [this] { session_.zoom(session_.view().middle(), 2); });
   QAction* fit = add_command(menu, "Whole &capture", {"Ctrl+0"}, [this] { session_.zoom_to_fit(); });
-  filter_->insertAction(filter_->actions().front(), fit);
+  targets_.filter.insertAction(targets_.filter.actions().front(), fit);
   add_command(
       menu, "Zoom to &range", {"Ctrl+1"},
       [this] { session_.set_view(session_.range()->widened(session_.range()->length() / 20)); },
@@ -109,89 +124,79 @@ void MainWindow::add_view_menu() {
         themes, text, {},
         [this, name] {
           apply_theme(name);
-          if (settings_ != nullptr) settings_->setValue("theme", name);
+          if (targets_.settings != nullptr) targets_.settings->setValue("theme", name);
         },
         always);
     one_of->addAction(action)->setCheckable(true);
-    action->setChecked(settings_ != nullptr && settings_->value("theme", "system") == name);
+    action->setChecked(targets_.settings != nullptr && targets_.settings->value("theme", "system") == name);
   }
-  for (QDockWidget* panel : panels_) {
+  for (QDockWidget* panel : targets_.panels.all()) {
     menu->addAction(panel->toggleViewAction());
     conditions_.emplace_back(panel->toggleViewAction(), [this] { return session_.document() != nullptr; });
   }
-  add_command(menu, "Reset &layout", {}, [this] { size_panels(); });
+  add_command(menu, "Reset &layout", {}, [this] { targets_.panels.reset_layout(); });
 }
 
-void MainWindow::add_go_menu() {
-  QMenu* menu = menuBar()->addMenu("&Go");
-  add_command(menu, "&Next finding", {"F8"}, [this] { findings_->list().step(1); });
-  add_command(menu, "&Previous finding", {"Shift+F8"}, [this] { findings_->list().step(-1); });
+void Menus::add_go_menu() {
+  QMenu* menu = window_.menuBar()->addMenu("&Go");
+  add_command(menu, "&Next finding", {"F8"}, [this] { targets_.panels.findings().list().step(1); });
+  add_command(menu, "&Previous finding", {"Shift+F8"},
+              [this] { targets_.panels.findings().list().step(-1); });
   add_command(menu, "&To packet…", {"Ctrl+G"}, [this] { go_to_packet(); });
   menu->addSeparator();
   add_command(menu, "&Filter", QKeySequence::Find, [this] {
-    filter_->show();
-    filter_->focus_text();
+    targets_.filter.show();
+    targets_.filter.focus_text();
   });
   add_command(menu, "&Clear filter", {"Ctrl+Shift+F"}, [this] { session_.set_filter({}); });
 }
 
-void MainWindow::add_help_menu() {
-  QMenu* menu = menuBar()->addMenu("&Help");
+void Menus::add_help_menu() {
+  QMenu* menu = window_.menuBar()->addMenu("&Help");
   add_command(
-      menu, "&Mouse and keys", {"F1"}, [this] { show_keys(*this); }, always);
+      menu, "&Mouse and keys", {"F1"}, [this] { show_keys(window_); }, always);
   add_command(
       menu, "&About", {},
       [this] {
-        QMessageBox::about(this, "fabview",
+        QMessageBox::about(&window_, "fabview",
                            "fabview " + QApplication::applicationVersion() +
                                "\nThe timeline viewer of fabscope. GPL-2.0-or-later.");
       },
       always);
 }
 
-void MainWindow::fill_recent(QMenu& menu) {
-  menu.clear();
-  for (const QVariant& entry : settings_ != nullptr ? settings_->value("recent").toList() : QVariantList()) {
-    const QStringList paths = entry.toMap()["files"].toStringList();
-    const bool align = entry.toMap()["align"].toBool();
-    QString text = paths.value(0).replace('&', "&&");
-    if (paths.size() > 1)
-      text += QString(" and %1 more%2").arg(paths.size() - 1).arg(align ? ", aligned" : "");
-    menu.addAction(text, this, [this, paths, align] { open(paths, align); });
-  }
-  if (menu.isEmpty()) menu.addAction("None yet")->setEnabled(false);
-}
-
-void MainWindow::choose_files(bool align) {
+void Menus::choose_files(bool align) {
   const std::vector<std::string>& last = session_.request().files;
   const QString folder = last.empty() ? QString() : QFileInfo(qt(last.front())).path();
-  open(ask_captures(*this, align ? "Open one capture from each host" : "Open captures", folder), align);
+  targets_.opener.open(
+      ask_captures(window_, align ? "Open one capture from each host" : "Open captures", folder), align);
 }
 
-void MainWindow::choose_interface() {
+void Menus::choose_interface() {
   const auto devices = capture::list_devices();
-  if (!devices) return notice_->tell(qt(devices.error()));
-  if (const auto options = ask_live(*this, *devices)) open_live(*options);
+  if (!devices) return targets_.notice.tell(qt(devices.error()));
+  if (const auto options = ask_live(window_, *devices)) targets_.opener.open_live(*options);
 }
 
-void MainWindow::export_view() {
+void Menus::export_view() {
   const QString path =
-      ask_output(*this, "Export view", "timeline", {"PNG image (*.png)", "SVG drawing (*.svg)"});
+      ask_output(window_, "Export view", "timeline", {"PNG image (*.png)", "SVG drawing (*.svg)"});
   if (path.isEmpty()) return;
-  if (const Result<> saved = save_picture(*picture_, path); !saved) return notice_->tell(qt(saved.error()));
-  statusBar()->showMessage("Wrote " + path, 8000);
+  if (const Result<> saved = save_picture(targets_.picture, path, session_.document()->inputs()); !saved)
+    return targets_.notice.tell(qt(saved.error()));
+  window_.statusBar()->showMessage("Wrote " + path, 8000);
 }
 
-void MainWindow::export_range() {
+void Menus::export_range() {
   const Interval range = session_.range().value_or(session_.view());
   const std::shared_ptr<const Document> document = session_.share_document();
   QStringList kinds{"pcap (*.pcap)", "pcapng (*.pcapng)"};
   if (document->format().mixed_links) kinds.removeFirst();
   const QString title = session_.range() ? "Export the packets of the range" : "Export the packets in view";
-  const QString path = ask_output(*this, title, "excerpt", kinds);
+  const QString path = ask_output(window_, title, "excerpt", kinds);
   if (path.isEmpty()) return;
 
-  QProgressDialog progress("Writing packets", "Cancel", 0, 100, this);
+  QProgressDialog progress("Writing packets", "Cancel", 0, 100, &window_);
   progress.setWindowModality(Qt::WindowModal);
   progress.setMinimumDuration(300);
   const auto count =
@@ -199,14 +204,15 @@ void MainWindow::export_range() {
         progress.setValue(std::min(qRound(100 * share), 99));
         return !progress.wasCanceled();
       });
-  if (!count) return notice_->tell(qt(count.error()));
-  statusBar()->showMessage(qt("Wrote " + counted(*count, "packet") + " to ") + path, 8000);
+  if (!count) return targets_.notice.tell(qt(count.error()));
+  window_.statusBar()->showMessage(qt("Wrote " + counted(*count, "packet") + " to ") + path, 8000);
 }
 
-void MainWindow::go_to_packet() {
-  const PacketId packet = ask_packet(*this);
+void Menus::go_to_packet() {
+  const PacketId packet = ask_packet(window_);
   if (!packet || session_.select_packet(packet)) return;
-  statusBar()->showMessage(qt("No message ends in packet " + session_.document()->packet_text(packet)), 8000);
+  window_.statusBar()->showMessage(
+      qt("No message ends in packet " + session_.document()->packet_text(packet)), 8000);
 }
 
 }  // namespace fabscope::gui

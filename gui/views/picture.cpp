@@ -8,11 +8,12 @@
 
 namespace fabscope::gui {
 
-Result<> save_picture(QWidget& widget, const QString& path) {
+Result<> save_picture(QWidget& widget, const QString& path, const capture::InputFiles& inputs) {
   const QByteArray format = QFileInfo(path).suffix().toLower().toLatin1();
   if (format != "svg" && format != "png") {
     return failure("cannot write {}: end the name in .png or .svg", path.toStdString());
   }
+  if (auto allowed = inputs.check_output(QFile::encodeName(path).toStdString()); !allowed) return allowed;
   QSaveFile file(path);
   bool written = file.open(QIODevice::WriteOnly);
   if (written && format == "svg") {

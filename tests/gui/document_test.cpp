@@ -151,12 +151,34 @@ TEST_F(DocumentTest, ExportSparesTheInputAndWhatACancelledOneWouldReplace) {
   const std::string input = pingpong("in.pcap", 9000);
   const auto document = opened({input});
   EXPECT_THAT(export_packets(*document, document->bounds(), input, {}).error(),
-              HasSubstr("is the open capture"));
+              HasSubstr("would overwrite the input"));
   const std::string earlier = pingpong("out.pcap", 10);
   EXPECT_FALSE(export_packets(*document, document->bounds(), earlier, [](double) { return false; }));
   EXPECT_EQ(frames_of(earlier).size(), 10U);
   EXPECT_EQ(frames_of(input).size(), 9000U);
   EXPECT_EQ(std::distance(fs::directory_iterator(path("")), {}), 2);
+}
+
+TEST_F(DocumentTest, ExportSparesAnInputUnderAnyName) {
+  const auto document = opened({pingpong("in.pcapng", 100), pingpong(".part-out.pcap", 200)});
+  EXPECT_EQ(export_packets(*document, document->bounds(), path("out.pcap"), {}), 300U);
+  EXPECT_EQ(frames_of(path(".part-out.pcap")).size(), 200U);
+  fs::rename(path("in.pcapng"), path("moved.pcapng"));
+  EXPECT_FALSE(export_packets(*document, document->bounds(), path("moved.pcapng"), {}));
+  EXPECT_EQ(frames_of(path("moved.pcapng")).size(), 100U);
+}
+
+TEST_F(DocumentTest, ExportedPacketsAndTheSpoolAreUnreadableToOthers) {
+  const auto document = opened({pingpong("in.pcapng", 20'000)});
+  fs::permissions(pingpong("out.pcap", 10), fs::perms::all);
+  ASSERT_EQ(export_packets(*document, document->bounds(), path("out.pcap"), {}), 20'000U);
+  std::vector<fs::path> written{path("out.pcap")};
+  for (const auto& open : fs::directory_iterator("/proc/self/fd")) {
+    if (fs::read_symlink(open).filename().string().starts_with("fabview-")) written.push_back(open);
+  }
+  EXPECT_GT(written.size(), 1U);
+  for (const fs::path& file : written)
+    EXPECT_EQ(fs::status(file).permissions(), fs::perms::owner_read | fs::perms::owner_write) << file;
 }
 
 TEST_F(DocumentTest, AFileThatWasReplacedIsNotShownAsTheOldOne) {

@@ -48,7 +48,7 @@ class Driver {
     return done;
   }
   bool open(const QStringList& paths) const {
-    window->open(paths);
+    window->opener().open(paths);
     return settled() && session().document() != nullptr;
   }
 

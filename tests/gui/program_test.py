@@ -7,6 +7,7 @@ import unittest
 import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 
+import floods
 from programs import BUILD, SAMPLES, main, run, summary
 
 FABVIEW = BUILD / "bin" / "fabview"
@@ -66,6 +67,25 @@ class ProgramTest(unittest.TestCase):
             with self.subTest(reason):
                 self.assertIn(reason, self.fabview(*arguments, status=1).stderr)
                 self.assertEqual(os.listdir(self.folder), [])
+
+    def test_a_screenshot_never_replaces_an_input(self):
+        capture, link = self.folder / "capture.png", self.folder / "link.png"
+        capture.write_bytes(STALL.read_bytes())
+        link.symlink_to(capture)
+        for source, picture in ((capture, capture), (capture, link), ("-", capture)):
+            with self.subTest(source=source, picture=picture), capture.open("rb") as standard_input:
+                done = self.fabview(source, "--screenshot", picture, stdin=standard_input, status=1)
+                self.assertIn("would overwrite the input", done.stderr)
+                self.assertEqual(capture.read_bytes(), STALL.read_bytes())
+
+    def test_lack_of_memory_is_a_message(self):
+        if "libasan" in run("ldd", FABVIEW).stdout:
+            self.skipTest("ASan needs more address space than any limit leaves")
+        flood = floods.write("RXD one-packet flows", 60_000, self.folder / "flood.pcap")
+        limited = ("prlimit", f"--data={160 << 20}", FABVIEW)
+        run(*limited, STALL, "--screenshot", self.folder / "a.png", env=NO_DISPLAY)
+        done = run(*limited, flood, "--screenshot", self.folder / "b.png", env=NO_DISPLAY, status=1)
+        self.assertIn("fabview: out of memory", done.stderr)
 
     def test_wrong_usage_exits_2(self):
         for arguments in (("--nonsense",), ("--theme", "pink"), ("--size", "9x9"), ("--set", "rxd.none=1"),

@@ -22,7 +22,7 @@ class TimedWindow {
  public:
   explicit TimedWindow(const QString& path) {
     window_.show();
-    window_.open({path});
+    window_.opener().open({path});
     while (window_.session().opening()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
     QApplication::processEvents();
     timeline_ = static_cast<TimelineView*>(window_.findChild<QAbstractScrollArea*>("timeline"));

@@ -208,7 +208,7 @@ class WindowTest : public QObject {
     test::write_pingpong(user_->path("large.pcap").toStdString(), 300'000);
     QVERIFY(user_->open({stall_sample}));
     QSignalSpy opened(&user_->session(), &Session::opened);
-    user_->window->open({user_->path("large.pcap")});
+    user_->window->opener().open({user_->path("large.pcap")});
     // With no events handled meanwhile, this shows that another thread reads.
     while (user_->session().loader()->progress().packets == 0) std::this_thread::yield();
     QVERIFY(user_->label("facts").startsWith("Reading large.pcap"));
@@ -285,7 +285,9 @@ class WindowTest : public QObject {
 
   void every_sample_paints_in_every_view_at_every_finding() {
     QDirIterator samples(Driver::sample(""), {"*.pcap"}, QDir::Files, QDirIterator::Subdirectories);
-    while (samples.hasNext()) {
+    int captures = 0;
+    int shown_findings = 0;
+    for (; samples.hasNext(); ++captures) {
       QVERIFY(user_->open({samples.next()}));
       QCOMPARE(user_->label("notice"), "");
       const std::vector<Finding>& findings = user_->document().summary().findings;
@@ -294,8 +296,11 @@ class WindowTest : public QObject {
         user_->window->repaint();
         user_->view<QWidget>("Sequence plot").grab();
         QCOMPARE(user_->session().selection().finding, finding.index);
+        ++shown_findings;
       }
     }
+    QVERIFY(captures > 20);
+    QVERIFY(shown_findings > 20);
   }
 
   // Last, because this thread stays in its network namespace.
@@ -308,9 +313,9 @@ class WindowTest : public QObject {
       return tcpreplay.waitForFinished(Driver::kPatience) && tcpreplay.exitCode() == 0;
     };
     Session& session = user_->session();
-    user_->window->open_live({.interface = "lo", .filter = "not a filter"});
+    user_->window->opener().open_live({.interface = "lo", .filter = "not a filter"});
     QVERIFY(user_->settled() && session.document() == nullptr && !user_->label("notice").isEmpty());
-    user_->window->open_live({.interface = "lo", .filter = "udp"});
+    user_->window->opener().open_live({.interface = "lo", .filter = "udp"});
     QVERIFY(user_->settled() && session.streaming());
     const auto packets = [&] { return user_->document().summary().capture.packets; };
 

@@ -84,6 +84,7 @@ TEST(RxdRecorded, ACutPacketIsNeverMalformed) {
 TEST(RxdRecorded, TheEncoderGivesTheRealBytesButForStaleFields) {
   Scenario scenario;
   scenario.feed_sample("rxd/allops-2.6.pcap");
+  std::size_t compared = 0;
   for (const Seen& seen : scenario.messages) {
     FieldTree tree;
     const rxd::Packet packet = rxd::decode(Payload::whole(seen.bytes), {}, &tree);
@@ -96,7 +97,9 @@ TEST(RxdRecorded, TheEncoderGivesTheRealBytesButForStaleFields) {
     Buffer encoded;
     rxd::encode(packet, encoded);
     EXPECT_EQ(encoded, expected) << seen.line;
+    ++compared;
   }
+  EXPECT_GT(compared, 50U);
 }
 
 }  // namespace
