@@ -17,7 +17,7 @@ namespace {
 constexpr int kFailed = 1;
 constexpr int kWrongUsage = 2;
 
-int complain(int status, std::string_view text) {
+int print_error(int status, std::string_view text) {
   fmt::print(stderr, "fabview: {}\n", text);
   return status;
 }
@@ -77,14 +77,14 @@ int take_screenshot(MainWindow& window, const QString& path) {
   while (session.opening() || session.streaming()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
   while (session.document() != nullptr && !session.matches().done()) QApplication::processEvents();
   QObject::disconnect(watch);
-  if (!error.isEmpty()) return complain(kFailed, error.toStdString());
+  if (!error.isEmpty()) return print_error(kFailed, error.toStdString());
   if (session.document() != nullptr) {
-    for (const std::string& remark : session.document()->remarks()) complain(0, remark);
+    for (const std::string& notice : session.document()->notices()) print_error(0, notice);
   }
   QApplication::processEvents();
   const Result<> saved = save_picture(
       window, path, session.document() != nullptr ? session.document()->inputs() : capture::InputFiles());
-  return saved ? 0 : complain(kFailed, saved.error());
+  return saved ? 0 : print_error(kFailed, saved.error());
 }
 
 int run(int argc, char** argv) {
@@ -93,20 +93,21 @@ int run(int argc, char** argv) {
   QStringList arguments;
   for (int index = 0; index < argc; ++index) arguments << QString::fromLocal8Bit(argv[index]);
   if (!parser.parse(arguments))
-    return complain(kWrongUsage, parser.errorText().toStdString() + " Try --help.");
+    return print_error(kWrongUsage, parser.errorText().toStdString() + " Try --help.");
   const Result<AnalyzerOptions> analysis = check_options(parser);
-  if (!analysis) return complain(kWrongUsage, analysis.error());
+  if (!analysis) return print_error(kWrongUsage, analysis.error());
 
   const bool screenshot = parser.isSet("screenshot");
   if (screenshot || parser.isSet("help") || parser.isSet("help-all") || parser.isSet("version")) {
     qputenv("QT_QPA_PLATFORM", "offscreen");
-    qputenv("QT_LOGGING_RULES", "default.warning=false");  // that platform warns of all that it lacks
+    qputenv("QT_LOGGING_RULES",
+            "default.warning=false");  // the offscreen platform warns of every feature that it lacks
   } else if (std::ranges::all_of(std::array{"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"},
                                  qEnvironmentVariableIsEmpty)) {
-    return complain(kFailed, "there is no display; use ssh -X, or --screenshot OUT.png");
+    return print_error(kFailed, "there is no display; use ssh -X, or --screenshot OUT.png");
   }
 
-  int qt_argc = 1;  // the options are ours alone
+  int qt_argc = 1;  // keeps Qt from reading our options as its own
   const QApplication application(qt_argc, argv);
   QApplication::setApplicationName("fabview");
   QApplication::setApplicationVersion(FABSCOPE_VERSION);

@@ -6,7 +6,7 @@
 namespace fabscope::wireshark {
 
 void Columns::add_message(const Message& message, std::string_view line) {
-  if (columns_ == nullptr || message.packet.id != visit_.packet) return;
+  if (columns_ == nullptr || message.packet.id != dissection_.packet) return;
   if (top_ != nullptr && message.protocol->layer < top_->layer) return;
   if (std::exchange(top_, message.protocol) == message.protocol) {
     col_append_str(columns_, COL_INFO, "; ");
@@ -25,13 +25,13 @@ void Columns::add_finding(const char* id) { col_append_fstr(columns_, COL_INFO, 
 
 void Columns::finish() {
   if (top_ != nullptr) return;
-  for (const KeptLink* link = visit_.links; link != nullptr; link = link->next) {
+  for (const StoredLink* link = dissection_.links; link != nullptr; link = link->next) {
     if (link->field == &field.reassembled_in)
       return col_append_str(columns_, COL_INFO, " [part of a message]");
   }
 }
 
-void Columns::keep() {
+void Columns::fence() {
   col_append_str(columns_, COL_INFO, " ");
   col_set_fence(columns_, COL_INFO);
 }

@@ -12,10 +12,10 @@ FlowId selected_flow(const packet_info* pinfo) {
   if (results == nullptr) return 0;
   FlowId flow = results->links != nullptr ? results->links->flow : 0;
   const Protocol* top = nullptr;
-  for (const KeptMessage* kept = results->messages.first; kept != nullptr; kept = kept->next) {
-    if (top != nullptr && kept->message.protocol->layer < top->layer) continue;
-    top = kept->message.protocol;
-    flow = kept->flow;
+  for (const StoredMessage* stored = results->messages.first; stored != nullptr; stored = stored->next) {
+    if (top != nullptr && stored->message.protocol->layer < top->layer) continue;
+    top = stored->message.protocol;
+    flow = stored->flow;
   }
   return flow == 0 && results->findings.first != nullptr ? results->findings.first->flow : flow;
 }

@@ -31,7 +31,7 @@ namespace fabscope::wireshark {
 
 #if FABSCOPE_WIRESHARK_SINCE(4, 4)
 
-using Claimed = bool;  ///< what a heuristic returns
+using HeuristicResult = bool;  ///< what a heuristic returns
 inline constexpr std::uint32_t kPluginKinds = WS_PLUGIN_DESC_DISSECTOR | WS_PLUGIN_DESC_TAP_LISTENER;
 
 inline void depend_on(packet_info* pinfo, std::uint32_t frame) {
@@ -47,7 +47,7 @@ void add_conversation_filter(const char* protocol, const char* title) {
 
 #else
 
-using Claimed = gboolean;
+using HeuristicResult = gboolean;
 inline constexpr std::uint32_t kPluginKinds = 0;  // never asked for
 
 inline void depend_on(packet_info* pinfo, std::uint32_t frame) { mark_frame_as_depended_upon(pinfo, frame); }

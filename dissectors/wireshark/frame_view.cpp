@@ -11,30 +11,30 @@
 namespace fabscope::wireshark {
 namespace {
 
-constexpr std::size_t kItemsOfAHeading = 12;  // at most, for a message without its fields or for a finding
+constexpr std::size_t kItemsPerHeading = 12;  // at most, for a message without its fields or for a finding
 
 class FrameView {
  public:
-  FrameView(Session& session, Visit& visit, packet_info* pinfo, proto_tree* tree)
+  FrameView(Session& session, Dissection& dissection, packet_info* pinfo, proto_tree* tree)
       : session_(session),
-        visit_(visit),
+        dissection_(dissection),
         pinfo_(pinfo),
         root_(tree),
-        in_frame_(session, visit, pinfo, visit.frame),
-        columns_(pinfo, visit) {}
+        in_frame_(session, dissection, pinfo, dissection.frame),
+        columns_(pinfo, dissection) {}
 
   void show() {
-    for (const KeptMessage* kept : visit_.messages) show_message(*kept);
-    for (const KeptLink* link = visit_.links; link != nullptr; link = link->next) {
-      in_frame_.link(place_for(link->flow), *link->field, link->target);
+    for (const StoredMessage* stored : dissection_.messages) show_message(*stored);
+    for (const StoredLink* link = dissection_.links; link != nullptr; link = link->next) {
+      in_frame_.link(tree_for(link->flow), *link->field, link->target);
     }
-    for (const KeptFinding* kept : visit_.findings) {
-      if (spend(kItemsOfAHeading)) show_finding(*kept);
+    for (const StoredFinding* stored : dissection_.findings) {
+      if (reserve_items(kItemsPerHeading)) show_finding(*stored);
     }
-    if (visit_.duplicate && session_.results().recognised()) {
-      in_frame_.generated(place_for(0), field.duplicate, std::uint64_t{1});
+    if (dissection_.duplicate && session_.results().recognised()) {
+      in_frame_.generated(tree_for(0), field.duplicate, std::uint64_t{1});
     }
-    if (overflowed()) show_limit(place_for(0), limit.tree_items);
+    if (overflowed()) show_limit(tree_for(0), limit.tree_items);
     columns_.finish();
     // Last, because a foreign dissector may throw.
     for (const Payload* payload = payloads_.first; payload != nullptr; payload = payload->next)
@@ -43,11 +43,11 @@ class FrameView {
 
  private:
   /// Where a flow's findings and links go: under its message, unless the frame has several.
-  struct Home {
+  struct FlowSubtree {
     FlowId flow;
     proto_tree* tree;
     bool shared;
-    Home* next;
+    FlowSubtree* next;
   };
   struct Payload {
     dissector_table_t table;
@@ -62,22 +62,24 @@ class FrameView {
     return new (wmem_alloc(pinfo_->pool, sizeof(T))) T(value);
   }
 
-  bool spend(std::size_t items) { return !overflowed() && (spent_ += items) <= limit.tree_items.cap; }
-  bool overflowed() const { return spent_ > limit.tree_items.cap; }
+  bool reserve_items(std::size_t items) {
+    return !overflowed() && (items_used_ += items) <= limit.tree_items.cap;
+  }
+  bool overflowed() const { return items_used_ > limit.tree_items.cap; }
 
-  Home* home_of(FlowId flow) const {
-    Home* home = homes_;
-    while (home != nullptr && home->flow != flow) home = home->next;
-    return home;
+  FlowSubtree* flow_subtree(FlowId flow) const {
+    FlowSubtree* subtree = flow_subtrees_;
+    while (subtree != nullptr && subtree->flow != flow) subtree = subtree->next;
+    return subtree;
   }
 
-  proto_tree* place_for(FlowId flow) {
-    const Home* home = home_of(flow);
-    if (home != nullptr && !home->shared) return home->tree;
+  proto_tree* tree_for(FlowId flow) {
+    const FlowSubtree* subtree = flow_subtree(flow);
+    if (subtree != nullptr && !subtree->shared) return subtree->tree;
     if (analysis_ == nullptr) analysis_ = in_frame_.layer(root_, protocol(), {}, {});
-    if (home == nullptr && flow != 0) {
+    if (subtree == nullptr && flow != 0) {
       show_flow(analysis_, flow);
-      homes_ = pooled(Home{flow, analysis_, false, homes_});
+      flow_subtrees_ = pooled(FlowSubtree{flow, analysis_, false, flow_subtrees_});
     }
     return analysis_;
   }
@@ -85,21 +87,21 @@ class FrameView {
   void enter_layer(const Protocol& layer) {
     const RegisteredProtocol& entry = registered(layer);
     if (proto_is_frame_protocol(pinfo_->layers, entry.filter_name)) return;
-    call_dissector_only(entry.marker, visit_.frame, pinfo_, nullptr, nullptr);
+    call_dissector_only(entry.marker, dissection_.frame, pinfo_, nullptr, nullptr);
   }
 
-  tvbuff_t* bytes_of(const KeptMessage& kept) {
-    const Message& message = kept.message;
+  tvbuff_t* bytes_of(const StoredMessage& stored) {
+    const Message& message = stored.message;
     const int length = static_cast<int>(std::min<std::size_t>(message.data.length, G_MAXINT));
-    const bool own = message.packet.id == visit_.packet;
-    if (kept.in_place && own) {
+    const bool own = message.packet.id == dissection_.packet;
+    if (stored.in_place && own) {
       const Extent& extent = message.extents[0];
-      return tvb_new_subset_length_caplen(visit_.frame, static_cast<int>(extent.offset),
+      return tvb_new_subset_length_caplen(dissection_.frame, static_cast<int>(extent.offset),
                                           static_cast<int>(extent.length), length);
     }
     const Bytes bytes = message.data.captured;
     tvbuff_t* copy =
-        tvb_new_child_real_data(visit_.frame, bytes.data(), static_cast<unsigned>(bytes.size()), length);
+        tvb_new_child_real_data(dissection_.frame, bytes.data(), static_cast<unsigned>(bytes.size()), length);
     const char* label = registered(*message.protocol).label;
     add_new_data_source(pinfo_, copy,
                         own ? wmem_strdup_printf(pinfo_->pool, "Reassembled %s", label)
@@ -108,44 +110,44 @@ class FrameView {
     return copy;
   }
 
-  void show_message(const KeptMessage& kept) {
-    if (!spend(kItemsOfAHeading)) return;
-    tvbuff_t* bytes = bytes_of(kept);
+  void show_message(const StoredMessage& stored) {
+    if (!reserve_items(kItemsPerHeading)) return;
+    tvbuff_t* bytes = bytes_of(stored);
     const unsigned captured = tvb_captured_length(bytes);
-    Message message = kept.message;
+    Message message = stored.message;
     if (captured > 0) message.data.captured = {tvb_get_ptr(bytes, 0, static_cast<int>(captured)), captured};
-    visit_.fields.clear();
-    describe(message, visit_.fields);
-    visit_.text.clear();
-    summarize(message, visit_.text);
-    columns_.add_message(message, visit_.text.view());
+    dissection_.fields.clear();
+    describe(message, dissection_.fields);
+    dissection_.text.clear();
+    summarize(message, dissection_.text);
+    columns_.add_message(message, dissection_.text.view());
 
-    const Items items(session_, visit_, pinfo_, bytes);
+    const Items items(session_, dissection_, pinfo_, bytes);
     enter_layer(*message.protocol);
-    proto_tree* tree = items.layer(root_, *message.protocol, {0, captured}, visit_.text.view());
-    if (message.packet.id != visit_.packet) {
+    proto_tree* tree = items.layer(root_, *message.protocol, {0, captured}, dissection_.text.view());
+    if (message.packet.id != dissection_.packet) {
       items.link(tree, field.belongs_to, message.packet.id);
-    } else if (Home* home = home_of(kept.flow)) {
-      home->shared = true;
+    } else if (FlowSubtree* subtree = flow_subtree(stored.flow)) {
+      subtree->shared = true;
     } else {
-      homes_ = pooled(Home{kept.flow, tree, false, homes_});
+      flow_subtrees_ = pooled(FlowSubtree{stored.flow, tree, false, flow_subtrees_});
     }
-    if (!kept.in_place) show_parts(items, tree, message.extents);
+    if (!stored.in_place) show_parts(items, tree, message.extents);
     show_fields(items, tree, message);
-    show_marks(show_flow(tree, kept.flow), message.marks);
-    if (kept.trimmed) show_limit(tree, limit.kept_bytes);
-    for (const Handover& handover : visit_.fields.handovers()) queue(handover, bytes);
+    show_marks(show_flow(tree, stored.flow), message.marks);
+    if (stored.trimmed) show_limit(tree, limit.kept_bytes);
+    for (const Handover& handover : dissection_.fields.handovers()) queue(handover, bytes);
   }
 
   void show_fields(const Items& items, proto_tree* tree, const Message& message) {
-    const std::vector<FieldNode>& nodes = visit_.fields.nodes();
+    const std::vector<FieldNode>& nodes = dissection_.fields.nodes();
     const std::size_t first_reading = nodes.size() - std::min(nodes.size(), message.readings.size());
     // Deeper groups are flattened: Wireshark refuses a deep tree.
     std::array<proto_tree*, 32> parents{tree};
     for (std::size_t index = 0; index < nodes.size(); ++index) {
       const FieldNode& node = nodes[index];
       const bool flags = node.field != nullptr && node.field->type == FieldType::flags;
-      if (!spend(1 + (flags ? node.field->values.size() : 0))) return;
+      if (!reserve_items(1 + (flags ? node.field->values.size() : 0))) return;
       const std::size_t depth = std::min<std::size_t>(node.depth, parents.size() - 2);
       if (node.layer != nullptr) {
         enter_layer(*node.layer);
@@ -167,7 +169,7 @@ class FrameView {
     proto_tree* list = Items::inside(item, field.parts);
     std::size_t offset = 0;
     for (const Extent& extent : extents) {
-      if (!spend(1)) return;
+      if (!reserve_items(1)) return;
       proto_item* part = items.link(list, field.part, extent.packet, {offset, extent.length});
       proto_item_append_text(part, ", %u bytes", extent.length);
       offset += extent.length;
@@ -178,7 +180,7 @@ class FrameView {
 
   proto_tree* show_flow(proto_tree* tree, FlowId flow) {
     if (tree == nullptr) return nullptr;
-    const FlowFacts& facts = session_.results().flow(flow);
+    const FlowInfo& facts = session_.results().flow(flow);
     proto_item* item = in_frame_.generated(tree, field.flow, flow);
     proto_item_append_text(item, ", %s > %s", facts.src.c_str(), facts.dst.c_str());
     proto_tree* inside = Items::inside(item, field.flow);
@@ -186,7 +188,8 @@ class FrameView {
     in_frame_.generated(inside, field.dst, facts.dst.c_str());
     in_frame_.generated(inside, field.conversation, facts.conversation);
     // So that the filter `fabscope` matches whatever the plugin decoded.
-    proto_item_set_hidden(proto_tree_add_item(inside, registered(protocol()).id, visit_.frame, 0, 0, ENC_NA));
+    proto_item_set_hidden(
+        proto_tree_add_item(inside, registered(protocol()).id, dissection_.frame, 0, 0, ENC_NA));
     return inside;
   }
 
@@ -201,31 +204,31 @@ class FrameView {
     show(field.refusal, marks.refusal);
   }
 
-  void show_finding(const KeptFinding& kept) {
-    RegisteredFinding& entry = registered(*kept.kind);
-    const bool own = kept.packet == visit_.packet;
-    const Field& heading = kept.cleared ? field.cleared : field.finding;
-    proto_item* item = in_frame_.generated(place_for(own ? kept.flow : 0), heading, entry.id);
+  void show_finding(const StoredFinding& stored) {
+    RegisteredFinding& entry = registered(*stored.kind);
+    const bool own = stored.packet == dissection_.packet;
+    const Field& heading = stored.cleared ? field.cleared : field.finding;
+    proto_item* item = in_frame_.generated(tree_for(own ? stored.flow : 0), heading, entry.id);
     proto_tree* tree = Items::inside(item, heading);
-    if (!own) in_frame_.link(tree, field.belongs_to, kept.packet);
-    if (kept.cleared) {
-      in_frame_.generated(tree, field.evidence, kept.evidence.data());
+    if (!own) in_frame_.link(tree, field.belongs_to, stored.packet);
+    if (stored.cleared) {
+      in_frame_.generated(tree, field.evidence, stored.evidence.data());
       return;
     }
-    expert_add_info_format(pinfo_, item, &entry.by_severity[static_cast<std::size_t>(kept.severity)], "%s",
-                           kept.evidence.data());
-    proto_item_set_hidden(in_frame_.generated(tree, field.evidence, kept.evidence.data()));
-    const std::string_view severity = severity_name(kept.severity);
+    expert_add_info_format(pinfo_, item, &entry.by_severity[static_cast<std::size_t>(stored.severity)], "%s",
+                           stored.evidence.data());
+    proto_item_set_hidden(in_frame_.generated(tree, field.evidence, stored.evidence.data()));
+    const std::string_view severity = severity_name(stored.severity);
     proto_item_set_hidden(in_frame_.generated(tree, field.severity, in_frame_.escape(severity)));
-    in_frame_.generated(tree, field.advice, kept.advice.data());
-    if (kept.severity > Severity::note) columns_.add_finding(entry.id);
+    in_frame_.generated(tree, field.advice, stored.advice.data());
+    if (stored.severity > Severity::note) columns_.add_finding(entry.id);
   }
 
   void show_limit(proto_tree* tree, const Limit& reached) {
     const FindingKind& kind = capture::finding.limit_reached;
     proto_tree_add_expert_format(
-        tree, pinfo_, &registered(kind).by_severity[static_cast<std::size_t>(kind.severity)], visit_.frame, 0,
-        0, "%s reached the cap of %zu: %s", in_frame_.escape(reached.what), reached.cap,
+        tree, pinfo_, &registered(kind).by_severity[static_cast<std::size_t>(kind.severity)],
+        dissection_.frame, 0, 0, "%s reached the cap of %zu: %s", in_frame_.escape(reached.what), reached.cap,
         in_frame_.escape(reached.effect));
   }
 
@@ -242,7 +245,7 @@ class FrameView {
 
   /// The argument is passed by address: Lustre's lnet_trans_info is one 64-bit word.
   void hand_over(const Payload& payload) {
-    columns_.keep();
+    columns_.fence();
     std::uint64_t argument = payload.argument;
     pinfo_->match_uint = payload.key;
     call_dissector_only(dissector_get_uint_handle(payload.table, payload.key), payload.bytes, pinfo_, root_,
@@ -250,24 +253,24 @@ class FrameView {
   }
 
   Session& session_;
-  Visit& visit_;
+  Dissection& dissection_;
   packet_info* pinfo_;
   proto_tree* root_;
   Items in_frame_;
   Columns columns_;
 
   proto_tree* analysis_ = nullptr;  // for what belongs to no one message
-  Home* homes_ = nullptr;
-  Chain<Payload> payloads_;
-  std::size_t spent_ = 0;
+  FlowSubtree* flow_subtrees_ = nullptr;
+  IntrusiveList<Payload> payloads_;
+  std::size_t items_used_ = 0;
 };
 static_assert(std::is_trivially_destructible_v<FrameView> && std::is_trivially_destructible_v<Message>);
 
 }  // namespace
 
-void show_frame(Session& session, Visit& visit, packet_info* pinfo, proto_tree* tree) {
-  visit.shown = true;
-  FrameView(session, visit, pinfo, tree).show();
+void show_frame(Session& session, Dissection& dissection, packet_info* pinfo, proto_tree* tree) {
+  dissection.shown = true;
+  FrameView(session, dissection, pinfo, tree).show();
 }
 
 }  // namespace fabscope::wireshark

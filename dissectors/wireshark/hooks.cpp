@@ -11,7 +11,7 @@
 namespace fabscope::wireshark {
 namespace {
 
-/// What Wireshark calls a carrier.
+/// Wireshark's names and tables for a Carrier.
 struct Transport {
   Carrier carrier;
   port_type ports;
@@ -63,18 +63,18 @@ void finish_session() {
   end_of_last_file = session->position();
 }
 
-Visit& visit_of(packet_info* pinfo) {
+Dissection& dissection_of(packet_info* pinfo) {
   if (!session) start_session();
   // When Wireshark starts over it does not announce the end of the file again.
   if (PINFO_FD_VISITED(pinfo) && session->position() == end_of_last_file) session->finish();
-  return session->visit(pinfo);
+  return session->begin_dissection(pinfo);
 }
 
-const KeptMessage* own_message(const Visit& visit, const Protocol* protocol) {
-  const auto found = std::ranges::find_if(visit.messages, [&](const KeptMessage* kept) {
-    return kept->message.protocol == protocol && kept->message.packet.id == visit.packet;
+const StoredMessage* own_message(const Dissection& dissection, const Protocol* protocol) {
+  const auto found = std::ranges::find_if(dissection.messages, [&](const StoredMessage* stored) {
+    return stored->message.protocol == protocol && stored->message.packet.id == dissection.packet;
   });
-  return found == visit.messages.end() ? nullptr : *found;
+  return found == dissection.messages.end() ? nullptr : *found;
 }
 
 /// Wireshark tries a conversation's dissector before any that is registered for a port.
@@ -96,18 +96,18 @@ const Hook* calling_hook(const packet_info* pinfo) {
 /// Shows the frame if these bytes are the hook's protocol.
 bool claim(const Hook& hook, tvbuff_t* bytes, packet_info* pinfo, proto_tree* tree) {
   if (pinfo->flags.in_error_pkt || !registered(protocol()).enabled()) return false;
-  Visit& visit = visit_of(pinfo);
-  const KeptMessage* kept = own_message(visit, hook.owner->protocol);
-  if (kept == nullptr) return false;
+  Dissection& dissection = dissection_of(pinfo);
+  const StoredMessage* stored = own_message(dissection, hook.owner->protocol);
+  if (stored == nullptr) return false;
   // A tunnel's datagram is longer than the one inside it, which is still to be offered.
-  if (hook.transport->carrier == Carrier::udp && tvb_reported_length(bytes) > kept->message.data.length) {
+  if (hook.transport->carrier == Carrier::udp && tvb_reported_length(bytes) > stored->message.data.length) {
     return false;
   }
-  if (!visit.shown) show_frame(*session, visit, pinfo, proto_tree_get_root(tree));
+  if (!dissection.shown) show_frame(*session, dissection, pinfo, proto_tree_get_root(tree));
   return true;
 }
 
-Claimed dissect_heuristically(tvbuff_t* bytes, packet_info* pinfo, proto_tree* tree, void* /*data*/) {
+HeuristicResult dissect_heuristically(tvbuff_t* bytes, packet_info* pinfo, proto_tree* tree, void* /*data*/) {
   const Hook* hook = calling_hook(pinfo);
   if (hook == nullptr || !claim(*hook, bytes, pinfo, tree)) return false;
   pin_conversation(*hook, pinfo);
@@ -117,14 +117,14 @@ Claimed dissect_heuristically(tvbuff_t* bytes, packet_info* pinfo, proto_tree* t
 int dissect_assigned(tvbuff_t* bytes, packet_info* pinfo, proto_tree* tree, void* /*data*/) {
   const Hook* hook = calling_hook(pinfo);
   if (hook == nullptr || !registered(protocol()).enabled()) return 0;
-  // A segment that completes no message, or a second sighting, is still no other protocol's.
+  // A segment that completes no message, or a duplicate, must still not go to another dissector.
   const bool ours = claim(*hook, bytes, pinfo, tree) || hook->transport->carrier == Carrier::tcp ||
-                    (!pinfo->flags.in_error_pkt && visit_of(pinfo).duplicate);
+                    (!pinfo->flags.in_error_pkt && dissection_of(pinfo).duplicate);
   return ours ? static_cast<int>(tvb_captured_length(bytes)) : 0;
 }
 
 /// Whether the user has turned the heuristic off, or chosen another dissector for one of the ports.
-bool overruled(const Hook& hook, const packet_info* pinfo) {
+bool overridden_by_user(const Hook& hook, const packet_info* pinfo) {
   bool assigned = false;
   if (hook.transport->table != nullptr) {
     dissector_table_t table = find_dissector_table(hook.transport->table);
@@ -139,18 +139,19 @@ bool overruled(const Hook& hook, const packet_info* pinfo) {
 
 /// Sees the frames that no hook was offered: those taken by a registered port, TCP without data, fragments.
 int dissect_rest(tvbuff_t* bytes, packet_info* pinfo, proto_tree* tree, void* /*data*/) {
-  Visit& visit = visit_of(pinfo);
+  Dissection& dissection = dissection_of(pinfo);
   tap_queue_packet(tap, pinfo, nullptr);
-  if (visit.shown) return 0;
+  if (dissection.shown) return 0;
   for (const Hook& hook : hooks) {
     if (hook.heuristic == nullptr || hook.transport->ports != pinfo->ptype) continue;
-    if (own_message(visit, hook.owner->protocol) == nullptr) continue;
-    if (overruled(hook, pinfo)) return 0;
+    if (own_message(dissection, hook.owner->protocol) == nullptr) continue;
+    if (overridden_by_user(hook, pinfo)) return 0;
     pin_conversation(hook, pinfo);
   }
-  if (visit.messages.empty() && visit.findings.empty() && visit.links == nullptr && !visit.duplicate)
+  if (dissection.messages.empty() && dissection.findings.empty() && dissection.links == nullptr &&
+      !dissection.duplicate)
     return 0;
-  show_frame(*session, visit, pinfo, tree);
+  show_frame(*session, dissection, pinfo, tree);
   return static_cast<int>(tvb_captured_length(bytes));
 }
 
@@ -163,9 +164,9 @@ void attach(Hook& hook) {
   }
   if (transport.table != nullptr) dissector_add_for_decode_as(transport.table, hook.handle);
   const std::string_view list = transport.heuristics;
-  const char* name = lasting(fmt::format("{}_{}", owner.filter_name, list.substr(0, list.find('.'))));
+  const char* name = epan_string(fmt::format("{}_{}", owner.filter_name, list.substr(0, list.find('.'))));
   heur_dissector_add(transport.heuristics, dissect_heuristically,
-                     lasting(fmt::format("{} over {}", owner.label, transport.name)), name, owner.id,
+                     epan_string(fmt::format("{} over {}", owner.label, transport.name)), name, owner.id,
                      HEURISTIC_ENABLE);
   hook.heuristic = find_heur_dissector_by_unique_short_name(name);
 }

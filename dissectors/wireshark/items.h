@@ -7,8 +7,8 @@ namespace fabscope::wireshark {
 /// Adds the core's fields to Wireshark's tree, over the bytes of one tvb. With a null tree it does nothing.
 class Items {
  public:
-  Items(Session& session, Visit& visit, packet_info* pinfo, tvbuff_t* bytes)
-      : session_(session), text_(visit.text), pinfo_(pinfo), bytes_(bytes) {}
+  Items(Session& session, Dissection& dissection, packet_info* pinfo, tvbuff_t* bytes)
+      : session_(session), text_(dissection.text), pinfo_(pinfo), bytes_(bytes) {}
 
   /// With a subtree, for its fields.
   proto_tree* layer(proto_tree* tree, const Protocol& layer, Place place, std::string_view caption) const;

@@ -24,9 +24,9 @@ struct Tables {
   std::deque<Preference> preferences;
 } tables;
 
-/// Zeroed, which is also how Wireshark's lists end.
+/// Zero-filled, so that a spare last entry terminates the list for Wireshark.
 template <typename T>
-T* lasting_array(std::size_t count) {
+T* epan_array(std::size_t count) {
   return static_cast<T*>(wmem_alloc0(wmem_epan_scope(), count * sizeof(T)));
 }
 
@@ -70,22 +70,22 @@ ft_framenum_type link_type(const Field& link) {
 
 template <typename Entry>
 const Entry* value_strings(ValueNames names) {
-  auto* entries = lasting_array<Entry>(names.size() + 1);
+  auto* entries = epan_array<Entry>(names.size() + 1);
   std::ranges::transform(names, entries, [](const ValueName& name) {
-    return Entry{name.value, lasting(name.name)};
+    return Entry{name.value, epan_string(name.name)};
   });
   return entries;
 }
 
 header_field_info& declare(hf_register_info& entry, int& id, std::string_view label, std::string_view name) {
   id = -1;
-  entry = {&id, {lasting(label), lasting(name), FT_NONE, BASE_NONE, nullptr, 0, nullptr, HFILL}};
+  entry = {&id, {epan_string(label), epan_string(name), FT_NONE, BASE_NONE, nullptr, 0, nullptr, HFILL}};
   return entry.hfinfo;
 }
 
 void register_flag_bits(int owner, const std::string& name, ValueNames flags, std::span<int> ids) {
   const std::uint32_t highest = std::ranges::max(flags, {}, &ValueName::value).value;
-  auto* entries = lasting_array<hf_register_info>(flags.size());
+  auto* entries = epan_array<hf_register_info>(flags.size());
   for (std::size_t index = 0; index < flags.size(); ++index) {
     std::string bit(flags[index].name);
     for (char& letter : bit) letter = g_ascii_isalnum(letter) ? g_ascii_tolower(letter) : '_';
@@ -102,10 +102,10 @@ void register_field(const RegisteredProtocol& owner, const Field& declared) {
   if (!fresh) return;
   RegisteredField& entry = place->second;
   const std::string name = fmt::format("{}.{}", owner.filter_name, declared.name);
-  auto* registration = lasting_array<hf_register_info>(1);
+  auto* registration = epan_array<hf_register_info>(1);
   header_field_info& info = declare(*registration, entry.id, declared.label, name);
   std::tie(info.type, info.display) = type_and_base(declared.type);
-  if (!declared.help.empty()) info.blurb = lasting(declared.help);
+  if (!declared.help.empty()) info.blurb = epan_string(declared.help);
 
   const bool named = !declared.values.empty();
   if (declared.type == FieldType::packet) {
@@ -120,7 +120,7 @@ void register_field(const RegisteredProtocol& owner, const Field& declared) {
   register_subtree(entry.subtree);
 
   if (named && declared.type == FieldType::flags) {
-    entry.bits = {lasting_array<int>(declared.values.size()), declared.values.size()};
+    entry.bits = {epan_array<int>(declared.values.size()), declared.values.size()};
     register_flag_bits(owner.id, name, declared.values, entry.bits);
   }
   if (owner.protocol == &protocol() || declared.role == Role::none) return;
@@ -133,15 +133,15 @@ void register_finding(const RegisteredProtocol& owner, expert_module_t* module, 
   constexpr std::array kLevels{PI_NOTE, PI_WARN, PI_ERROR};
   RegisteredFinding& entry = tables.findings[&kind];
   entry.owner = &owner;
-  entry.id = lasting(kind.id);
-  const char* name = lasting(fmt::format("{}.{}", owner.filter_name, kind.name()));
-  auto* registrations = lasting_array<ei_register_info>(kLevels.size());
+  entry.id = epan_string(kind.id);
+  const char* name = epan_string(fmt::format("{}.{}", owner.filter_name, kind.name()));
+  auto* registrations = epan_array<ei_register_info>(kLevels.size());
   for (std::size_t index = 0; index < kLevels.size(); ++index) {
     // The usual severity goes last: that is the one which the user's severity table overrides.
     const std::size_t level = (static_cast<std::size_t>(kind.severity) + 1 + index) % kLevels.size();
     entry.by_severity[level] = EI_INIT;
     registrations[index] = {&entry.by_severity[level],
-                            {name, PI_SEQUENCE, kLevels[level], lasting(kind.title), EXPFILL}};
+                            {name, PI_SEQUENCE, kLevels[level], epan_string(kind.title), EXPFILL}};
   }
   expert_register_field_array(module, registrations, kLevels.size());
 }
@@ -149,28 +149,28 @@ void register_finding(const RegisteredProtocol& owner, expert_module_t* module, 
 void register_preference(module_t* module, const Setting& setting) {
   Preference& value = tables.preferences.emplace_back(
       Preference{&setting, static_cast<int>(setting.initial), setting.initial});
-  const char* key = lasting(setting.key);
+  const char* key = epan_string(setting.key);
   if (setting.choices.empty()) {
-    const char* help = lasting(fmt::format("{} ({} to {})", setting.help, setting.least, setting.most));
+    const char* help = epan_string(fmt::format("{} ({} to {})", setting.help, setting.least, setting.most));
     prefs_register_uint_preference(module, key, key, help, 10, &value.number);
     return;
   }
-  auto* choices = lasting_array<enum_val_t>(setting.choices.size() + 1);
+  auto* choices = epan_array<enum_val_t>(setting.choices.size() + 1);
   std::ranges::transform(setting.choices, choices, [](const ValueName& choice) {
-    return enum_val_t{lasting(choice.name), lasting(choice.name), static_cast<int>(choice.value)};
+    return enum_val_t{epan_string(choice.name), epan_string(choice.name), static_cast<int>(choice.value)};
   });
-  prefs_register_enum_preference(module, key, key, lasting(setting.help), &value.choice, choices, false);
+  prefs_register_enum_preference(module, key, key, epan_string(setting.help), &value.choice, choices, false);
 }
 
 void register_protocol(const Protocol& described) {
   RegisteredProtocol& entry = tables.protocols.emplace_back();
   entry.protocol = &described;
-  entry.label = lasting(described.label);
-  entry.filter_name = lasting(described.filter_name);
-  // Where Wireshark owns the plain name it owns the short one too, and a clash is fatal.
+  entry.label = epan_string(described.label);
+  entry.filter_name = epan_string(described.filter_name);
+  // If Wireshark already has a protocol of this name, it has the short name too, and a clash is fatal.
   entry.short_name = described.name == described.filter_name ? entry.label : entry.filter_name;
-  const char* title = lasting(described.title);
-  if (proto_name_already_registered(title)) title = lasting(fmt::format("{} (fabscope)", title));
+  const char* title = epan_string(described.title);
+  if (proto_name_already_registered(title)) title = epan_string(fmt::format("{} (fabscope)", title));
   entry.id = proto_register_protocol(title, entry.short_name, entry.filter_name);
   register_subtree(entry.subtree);
   entry.marker =
@@ -191,8 +191,8 @@ void register_protocol(const Protocol& described) {
 
 }  // namespace
 
-const char* lasting(std::string_view text) {
-  char* copy = lasting_array<char>(text.size() + 1);
+const char* epan_string(std::string_view text) {
+  char* copy = epan_array<char>(text.size() + 1);
   std::ranges::copy(text, copy);
   return copy;
 }

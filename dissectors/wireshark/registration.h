@@ -48,7 +48,7 @@ RegisteredFinding& registered(const FindingKind& kind);
 /// The core's settings as the preferences have them now.
 Settings preferred_settings();
 
-/// A copy with a NUL behind it that lasts as long as Wireshark's registrations.
-const char* lasting(std::string_view text);
+/// A NUL-terminated copy that lasts as long as Wireshark's registrations.
+const char* epan_string(std::string_view text);
 
 }  // namespace fabscope::wireshark

@@ -22,14 +22,14 @@ bool about_the_capture(const FindingKind* kind) {
 }  // namespace
 
 template <typename T>
-std::span<const T> Results::keep(std::span<const T> items) {
+std::span<const T> Results::store(std::span<const T> items) {
   if (items.empty()) return {};
   T* copy = arena_.allocate_object<T>(items.size());
   std::ranges::uninitialized_copy(items, std::span(copy, items.size()));
   return {copy, items.size()};
 }
 
-std::string_view Results::keep_text(std::string_view text) {
+std::string_view Results::store_text(std::string_view text) {
   char* copy = arena_.allocate_object<char>(text.size() + 1);
   *std::ranges::copy(text, copy).out = '\0';
   return {copy, text.size()};
@@ -49,7 +49,7 @@ FrameResults* Results::frame(PacketId packet) {
 
 void Results::on_flow(const Flow& flow) {
   flows_.resize(std::max<std::size_t>(flows_.size(), std::max(flow.id, flow.reverse) + 1));
-  FlowFacts& facts = flows_[flow.id].facts;
+  FlowInfo& facts = flows_[flow.id].facts;
   if (facts.conversation == 0) facts.conversation = flows_[flow.reverse].facts.conversation;
   if (facts.conversation == 0) facts.conversation = ++conversations_;
   facts.protocol = flow.protocol;
@@ -62,18 +62,19 @@ void Results::on_message(const Flow& flow, const Message& message) {
   if (own == nullptr) return;
   recognised_ = true;
   const bool late = message.packet.id != current_;
-  auto* kept = arena_.new_object<KeptMessage>(KeptMessage{message, flow.id, lies_in_own_frame(message)});
+  auto* stored =
+      arena_.new_object<StoredMessage>(StoredMessage{message, flow.id, lies_in_own_frame(message)});
 
-  Bytes bytes = kept->in_place && !late ? Bytes() : message.data.captured;
-  kept->trimmed = bytes.size() > kTrimmedLength && kept_bytes_ + bytes.size() > limit.kept_bytes.cap;
-  if (kept->trimmed) bytes = bytes.first(kTrimmedLength);
-  kept_bytes_ += bytes.size();
-  kept->message.data.captured = keep(bytes);
-  kept->message.extents = keep(message.extents);
-  kept->message.readings = keep(message.readings);
+  Bytes bytes = stored->in_place && !late ? Bytes() : message.data.captured;
+  stored->trimmed = bytes.size() > kTrimmedLength && stored_bytes_ + bytes.size() > limit.kept_bytes.cap;
+  if (stored->trimmed) bytes = bytes.first(kTrimmedLength);
+  stored_bytes_ += bytes.size();
+  stored->message.data.captured = store(bytes);
+  stored->message.extents = store(message.extents);
+  stored->message.readings = store(message.readings);
 
-  own->messages.append(kept);
-  if (late) late_messages_.push_back(kept);
+  own->messages.append(stored);
+  if (late) late_messages_.push_back(stored);
   link_earlier_frames(flow, message);
 }
 
@@ -126,9 +127,9 @@ bool Results::sent_on(PacketId packet, FlowId flow) {
 void Results::link(PacketId from, const Field& kind, FlowId flow, PacketId to) {
   FrameResults* results = frame(from);
   if (results == nullptr || from == to) return;
-  KeptLink** place = &results->links;
+  StoredLink** place = &results->links;
   while (*place != nullptr && ((*place)->field != &kind || (*place)->flow != flow)) place = &(*place)->next;
-  if (*place == nullptr) *place = arena_.new_object<KeptLink>(KeptLink{&kind, flow, to});
+  if (*place == nullptr) *place = arena_.new_object<StoredLink>(StoredLink{&kind, flow, to});
   if (&kind == &field.continued_in) (*place)->target = to;
 }
 
@@ -137,39 +138,40 @@ void Results::on_finding(const FindingEvent& event) {
   const Finding& finding = event.finding;
   const bool cleared_now = event.change == cleared;
   if (cleared_now && (event.severity == Severity::note || event.from_silence)) return;
-  // Most captures that Wireshark opens are none of our business, however they were cut or stamped.
+  // Most captures hold none of our protocols. Do not store repeats of capture findings for those.
   if (event.change == repeated && !recognised_ && about_the_capture(finding.kind)) return;
   const PacketId packet = event.packet.id ? event.packet.id : current_;
   FrameResults* own = frame(packet);
   if (own == nullptr) return;
 
   last_occurrences_.resize(std::max<std::size_t>(last_occurrences_.size(), finding.index + 1));
-  KeptFinding*& last = last_occurrences_[finding.index];
-  const bool grown_worse = !cleared_now && last != nullptr && last->packet == packet;
-  if (grown_worse && event.severity <= last->severity) return;
-  KeptFinding* kept = last;
-  if (!grown_worse) {
-    kept = arena_.new_object<KeptFinding>();
-    own->findings.append(kept);
+  StoredFinding*& last = last_occurrences_[finding.index];
+  const bool escalated = !cleared_now && last != nullptr && last->packet == packet;
+  if (escalated && event.severity <= last->severity) return;
+  StoredFinding* stored = last;
+  if (!escalated) {
+    stored = arena_.new_object<StoredFinding>();
+    own->findings.append(stored);
   }
-  kept->kind = finding.kind;
-  kept->severity = event.severity;
-  kept->cleared = cleared_now;
-  kept->flow = finding.flow;
-  kept->packet = packet;
-  kept->evidence = keep_text(event.evidence);
-  kept->advice = last != nullptr && last->advice == finding.advice ? last->advice : keep_text(finding.advice);
-  if (!cleared_now) last = kept;
+  stored->kind = finding.kind;
+  stored->severity = event.severity;
+  stored->cleared = cleared_now;
+  stored->flow = finding.flow;
+  stored->packet = packet;
+  stored->evidence = store_text(event.evidence);
+  stored->advice =
+      last != nullptr && last->advice == finding.advice ? last->advice : store_text(finding.advice);
+  if (!cleared_now) last = stored;
 
-  const bool listed = !late_findings_.empty() && late_findings_.back() == kept;
-  if (packet != current_ && !listed) late_findings_.push_back(kept);
+  const bool listed = !late_findings_.empty() && late_findings_.back() == stored;
+  if (packet != current_ && !listed) late_findings_.push_back(stored);
 }
 
-void Results::conclude(const Summary& summary) {
+void Results::update_evidence(const Summary& summary) {
   for (const Finding& finding : summary.findings) {
     // With several occurrences the summary quotes the longest, which need not be the last.
     if (finding.count != 1 || finding.index >= last_occurrences_.size()) continue;
-    if (KeptFinding* only = last_occurrences_[finding.index]) only->evidence = keep_text(finding.evidence);
+    if (StoredFinding* only = last_occurrences_[finding.index]) only->evidence = store_text(finding.evidence);
   }
 }
 

@@ -34,17 +34,17 @@ Time stamp_of(const wtap_rec& record) {
 
 }  // namespace
 
-Visit& Session::visit(packet_info* pinfo) {
+Dissection& Session::begin_dissection(packet_info* pinfo) {
   const int owner = registered(protocol()).id;
-  if (p_get_proto_data(pinfo->pool, pinfo, owner, 0) != nullptr) return visit_;
+  if (p_get_proto_data(pinfo->pool, pinfo, owner, 0) != nullptr) return dissection_;
   p_add_proto_data(pinfo->pool, pinfo, owner, 0, this);
 
-  visit_.frame = get_data_source_tvb(static_cast<const data_source*>(pinfo->data_src->data));
+  dissection_.frame = get_data_source_tvb(static_cast<const data_source*>(pinfo->data_src->data));
   const bool feeds = !PINFO_FD_VISITED(pinfo) && !finished_ && pinfo->rec->rec_type == REC_TYPE_PACKET;
   if (feeds) feed(pinfo);
-  visit_.packet = packet_of(pinfo->num);
-  gather(feeds);
-  return visit_;
+  dissection_.packet = packet_of(pinfo->num);
+  collect(feeds);
+  return dissection_;
 }
 
 void Session::feed(packet_info* pinfo) {
@@ -57,9 +57,9 @@ void Session::feed(packet_info* pinfo) {
   packets_.back() = {0, pinfo->num + dropped_};
 
   const wtap_rec& record = *pinfo->rec;
-  const unsigned captured = tvb_captured_length(visit_.frame);
+  const unsigned captured = tvb_captured_length(dissection_.frame);
   Frame frame;
-  frame.data = {{tvb_get_ptr(visit_.frame, 0, static_cast<int>(captured)), captured},
+  frame.data = {{tvb_get_ptr(dissection_.frame, 0, static_cast<int>(captured)), captured},
                 record.rec_header.packet_header.len};
   frame.time = last_time_ = stamp_of(record);
   frame.id = packets_.back();
@@ -75,29 +75,29 @@ void Session::feed(packet_info* pinfo) {
   results.duplicate = analyzer_.duplicates() != duplicates;
 }
 
-void Session::gather(bool first_pass) {
-  visit_.messages.clear();
-  visit_.findings.clear();
-  visit_.shown = false;
-  const FrameResults* results = results_.frame(visit_.packet);
-  visit_.links = results != nullptr ? results->links : nullptr;
-  visit_.duplicate = results != nullptr && results->duplicate;
+void Session::collect(bool first_pass) {
+  dissection_.messages.clear();
+  dissection_.findings.clear();
+  dissection_.shown = false;
+  const FrameResults* results = results_.frame(dissection_.packet);
+  dissection_.links = results != nullptr ? results->links : nullptr;
+  dissection_.duplicate = results != nullptr && results->duplicate;
   if (results == nullptr) return;
 
   if (first_pass) {
-    visit_.messages = results_.late_messages();
-    visit_.findings = results_.late_findings();
+    dissection_.messages = results_.late_messages();
+    dissection_.findings = results_.late_findings();
   }
-  for (const KeptMessage* kept = results->messages.first; kept != nullptr; kept = kept->next) {
-    visit_.messages.push_back(kept);
+  for (const StoredMessage* stored = results->messages.first; stored != nullptr; stored = stored->next) {
+    dissection_.messages.push_back(stored);
   }
-  for (const KeptFinding* kept = results->findings.first; kept != nullptr; kept = kept->next) {
-    visit_.findings.push_back(kept);
+  for (const StoredFinding* stored = results->findings.first; stored != nullptr; stored = stored->next) {
+    dissection_.findings.push_back(stored);
   }
-  std::erase_if(visit_.messages,
-                [](const KeptMessage* kept) { return !registered(*kept->message.protocol).enabled(); });
-  std::erase_if(visit_.findings, [this](const KeptFinding* kept) {
-    const RegisteredProtocol& owner = *registered(*kept->kind).owner;
+  std::erase_if(dissection_.messages,
+                [](const StoredMessage* stored) { return !registered(*stored->message.protocol).enabled(); });
+  std::erase_if(dissection_.findings, [this](const StoredFinding* stored) {
+    const RegisteredProtocol& owner = *registered(*stored->kind).owner;
     return !owner.enabled() || (owner.protocol->types.empty() && !results_.recognised());
   });
 }
@@ -105,7 +105,7 @@ void Session::gather(bool first_pass) {
 void Session::finish() {
   if (std::exchange(finished_, true)) return;
   analyzer_.finish();
-  results_.conclude(analyzer_.summary());
+  results_.update_evidence(analyzer_.summary());
 }
 
 std::uint32_t Session::number_of(PacketId packet) {

@@ -8,15 +8,15 @@
 
 namespace fabscope::wireshark {
 
-/// What there is to show in the frame being dissected.
-struct Visit {
+/// The state of one dissection of one frame: what there is to show in it.
+struct Dissection {
   tvbuff_t* frame = nullptr;
   PacketId packet;
   /// The frame's own; in the first pass also those of earlier frames that only this one revealed, since a
   /// single pass never goes back to them.
-  std::vector<const KeptMessage*> messages;
-  std::vector<const KeptFinding*> findings;
-  const KeptLink* links = nullptr;
+  std::vector<const StoredMessage*> messages;
+  std::vector<const StoredFinding*> findings;
+  const StoredLink* links = nullptr;
   bool duplicate = false;
   bool shown = false;  ///< a frame may be offered to several hooks
 
@@ -31,7 +31,7 @@ class Session {
   explicit Session(AnalyzerOptions options) : analyzer_(results_, std::move(options)) {}
 
   /// Feeds the frame to the analyzer if this is the first hook to see it.
-  Visit& visit(packet_info* pinfo);
+  Dissection& begin_dissection(packet_info* pinfo);
   /// No more frames will come.
   void finish();
 
@@ -49,11 +49,11 @@ class Session {
     return number - 1 < packets_.size() ? packets_[number - 1] : PacketId();
   }
   void feed(packet_info* pinfo);
-  void gather(bool first_pass);
+  void collect(bool first_pass);
 
   Results results_;
   Analyzer analyzer_;
-  Visit visit_;
+  Dissection dissection_;
   std::vector<PacketId> packets_;  // by Wireshark's number, from 1
   std::uint64_t dropped_ = 0;
   Time last_time_;

@@ -3,17 +3,17 @@ fabscope_library(gui_model
     columns.cpp
     detail_store.cpp
     document.cpp
+    document_builder.cpp
     filter.cpp
     frame_store.cpp
     lane.cpp
+    linked_tables.cpp
     loader.cpp
     packet_export.cpp
-    recorder.cpp
     request.cpp
     search.cpp
     session.cpp
     session.h
-    sheets.cpp
     spool.cpp
     stream.cpp
     viewport.cpp

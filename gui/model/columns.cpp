@@ -31,7 +31,7 @@ Columns::Columns(const Lane& lane, const Scale& scale) {
   const Grid grid(scale);
   cells.resize(grid.count());
   // A gauge is in every row, but an acknowledgement only in those of the other side.
-  const Sliding<Row>& all = lane.rows.items();
+  const SlidingVector<Row>& all = lane.rows.items();
   if (const std::uint64_t inside = lane.row_at(scale.range.from); inside > all.first()) {
     before = lane.digest({all[all.first()].time, all[inside - 1].time});
   }
@@ -48,7 +48,7 @@ Columns::Columns(const Lane& lane, const Scale& scale) {
 StallColumns::StallColumns(const Scale& whole) : scale(whole), cells(Grid(whole).count()) {}
 
 StallColumns::StallColumns(const Scale& whole, const Lane& lane, Side side, Time now) : StallColumns(whole) {
-  for (const Wait& wait : lane.trouble.stalls) {
+  for (const Wait& wait : lane.annotations.stalls) {
     if (lane.side_of(wait) == side) add(wait, now);
   }
 }
@@ -63,7 +63,7 @@ void StallColumns::add(const Wait& wait, Time now) {
 }
 
 SpanColumns::SpanColumns(const Track& track, const Scale& scale) {
-  constexpr std::size_t kMostWide = 400;
+  constexpr std::size_t kMaxWide = 400;
   const Grid grid(scale);
   busy.resize(grid.count());
   if (!track.ended) return;
@@ -82,7 +82,7 @@ SpanColumns::SpanColumns(const Track& track, const Scale& scale) {
         return enough;
       },
       [&](std::uint64_t, const Span& span) {
-        if (span.extent().length() > narrow && wide.size() < kMostWide) return wide.push_back(span);
+        if (span.extent().length() > narrow && wide.size() < kMaxWide) return wide.push_back(span);
         cover(span.extent());
       });
   int depth = 0;

@@ -7,8 +7,8 @@
 
 namespace fabscope::gui {
 
-/// A lane as it falls on the pixels of a scale. Making it costs by the pixel, however many messages there
-/// are.
+/// A lane summed up for each pixel column of a scale. The cost depends on the width, not on the number of
+/// messages.
 struct Columns {
   static constexpr int kWidth = 2;
 
@@ -30,7 +30,7 @@ struct StallColumns {
   std::vector<std::optional<Severity>> cells;
 };
 
-/// A track as it falls on the pixels of a scale.
+/// A track summed up for each pixel column of a scale.
 struct SpanColumns {
   SpanColumns(const Track& track, const Scale& scale);
 

@@ -5,17 +5,17 @@
 namespace fabscope::gui {
 namespace {
 
-constexpr std::size_t kLongestNumber = 10;
+constexpr std::size_t kMaxVarintLength = 10;
 constexpr std::size_t kOperationAlignment = 8;  // lets 32 bits reach the last 32 GiB of the spool
 using ContextWords = std::array<std::uint64_t, sizeof(Context) / 8>;
 using RecordSize = std::uint32_t;
 
-/// Writes one record: its size, then numbers of seven bits a byte.
-class Packer {
+/// Writes one record: its size, then LEB128 varints.
+class RecordWriter {
  public:
-  Packer(Spool& spool, std::size_t numbers, std::size_t bytes)
+  RecordWriter(Spool& spool, std::size_t numbers, std::size_t bytes)
       : spool_(spool),
-        start_(spool.reserve(sizeof(RecordSize) + numbers * kLongestNumber + bytes + kOperationAlignment)),
+        start_(spool.reserve(sizeof(RecordSize) + numbers * kMaxVarintLength + bytes + kOperationAlignment)),
         out_(start_ + sizeof(RecordSize)) {}
 
   void number(std::uint64_t value) {
@@ -41,9 +41,9 @@ class Packer {
   std::uint8_t* out_;
 };
 
-class Unpacker {
+class RecordReader {
  public:
-  Unpacker(const Spool& spool, std::uint64_t offset) {
+  RecordReader(const Spool& spool, std::uint64_t offset) {
     RecordSize size = 0;
     const Bytes head = spool.read(offset, sizeof size);
     if (head.size() != sizeof size) return;
@@ -100,17 +100,18 @@ std::size_t DetailStore::Interner::look_up(const void* address) {
   return index;
 }
 
-std::uint64_t DetailStore::add(const Message& message, Duration early, std::uint64_t lane_bytes) {
+std::uint64_t DetailStore::add(const Message& message, Duration late_by, std::uint64_t lane_bytes) {
   std::size_t covered = 0;
   for (const Extent& extent : message.extents) covered += extent.length;
   const Bytes own_bytes = covered == message.data.captured.size() ? Bytes() : message.data.captured;
   const PacketId packet = message.packet.id;
 
   const std::uint64_t offset = messages_.size();
-  Packer out(messages_, 16 + 3 * message.extents.size() + 2 * message.readings.size(), own_bytes.size());
+  RecordWriter out(messages_, 16 + 3 * message.extents.size() + 2 * message.readings.size(),
+                   own_bytes.size());
   out.number(statics_.number(message.protocol));
   out.number(packet.bits());
-  out.difference(early.count());
+  out.difference(late_by.count());
   out.number(message.data.length);
   out.number(lane_bytes);
   for (const std::uint64_t word : message.context.as<ContextWords>()) out.number(word);
@@ -132,12 +133,12 @@ std::uint64_t DetailStore::add(const Message& message, Duration early, std::uint
 }
 
 std::optional<Detail> DetailStore::detail(std::uint64_t offset) const {
-  Unpacker in(messages_, offset);
+  RecordReader in(messages_, offset);
   if (in.empty()) return std::nullopt;
   Detail detail;
   detail.protocol = statics_.at<Protocol>(in.number());
   detail.packet = PacketId::from_bits(in.number());
-  detail.early = Duration(in.difference());
+  detail.late_by = Duration(in.difference());
   detail.length = in.number();
   detail.lane_bytes = in.number();
   ContextWords words{};
@@ -164,7 +165,7 @@ std::optional<Detail> DetailStore::detail(std::uint64_t offset) const {
 
 std::uint32_t DetailStore::add(const Operation& operation) {
   const auto key = static_cast<std::uint32_t>(operations_.size() / kOperationAlignment);
-  Packer out(operations_, 10, operation.detail.size());
+  RecordWriter out(operations_, 10, operation.detail.size());
   out.number(statics_.number(operation.kind.data()));
   out.number(operation.kind.size());
   out.number(operation.flow);
@@ -181,7 +182,7 @@ std::uint32_t DetailStore::add(const Operation& operation) {
 
 std::optional<Operation> DetailStore::operation(std::uint32_t key) const {
   const std::uint64_t end = operations_.size() / kOperationAlignment;
-  Unpacker in(operations_, (end - static_cast<std::uint32_t>(end - key)) * kOperationAlignment);
+  RecordReader in(operations_, (end - static_cast<std::uint32_t>(end - key)) * kOperationAlignment);
   if (in.empty()) return std::nullopt;
   Operation operation;
   const char* kind = statics_.at<char>(in.number());
@@ -197,18 +198,19 @@ std::optional<Operation> DetailStore::operation(std::uint32_t key) const {
   return operation;
 }
 
-void DetailStore::note_age(Time time) {
-  if (ages_.empty() || ages_.back().messages != messages_.size()) {
-    ages_.push({time, messages_.size(), operations_.size()});
+void DetailStore::add_checkpoint(Time time) {
+  if (checkpoints_.empty() || checkpoints_.back().messages != messages_.size()) {
+    checkpoints_.push({time, messages_.size(), operations_.size()});
   }
 }
 
 void DetailStore::drop_before(Time time) {
-  const std::uint64_t later = ages_.partition_point([time](const Age& age) { return age.time < time; });
-  if (later == ages_.first()) return;
-  messages_.discard_before(ages_[later - 1].messages);
-  operations_.discard_before(ages_[later - 1].operations);
-  ages_.drop_before(later);
+  const std::uint64_t later =
+      checkpoints_.partition_point([time](const Checkpoint& checkpoint) { return checkpoint.time < time; });
+  if (later == checkpoints_.first()) return;
+  messages_.discard_before(checkpoints_[later - 1].messages);
+  operations_.discard_before(checkpoints_[later - 1].operations);
+  checkpoints_.drop_before(later);
 }
 
 }  // namespace fabscope::gui

@@ -8,22 +8,22 @@
 #include "dissectors/core/model/message.h"
 #include "dissectors/core/model/operation.h"
 #include "gui/model/interval.h"
-#include "gui/model/sliding.h"
+#include "gui/model/sliding_vector.h"
 #include "gui/model/spool.h"
 
 namespace fabscope::gui {
 
-/// A message as the analyzer published it, but for its bytes.
+/// A message as the analyzer published it, except for its bytes.
 struct Detail {
   const Protocol* protocol = nullptr;
   PacketId packet;
-  Duration early{};  ///< how long before its place in the lane it was captured; 0 unless it came late
+  Duration late_by{};  ///< how long before its place in the lane it was captured; 0 unless it came late
   std::uint64_t length = 0;
   std::uint64_t lane_bytes = 0;  ///< of the lane's messages up to and with this one
   Context context;
   std::vector<Extent> extents;
   std::vector<Reading> readings;
-  std::vector<std::uint8_t> own_bytes;  ///< of a message that its extents do not make up
+  std::vector<std::uint8_t> own_bytes;  ///< only if the bytes cannot be read back from the extents
 
   /// The packet that it points to in this role, if any.
   PacketId link(Role role) const;
@@ -32,15 +32,15 @@ struct Detail {
 /// Keeps details and operations packed in spools, at some 40 bytes each.
 class DetailStore {
  public:
-  /// Both return what to ask for later.
-  std::uint64_t add(const Message& message, Duration early, std::uint64_t lane_bytes);
+  /// Each returns the key for detail() or operation().
+  std::uint64_t add(const Message& message, Duration late_by, std::uint64_t lane_bytes);
   std::uint32_t add(const Operation& operation);
 
   std::optional<Detail> detail(std::uint64_t offset) const;
   std::optional<Operation> operation(std::uint32_t key) const;
 
-  /// Notes that all which is added from now on ends at or after `time`.
-  void note_age(Time time);
+  /// Records that everything added from now on ends at or after `time`, for drop_before().
+  void add_checkpoint(Time time);
   void drop_before(Time time);
 
   std::uint64_t kept() const { return messages_.kept() + operations_.kept(); }
@@ -68,7 +68,7 @@ class DetailStore {
     std::array<std::pair<const void*, std::size_t>, 512> recent_{};
     std::vector<const void*> addresses_{nullptr};
   };
-  struct Age {
+  struct Checkpoint {
     Time time;
     std::uint64_t messages;
     std::uint64_t operations;
@@ -77,7 +77,7 @@ class DetailStore {
   Spool messages_;
   Spool operations_;
   Interner statics_;
-  Sliding<Age> ages_;
+  SlidingVector<Checkpoint> checkpoints_;
 };
 
 }  // namespace fabscope::gui

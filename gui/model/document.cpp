@@ -2,18 +2,18 @@
 
 namespace fabscope::gui {
 
-Message Fetched::message() const {
+Message FullMessage::message() const {
   return {.protocol = detail.protocol,
           .type = static_cast<std::uint8_t>(row.type),
           .marks = row.marks(),
-          .packet = {detail.packet, row.time - detail.early},
+          .packet = {detail.packet, row.time - detail.late_by},
           .data = {bytes, detail.length},
           .extents = detail.extents,
           .context = detail.context,
           .readings = detail.readings};
 }
 
-std::string Fetched::line() const {
+std::string FullMessage::line() const {
   Text text;
   if (bytes_lost) {
     text << message().type_name() << " [its packet can no longer be read]";
@@ -31,9 +31,9 @@ std::optional<LaneId> Document::lane_of(FlowId flow) const {
   return found == lane_of_flow_.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::optional<Severity> Document::suspicion(const std::string& host) const {
-  const auto found = suspects_.find(host);
-  return found == suspects_.end() ? std::nullopt : std::optional(found->second);
+std::optional<Severity> Document::host_severity(const std::string& host) const {
+  const auto found = host_severities_.find(host);
+  return found == host_severities_.end() ? std::nullopt : std::optional(found->second);
 }
 
 const Finding* Document::finding(std::uint32_t index) const {
@@ -63,10 +63,10 @@ std::optional<std::uint64_t> Document::position_of(MessageRef ref) const {
   return std::nullopt;
 }
 
-std::optional<Fetched> Document::fetch(MessageRef ref) const {
+std::optional<FullMessage> Document::fetch(MessageRef ref) const {
   auto stored = has(ref) ? detail(row(ref)) : std::nullopt;
   if (!stored) return std::nullopt;
-  Fetched fetched{row(ref), std::move(*stored), {}};
+  FullMessage fetched{row(ref), std::move(*stored), {}};
   if (!fetched.detail.own_bytes.empty()) {
     fetched.bytes = std::move(fetched.detail.own_bytes);
     return fetched;

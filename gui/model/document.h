@@ -22,7 +22,7 @@ struct MessageRef {
 };
 
 /// A message fetched whole, ready for describe() and summarize().
-struct Fetched {
+struct FullMessage {
   Row row;
   Detail detail;
   std::vector<std::uint8_t> bytes;
@@ -33,12 +33,12 @@ struct Fetched {
 };
 
 /// Operations of one kind that belong to no conversation, such as leaders' terms.
-struct FleetTrack {
+struct GlobalTrack {
   std::string_view kind;
   Track track;
 };
 
-/// All that is known of one input. A Recorder fills it; one thread at a time may use it.
+/// All that is known of one input. A DocumentBuilder fills it; one thread at a time may use it.
 class Document {
  public:
   Document(const AnalyzerOptions& options, const capture::Format& format, capture::InputFiles inputs);
@@ -51,22 +51,22 @@ class Document {
   Interval bounds() const { return {std::max(origin(), kept_from_), last_time()}; }
   Time origin() const { return summary_.capture.packets > 0 ? summary_.capture.first_time : last_time(); }
   /// What went wrong with reading, and which caps were reached.
-  const std::vector<std::string>& remarks() const { return remarks_; }
+  const std::vector<std::string>& notices() const { return notices_; }
 
   const std::deque<Lane>& lanes() const { return lanes_; }
   std::optional<LaneId> lane_of(FlowId flow) const;
-  const std::vector<FleetTrack>& fleet_tracks() const { return fleet_tracks_; }
+  const std::vector<GlobalTrack>& global_tracks() const { return global_tracks_; }
   /// Findings and waits that belong to no conversation.
-  const Trouble& fleet_trouble() const { return fleet_trouble_; }
+  const Annotations& global_annotations() const { return global_annotations_; }
   /// The worst of the findings that name this host and no conversation.
-  std::optional<Severity> suspicion(const std::string& host) const;
+  std::optional<Severity> host_severity(const std::string& host) const;
   /// By Finding::index; null if it is newer than the summary.
   const Finding* finding(std::uint32_t index) const;
 
   /// Some messages only carry those of a layer above.
   bool has_carriers() const { return has_carriers_; }
   /// Every message, by time.
-  const Sliding<MessageRef>& order() const { return order_; }
+  const SlidingVector<MessageRef>& order() const { return order_; }
   /// The place in order() of the first message at or after `time`.
   std::uint64_t position_at(Time time) const;
   std::optional<std::uint64_t> position_of(MessageRef ref) const;
@@ -75,7 +75,7 @@ class Document {
   std::uint64_t row_number(MessageRef ref) const;
   const Row& row(MessageRef ref) const { return lanes_[ref.lane].rows.items()[row_number(ref)]; }
   std::optional<Detail> detail(const Row& row) const { return details_.detail(row.detail); }
-  std::optional<Fetched> fetch(MessageRef ref) const;
+  std::optional<FullMessage> fetch(MessageRef ref) const;
   std::optional<Operation> operation(const Span& span) const { return details_.operation(span.key); }
 
   const FrameStore& frames() const { return frames_; }
@@ -86,7 +86,7 @@ class Document {
   std::string time_text(Time time) const;
 
  private:
-  friend class Recorder;
+  friend class DocumentBuilder;
 
   Time last_time() const { return std::max(summary_.capture.last_time, kept_from_); }
 
@@ -94,16 +94,16 @@ class Document {
   capture::InputFiles inputs_;
   Summary summary_;
   std::vector<std::size_t> finding_places_;
-  std::vector<std::string> remarks_;
+  std::vector<std::string> notices_;
   Time kept_from_;
   bool has_carriers_ = false;
 
   std::deque<Lane> lanes_;
   std::unordered_map<FlowId, LaneId> lane_of_flow_;
-  std::vector<FleetTrack> fleet_tracks_;
-  Trouble fleet_trouble_;
-  std::unordered_map<std::string, Severity> suspects_;
-  Sliding<MessageRef> order_;
+  std::vector<GlobalTrack> global_tracks_;
+  Annotations global_annotations_;
+  std::unordered_map<std::string, Severity> host_severities_;
+  SlidingVector<MessageRef> order_;
 
   FrameStore frames_;
   DetailStore details_;

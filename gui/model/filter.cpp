@@ -26,10 +26,11 @@ bool names_peer(const Lane& lane, std::string_view peer, bool (*match)(std::stri
 const std::string& host_of(const Document& document, const Lane& lane) {
   const std::string& first = lane.sides[0].sender.host;
   const std::string& second = lane.sides[1].sender.host;
-  if (document.suspicion(first) != document.suspicion(second)) {
-    return document.suspicion(first) > document.suspicion(second) ? first : second;
+  if (document.host_severity(first) != document.host_severity(second)) {
+    return document.host_severity(first) > document.host_severity(second) ? first : second;
   }
-  return !lane.trouble.stalls.empty() && lane.side_of(lane.trouble.stalls.front()) == 1 ? second : first;
+  return !lane.annotations.stalls.empty() && lane.side_of(lane.annotations.stalls.front()) == 1 ? second
+                                                                                                : first;
 }
 
 }  // namespace
@@ -39,7 +40,7 @@ Matches::Matches(const Document& document, Filter filter) : document_(document),
 }
 
 void Matches::update() {
-  // 10.0.0.1 must not bring 10.0.0.10 along.
+  // An exact name wins, so that 10.0.0.1 does not match 10.0.0.10 too.
   const bool exact =
       !filter_.peer.empty() && std::ranges::any_of(document_.lanes(), [this](const Lane& lane) {
         return names_peer(lane, filter_.peer, same_text);
@@ -50,9 +51,9 @@ void Matches::update() {
                     (filter_.peer.empty() || names_peer(lane, filter_.peer, exact ? same_text : has_text)));
   }
 
-  // A renamed party, or a message that arrived late for a place already sifted, means starting again.
-  const Sliding<MessageRef>& order = document_.order();
-  const bool shifted = order.has(next_ - 1) && order[next_ - 1] != last_sifted_;
+  // A renamed party, or a message that arrived late for a position already filtered, means starting again.
+  const SlidingVector<MessageRef>& order = document_.order();
+  const bool shifted = order.has(next_ - 1) && order[next_ - 1] != last_filtered_;
   if (shifted || !std::equal(lanes_.begin(), lanes_.end(), lanes.begin())) {
     messages_ = {};
     next_ = 0;
@@ -74,7 +75,7 @@ bool Matches::passes(MessageRef ref) const {
     }
   }
   if (filter_.text.empty()) return true;
-  const std::optional<Fetched> fetched = document_.fetch(ref);
+  const std::optional<FullMessage> fetched = document_.fetch(ref);
   return fetched && has_text(fetched->line(), filter_.text);
 }
 
@@ -82,19 +83,19 @@ void Matches::work(std::chrono::milliseconds budget) {
   constexpr std::uint64_t kBetweenClocks = 256;
   const auto deadline = std::chrono::steady_clock::now() + budget;
   while (!done()) {
-    last_sifted_ = document_.order()[next_++];
-    if (passes(last_sifted_)) messages_.push(last_sifted_);
+    last_filtered_ = document_.order()[next_++];
+    if (passes(last_filtered_)) messages_.push(last_filtered_);
     if (next_ % kBetweenClocks == 0 && std::chrono::steady_clock::now() >= deadline) return;
   }
 }
 
 double Matches::progress() const {
-  const Sliding<MessageRef>& order = document_.order();
+  const SlidingVector<MessageRef>& order = document_.order();
   return done() ? 1 : static_cast<double>(next_ - order.first()) / static_cast<double>(order.size());
 }
 
 std::uint64_t Matches::position_near(MessageRef ref) const {
-  const Sliding<MessageRef>& all = messages();
+  const SlidingVector<MessageRef>& all = messages();
   const Time time = document_.row(ref).time;
   const auto first = all.partition_point([&](MessageRef other) { return document_.row(other).time < time; });
   for (std::uint64_t at = first; all.has(at) && document_.row(all[at]).time == time; ++at) {
@@ -112,7 +113,7 @@ std::vector<HostGroup> group_lanes(const Document& document, const Matches& matc
   std::vector<std::tuple<Severity, bool, bool>> ranks(document.lanes().size());
   for (const LaneId id : shown) {
     const Lane& lane = document.lanes()[id];
-    const auto worst = std::max(lane.worst, document.suspicion(host_of(document, lane)));
+    const auto worst = std::max(lane.worst, document.host_severity(host_of(document, lane)));
     ranks[id] = {worst.value_or(Severity::note), lane.waiting, !lane.carrier};
   }
   std::ranges::stable_sort(shown, std::greater(), [&](LaneId id) { return ranks[id]; });

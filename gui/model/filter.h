@@ -7,7 +7,7 @@
 
 namespace fabscope::gui {
 
-/// Empty parts let everything through. Case is ignored. As in fabdump, messages that only carry another
+/// An empty part matches everything. Case is ignored. As in fabdump, messages that only carry another
 /// layer's are left out while all parts are empty.
 struct Filter {
   const Protocol* protocol = nullptr;
@@ -19,21 +19,22 @@ struct Filter {
   bool operator==(const Filter&) const = default;
 };
 
-/// The lanes and messages of a document that pass a filter. Messages are sifted a slice at a time.
+/// The lanes and messages of a document that pass a filter. Messages are filtered a slice of time at once, so
+/// that the window stays responsive.
 class Matches {
  public:
   Matches(const Document& document, Filter filter);
 
-  /// Takes in what the document has gained and lost.
+  /// Catches up with messages that were added to the document or dropped from it.
   void update();
-  /// Sifts for about `budget`.
+  /// Filters for about `budget`.
   void work(std::chrono::milliseconds budget);
   bool done() const { return everything() || next_ >= document_.order().limit(); }
   double progress() const;
 
   const Filter& filter() const { return filter_; }
   bool shows(LaneId lane) const { return lane < lanes_.size() && lanes_[lane]; }
-  const Sliding<MessageRef>& messages() const { return everything() ? document_.order() : messages_; }
+  const SlidingVector<MessageRef>& messages() const { return everything() ? document_.order() : messages_; }
   /// The place in messages() of this one, or else of the first that is later.
   std::uint64_t position_near(MessageRef ref) const;
 
@@ -44,9 +45,9 @@ class Matches {
   const Document& document_;
   Filter filter_;
   std::vector<bool> lanes_;
-  Sliding<MessageRef> messages_;
+  SlidingVector<MessageRef> messages_;
   std::uint64_t next_ = 0;
-  MessageRef last_sifted_;
+  MessageRef last_filtered_;
 };
 
 struct HostGroup {

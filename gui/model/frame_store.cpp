@@ -8,9 +8,9 @@ namespace fabscope::gui {
 namespace {
 
 constexpr std::size_t kOpenReaders = 64;
-constexpr std::uint64_t kSpoolAgeStep = 1 << 20;
+constexpr std::uint64_t kCheckpointSpacing = 1 << 20;
 
-/// Stands before each frame in the spool. Files interleave there, so each one's frames form a chain.
+/// The header of each frame in the spool. Files interleave there, so each one's frames form a chain.
 struct SpooledFrame {
   std::uint64_t previous;
   std::uint64_t record;
@@ -37,10 +37,11 @@ void FrameStore::add(const Frame& frame, Time time, const capture::Source* sourc
     file.first_stamp = frame.time;
   }
   file.last = {frame.id.record(), file.in_place ? 0 : append(frame, file.last.offset), time};
-  if (!file.in_place && file.last.offset >= spool_ages_.limit() * kSpoolAgeStep) spool_ages_.push(file.last);
-  if (file.frames++ % kFramesPerMark != 0) return;
+  if (!file.in_place && file.last.offset >= spool_checkpoints_.limit() * kCheckpointSpacing)
+    spool_checkpoints_.push(file.last);
+  if (file.frames++ % kFramesPerEntry != 0) return;
   if (file.in_place) file.last.offset = source->bookmark(frame)->offset;
-  file.marks.push(file.last);
+  file.entries.push(file.last);
 }
 
 std::uint64_t FrameStore::append(const Frame& frame, std::uint64_t previous) {
@@ -60,18 +61,20 @@ std::uint64_t FrameStore::append(const Frame& frame, std::uint64_t previous) {
 }
 
 void FrameStore::drop_before(Time time) {
-  // The last mark before `time` stays, since what follows it may not be before.
-  const auto keep_from = [time](Sliding<Mark>& marks) {
-    const std::uint64_t later = marks.partition_point([time](const Mark& mark) { return mark.time < time; });
-    marks.drop_before(std::max<std::uint64_t>(later, 1) - 1);
+  // The last index entry before `time` stays, since the frames after it may be later than `time`.
+  const auto keep_from = [time](SlidingVector<IndexEntry>& entries) {
+    const std::uint64_t later =
+        entries.partition_point([time](const IndexEntry& entry) { return entry.time < time; });
+    entries.drop_before(std::max<std::uint64_t>(later, 1) - 1);
   };
-  for (File& file : files_) keep_from(file.marks);
-  keep_from(spool_ages_);
-  if (!spool_ages_.empty()) spool_.discard_before(spool_ages_[spool_ages_.first()].offset);
+  for (File& file : files_) keep_from(file.entries);
+  keep_from(spool_checkpoints_);
+  if (!spool_checkpoints_.empty())
+    spool_.discard_before(spool_checkpoints_[spool_checkpoints_.first()].offset);
 }
 
-std::uint64_t FrameStore::mark_at_or_after(const File& file, std::uint64_t record) {
-  return file.marks.partition_point([record](const Mark& mark) { return mark.record < record; });
+std::uint64_t FrameStore::entry_at_or_after(const File& file, std::uint64_t record) {
+  return file.entries.partition_point([record](const IndexEntry& entry) { return entry.record < record; });
 }
 
 std::optional<Frame> FrameStore::get(PacketId id) const {
@@ -82,9 +85,9 @@ std::optional<Frame> FrameStore::get(PacketId id) const {
 }
 
 std::optional<Frame> FrameStore::read_spooled(const File& file, PacketId id) const {
-  const std::uint64_t mark = mark_at_or_after(file, id.record());
-  std::uint64_t offset = (file.marks.has(mark) ? file.marks[mark] : file.last).offset;
-  for (std::uint64_t steps = 0; steps <= kFramesPerMark; ++steps) {
+  const std::uint64_t entry = entry_at_or_after(file, id.record());
+  std::uint64_t offset = (file.entries.has(entry) ? file.entries[entry] : file.last).offset;
+  for (std::uint64_t steps = 0; steps <= kFramesPerEntry; ++steps) {
     SpooledFrame header{};
     const Bytes raw = spool_.read(offset, sizeof header);
     if (raw.size() != sizeof header) break;
@@ -115,10 +118,10 @@ std::optional<Frame> FrameStore::read_in_place(const File& file, PacketId id) co
     if (!reader.source) return std::nullopt;
   }
   if (id < reader.frames.front().id || id > reader.frames.back().id) {
-    const Mark& mark = file.marks[mark_at_or_after(file, id.record() + 1) - 1];
+    const IndexEntry& entry = file.entries[entry_at_or_after(file, id.record() + 1) - 1];
     const bool on_the_way =
-        id > reader.frames.back().id && mark.record <= reader.frames.back().id.record() + 1;
-    if (!on_the_way) reader.source->seek({mark.record, mark.offset});
+        id > reader.frames.back().id && entry.record <= reader.frames.back().id.record() + 1;
+    if (!on_the_way) reader.source->seek({entry.record, entry.offset});
     do {
       if (!advance()) return std::nullopt;
     } while (id > reader.frames.back().id);
@@ -131,19 +134,21 @@ std::optional<Frame> FrameStore::read_in_place(const File& file, PacketId id) co
 Interval FrameStore::time_around(PacketId id) const {
   if (id.file() >= files_.size()) return {};
   const File& file = files_[id.file()];
-  const std::uint64_t later = mark_at_or_after(file, id.record());
-  const Time to = (file.marks.has(later) ? file.marks[later] : file.last).time;
-  return {file.marks.has(later - 1) ? file.marks[later - 1].time : to, to};
+  const std::uint64_t later = entry_at_or_after(file, id.record());
+  const Time to = (file.entries.has(later) ? file.entries[later] : file.last).time;
+  return {file.entries.has(later - 1) ? file.entries[later - 1].time : to, to};
 }
 
 FrameStore::Records FrameStore::records_around(std::size_t index, Interval range) const {
   const File& file = files_[index];
-  const Sliding<Mark>& marks = file.marks;
-  if (marks.empty() || !range.overlaps({marks[marks.first()].time, file.last.time})) return {};
-  const auto inside = marks.partition_point([&](const Mark& mark) { return mark.time < range.from; });
-  const auto behind = marks.partition_point([&](const Mark& mark) { return mark.time <= range.to; });
-  return {marks[inside > marks.first() ? inside - 1 : inside].record,
-          (marks.has(behind) ? marks[behind] : file.last).record};
+  const SlidingVector<IndexEntry>& entries = file.entries;
+  if (entries.empty() || !range.overlaps({entries[entries.first()].time, file.last.time})) return {};
+  const auto inside =
+      entries.partition_point([&](const IndexEntry& entry) { return entry.time < range.from; });
+  const auto behind =
+      entries.partition_point([&](const IndexEntry& entry) { return entry.time <= range.to; });
+  return {entries[inside > entries.first() ? inside - 1 : inside].record,
+          (entries.has(behind) ? entries[behind] : file.last).record};
 }
 
 }  // namespace fabscope::gui

@@ -9,12 +9,13 @@
 
 #include "capture/source.h"
 #include "gui/model/interval.h"
-#include "gui/model/sliding.h"
+#include "gui/model/sliding_vector.h"
 #include "gui/model/spool.h"
 
 namespace fabscope::gui {
 
-/// Gives any frame of the input again: a plain pcap file's from where it lies, all others from a spool.
+/// Random access to the frames of the input. Those of a plain pcap file are read from it again, all others
+/// from a spool.
 class FrameStore {
  public:
   struct Records {
@@ -25,7 +26,8 @@ class FrameStore {
   /// For `options.files`. With an alignment, frames have its corrected stamps.
   explicit FrameStore(const AnalyzerOptions& options);
 
-  /// `time` is the analysis time so far. `source` has just given the frame; null if it cannot be asked.
+  /// `time` is the analysis time so far. `source` has just returned the frame; null if it cannot be read
+  /// again.
   void add(const Frame& frame, Time time, const capture::Source* source);
   void drop_before(Time time);
 
@@ -33,16 +35,16 @@ class FrameStore {
   std::optional<Frame> get(PacketId id) const;
   /// Analysis times between which the packet lies.
   Interval time_around(PacketId id) const;
-  /// Records of a file among which are all those of `range`.
+  /// A span of the file's records that includes all those in `range`.
   Records records_around(std::size_t file, Interval range) const;
 
   std::size_t files() const { return files_.size(); }
   const Spool& spool() const { return spool_; }
 
  private:
-  static constexpr std::uint64_t kFramesPerMark = 64;
+  static constexpr std::uint64_t kFramesPerEntry = 64;
 
-  struct Mark {
+  struct IndexEntry {
     std::uint64_t record = 0;
     std::uint64_t offset = 0;  ///< of the record, in its file or in the spool
     Time time;
@@ -53,8 +55,8 @@ class FrameStore {
     bool in_place = false;
     Time first_stamp;
     std::uint64_t frames = 0;
-    Sliding<Mark> marks;
-    Mark last;
+    SlidingVector<IndexEntry> entries;
+    IndexEntry last;
   };
   struct Reader {
     std::unique_ptr<capture::Source> source;
@@ -64,11 +66,11 @@ class FrameStore {
   std::uint64_t append(const Frame& frame, std::uint64_t previous);
   std::optional<Frame> read_spooled(const File& file, PacketId id) const;
   std::optional<Frame> read_in_place(const File& file, PacketId id) const;
-  static std::uint64_t mark_at_or_after(const File& file, std::uint64_t record);
+  static std::uint64_t entry_at_or_after(const File& file, std::uint64_t record);
 
   std::vector<File> files_;
   Spool spool_;
-  Sliding<Mark> spool_ages_;
+  SlidingVector<IndexEntry> spool_checkpoints_;
   mutable std::map<std::size_t, Reader> readers_;
 };
 

@@ -31,11 +31,11 @@ void set_limit(Direction& direction, const Reading& reading) {
   direction.now.limit = saturated<std::int16_t>(reading.value);
 }
 
-void take_gauge(Tally& tally, Gauge gauge, std::int16_t lowest, std::int16_t highest) {
-  tally.gauge = gauge;
+void take_gauge(DirectionDigest& direction, Gauge gauge, std::int16_t lowest, std::int16_t highest) {
+  direction.gauge = gauge;
   if (highest == Gauge::kUnknown) return;
-  tally.lowest_level = std::min(tally.lowest_level, lowest);
-  tally.highest_level = std::max(tally.highest_level, highest);
+  direction.lowest_level = std::min(direction.lowest_level, lowest);
+  direction.highest_level = std::max(direction.highest_level, highest);
 }
 
 }  // namespace
@@ -52,7 +52,7 @@ void Row::set_marks(Marks marks) {
               0x7fU;
 }
 
-std::uint8_t Row::look() const {
+std::uint8_t Row::category() const {
   const Marks all = marks();
   const std::uint8_t kind = all.resend ? mark::kResend : all.control ? mark::kControl : mark::kPayload;
   return static_cast<std::uint8_t>(kind | (all.after_loss ? mark::kLoss : 0) |
@@ -61,9 +61,9 @@ std::uint8_t Row::look() const {
 
 void RowDigest::add(const Row& row) {
   extent = extent.joined(row.extent());
-  Tally& own = sides[row.side];
+  DirectionDigest& own = sides[row.side];
   ++own.messages;
-  own.looks |= row.look();
+  own.categories |= row.category();
   own.resends += row.marks().resend ? 1 : 0;
   if (row.sequence != Row::kNoNumber) {
     own.lowest_sequence = std::min(own.lowest_sequence, row.sequence);
@@ -78,10 +78,10 @@ void RowDigest::add(const Row& row) {
 void RowDigest::add(const RowDigest& later) {
   extent = extent.joined(later.extent);
   for (const Side side : {0U, 1U}) {
-    Tally& sum = sides[side];
-    const Tally& part = later.sides[side];
+    DirectionDigest& sum = sides[side];
+    const DirectionDigest& part = later.sides[side];
     sum.messages += part.messages;
-    sum.looks |= part.looks;
+    sum.categories |= part.categories;
     sum.resends += part.resends;
     sum.lowest_sequence = std::min(sum.lowest_sequence, part.lowest_sequence);
     sum.highest_sequence = std::max(sum.highest_sequence, part.highest_sequence);
@@ -122,7 +122,7 @@ std::uint64_t Lane::row_at(Time time) const {
 }
 
 Side Lane::side_of(const Wait& wait) const {
-  // A wait may name a party otherwise than its flow does, and may be told of either flow.
+  // A wait may name a party otherwise than its flow does, and may refer to either flow.
   for (const auto part : {&Party::name, &Party::host}) {
     const bool first = wait.waiter.*part == sides[0].sender.*part;
     const bool second = wait.waiter.*part == sides[1].sender.*part;

@@ -18,7 +18,7 @@ namespace fabscope::gui {
 using Side = std::size_t;
 using LaneId = std::uint32_t;
 
-/// Marks as bits that can be joined.
+/// A message's category, as bits that can be ORed over many messages.
 namespace mark {
 constexpr std::uint8_t kPayload = 1;  ///< neither control nor resend
 constexpr std::uint8_t kControl = 2;
@@ -44,21 +44,21 @@ struct Row {
   std::uint64_t type : 8 = 0;
   std::uint64_t side : 1 = 0;
   std::uint64_t mark_bits : 7 = 0;
-  std::int32_t sequence = kNoNumber;  ///< that it takes, less its side's Direction::origin
-  std::int32_t acked = kNoNumber;     ///< of the other side so far, less that side's origin
-  std::array<Gauge, 2> gauges = {};   ///< after it
+  std::int32_t sequence = kNoNumber;  ///< its sequence number, minus its side's Direction::origin
+  std::int32_t acked = kNoNumber;  ///< the other side's acknowledged number so far, minus that side's origin
+  std::array<Gauge, 2> gauges = {};  ///< of both sides, after this message
 
   Interval extent() const { return {time, time}; }
   Marks marks() const;
   void set_marks(Marks marks);
-  std::uint8_t look() const;  ///< mark:: bits
+  std::uint8_t category() const;  ///< mark:: bits
 };
 static_assert(sizeof(Row) == 32);
 
 /// One direction's part of a run of rows.
-struct Tally {
+struct DirectionDigest {
   std::uint32_t messages = 0;  ///< enough for limit.messages
-  std::uint8_t looks = 0;
+  std::uint8_t categories = 0;
   std::uint32_t resends = 0;
   std::int32_t lowest_sequence = std::numeric_limits<std::int32_t>::max();
   std::int32_t highest_sequence = Row::kNoNumber;
@@ -70,7 +70,7 @@ struct Tally {
 
 struct RowDigest {
   Interval extent{Time::max(), Time::min()};
-  std::array<Tally, 2> sides;
+  std::array<DirectionDigest, 2> sides;
 
   bool empty() const { return extent.from > extent.to; }
   void add(const Row& row);
@@ -102,16 +102,16 @@ struct Track {
 };
 
 /// One occurrence of a finding.
-struct Flag {
+struct FindingMarker {
   PacketRef packet;
   std::uint32_t finding = 0;  ///< Finding::index
   Severity severity = Severity::note;
   Side side = 0;
 };
 
-/// What the trackers concluded about a lane, or about no lane in particular.
-struct Trouble {
-  std::vector<Flag> flags;
+/// The findings and waits of one lane, or those that belong to no lane.
+struct Annotations {
+  std::vector<FindingMarker> markers;
   std::vector<Wait> stalls;
 };
 
@@ -132,7 +132,7 @@ struct Lane {
   Pyramid<Row, RowDigest> rows;
   std::uint64_t bytes = 0;
   bool carrier = false;  ///< of a layer above, which has a lane of its own
-  Trouble trouble;
+  Annotations annotations;
   std::optional<Severity> worst;
   bool waiting = false;
 
@@ -141,7 +141,7 @@ struct Lane {
   /// The number of the first row at or after `time`.
   std::uint64_t row_at(Time time) const;
   RowDigest digest(Interval range) const;
-  /// The waiter's.
+  /// The side of the party that waits.
   Side side_of(const Wait& wait) const;
 };
 

@@ -10,7 +10,7 @@ struct Limits : Catalog<Limit> {
   const Limit& lanes = add({"lanes", 100'000, "further conversations share one lane"});
   const Limit& messages = add({"messages of a file", 250'000'000, "the rest of the input is not read"});
   const Limit& stalls = add({"stalls shaded in one lane", 2'000, "the shortest are left out"});
-  const Limit& flags = add({"repeats of findings flagged in one lane", 2'000, "the rest are only counted"});
+  const Limit& markers = add({"repeats of findings flagged in one lane", 2'000, "the rest are only counted"});
   const Limit& tracks = add({"kinds of span across conversations", 16, "further kinds share the last row"});
   const Limit& live_messages = add({"messages of a live capture", 2'000'000, "the oldest are forgotten"});
   const Limit& live_spool = add({"temporary bytes of a live capture", 2U << 30, "the oldest are forgotten"});

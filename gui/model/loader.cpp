@@ -4,8 +4,8 @@
 
 #include "capture/align/align.h"
 #include "capture/files.h"
+#include "gui/model/document_builder.h"
 #include "gui/model/limits.h"
-#include "gui/model/recorder.h"
 
 namespace fabscope::gui {
 namespace {
@@ -13,30 +13,30 @@ namespace {
 using capture::Step;
 
 /// Returns false if the user gave up.
-bool read_to_end(capture::Source& source, Recorder& recorder, LoadProgress& progress) {
-  constexpr std::uint64_t kFramesBetweenChores = 1 << 10;
+bool read_to_end(capture::Source& source, DocumentBuilder& builder, LoadProgress& progress) {
+  constexpr std::uint64_t kFramesBetweenChecks = 1 << 10;
   std::uint64_t frames = 0;
-  std::uint64_t next_chores = kFramesBetweenChores;
+  std::uint64_t next_check = kFramesBetweenChecks;
   for (capture::Batch batch{Step::frames}; batch.step != Step::end;) {
     batch = source.next();
     if (batch.step != Step::frames) {
-      capture::apply(batch, source, recorder.analyzer());
-      if (batch.step == Step::failed) recorder.remark(source.error());
+      capture::apply(batch, source, builder.analyzer());
+      if (batch.step == Step::failed) builder.add_notice(source.error());
       continue;
     }
-    recorder.feed(batch.frames, &source);
+    builder.feed(batch.frames, &source);
     frames += batch.frames.size();
-    if (frames < next_chores) continue;
-    next_chores = frames + kFramesBetweenChores;
+    if (frames < next_check) continue;
+    next_check = frames + kFramesBetweenChecks;
     if (progress.cancelled) return false;
     progress.packets = frames;
     progress.share = source.progress().value_or(0);
-    if (!recorder.error().empty()) {
-      recorder.remark(fmt::format("stopped after {}: {}", counted(frames, "packet"), recorder.error()));
+    if (!builder.error().empty()) {
+      builder.add_notice(fmt::format("stopped after {}: {}", counted(frames, "packet"), builder.error()));
       break;
     }
-    if (recorder.document()->order().size() >= limit.messages.cap) {
-      recorder.remark(limit.messages);
+    if (builder.document()->order().size() >= limit.messages.cap) {
+      builder.add_notice(limit.messages);
       break;
     }
   }
@@ -66,12 +66,12 @@ Result<std::shared_ptr<Document>> load(const Request& request, LoadProgress& pro
 
   std::vector<std::string> inputs = list->paths;
   inputs.insert(inputs.end(), request.files.begin(), request.files.end());  // also those that were skipped
-  Recorder recorder(std::move(options), (*source)->format(), capture::InputFiles(inputs));
-  for (const std::string& reason : list->skipped) recorder.remark("skipped: " + reason);
-  if (!read_to_end(**source, recorder, progress)) return failure("cancelled");
-  recorder.analyzer().finish();
-  recorder.publish();
-  return recorder.document();
+  DocumentBuilder builder(std::move(options), (*source)->format(), capture::InputFiles(inputs));
+  for (const std::string& reason : list->skipped) builder.add_notice("skipped: " + reason);
+  if (!read_to_end(**source, builder, progress)) return failure("cancelled");
+  builder.analyzer().finish();
+  builder.publish();
+  return builder.document();
 }
 
 Loader::Loader(const Request& request)

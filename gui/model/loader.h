@@ -15,7 +15,7 @@ struct LoadProgress {
   std::atomic<std::uint64_t> packets = 0;
 };
 
-/// Reads files to their end. A damaged one gives what came before the damage, with a remark.
+/// Reads files to their end. A damaged one gives what came before the damage, with a notice.
 Result<std::shared_ptr<Document>> load(const Request& request, LoadProgress& progress);
 
 /// load() on a thread of its own. Destroying it cancels.

@@ -28,20 +28,21 @@ class RangeReader {
   }
 
   std::optional<Frame> next() {
-    if (given_) queue_next({given_.file(), given_.record() + 1});
+    if (last_returned_) queue_next({last_returned_.file(), last_returned_.record() + 1});
     if (queue_.empty()) return std::nullopt;
-    given_ = queue_.top().second;
+    last_returned_ = queue_.top().second;
     queue_.pop();
-    return frames_.get(given_);
+    return frames_.get(last_returned_);
   }
   double progress() const { return static_cast<double>(read_) / static_cast<double>(total_); }
   /// A file could not be read to the end of the range.
   bool incomplete() const { return incomplete_; }
 
  private:
-  using Turn = std::pair<Time, PacketId>;
+  using QueueEntry = std::pair<Time, PacketId>;
 
-  /// Stamps decide only near the ends, since a clock may have been set in between.
+  /// A frame's own stamp is compared only near the ends of the range, since the clock may have been stepped
+  /// inside it.
   bool inside(const Frame& frame) const {
     const Interval around = frames_.time_around(frame.id);
     return (around.from >= range_.from || frame.time >= stamps_.from) &&
@@ -61,8 +62,8 @@ class RangeReader {
   Interval range_;
   Interval stamps_;
   std::vector<std::uint64_t> lasts_;
-  std::priority_queue<Turn, std::vector<Turn>, std::greater<>> queue_;
-  PacketId given_;
+  std::priority_queue<QueueEntry, std::vector<QueueEntry>, std::greater<>> queue_;
+  PacketId last_returned_;
   std::uint64_t read_ = 0;
   std::uint64_t total_ = 1;
   bool incomplete_ = false;

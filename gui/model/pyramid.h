@@ -3,17 +3,18 @@
 #include <vector>
 
 #include "gui/model/interval.h"
-#include "gui/model/sliding.h"
+#include "gui/model/sliding_vector.h"
 
 namespace fabscope::gui {
 
-/// Items in time under levels of digests, so that drawing costs by the pixel and not by the item.
+/// Items in time order, with levels of ever coarser digests above them, like a mipmap. The cost of drawing
+/// then depends on the pixels and not on the items.
 ///
 /// An Item has extent(); a Digest has `extent`, and add() for an item and for a later digest.
 template <typename Item, typename Digest>
 class Pyramid {
  public:
-  const Sliding<Item>& items() const { return items_; }
+  const SlidingVector<Item>& items() const { return items_; }
 
   void push(const Item& item) {
     items_.push(item);
@@ -26,7 +27,7 @@ class Pyramid {
     std::uint64_t leaf = levels_[0].first();
     while (leaf < levels_[0].limit() && levels_[0][leaf].extent.to < time) ++leaf;
     items_.drop_before(leaf * kLeaf);
-    for (Sliding<Digest>& level : levels_) {
+    for (SlidingVector<Digest>& level : levels_) {
       level.drop_before(leaf);
       leaf /= kFanOut;
     }
@@ -49,7 +50,7 @@ class Pyramid {
   static constexpr std::uint64_t kFanOut = 4;
 
   template <typename Part>
-  [[gnu::flatten]] static Digest digest_of_last(const Sliding<Part>& parts, std::uint64_t count) {
+  [[gnu::flatten]] static Digest digest_of_last(const SlidingVector<Part>& parts, std::uint64_t count) {
     Digest digest;
     for (auto index = std::max(parts.limit() - count, parts.first()); index < parts.limit(); ++index) {
       digest.add(parts[index]);
@@ -90,8 +91,8 @@ class Pyramid {
     }
   }
 
-  Sliding<Item> items_;
-  std::vector<Sliding<Digest>> levels_;
+  SlidingVector<Item> items_;
+  std::vector<SlidingVector<Digest>> levels_;
 };
 
 }  // namespace fabscope::gui

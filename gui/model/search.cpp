@@ -22,7 +22,8 @@ Interval neighbourhood(const Document& document, Time time, std::optional<LaneId
 const Wait* longest_wait(const Document& document, const Finding& finding, std::optional<LaneId> lane) {
   const Time now = document.bounds().to;
   const Wait* longest = nullptr;
-  for (const Wait& wait : (lane ? document.lanes()[*lane].trouble : document.fleet_trouble()).stalls) {
+  for (const Wait& wait :
+       (lane ? document.lanes()[*lane].annotations : document.global_annotations()).stalls) {
     if (wait.cause != finding.kind || wait.flow != finding.flow) continue;
     if (!lane && wait.waiter != finding.src && wait.holder != finding.src) continue;
     const auto rank = [now](const Wait& one) { return std::pair(!one.ended, one.duration(now)); };
@@ -31,10 +32,10 @@ const Wait* longest_wait(const Document& document, const Finding& finding, std::
   return longest;
 }
 
-std::optional<MessageRef> last_word_of(const Document& document, const std::string& host, Time time) {
-  constexpr std::uint64_t kReach = 100'000;
+std::optional<MessageRef> last_message_from(const Document& document, const std::string& host, Time time) {
+  constexpr std::uint64_t kMaxSearched = 100'000;
   const std::uint64_t behind = document.position_at(time + 1ns);
-  for (std::uint64_t at = behind - 1; document.order().has(at) && behind - at < kReach; --at) {
+  for (std::uint64_t at = behind - 1; document.order().has(at) && behind - at < kMaxSearched; --at) {
     const MessageRef ref = document.order()[at];
     if (document.lanes()[ref.lane].sides[document.row(ref).side].sender.host == host) return ref;
   }
@@ -46,7 +47,7 @@ void add_figures(const Document& document, const Lane& lane, Interval range, Ran
   const std::uint64_t limit = lane.row_at(range.to + 1ns);
   if (first == limit) return;
   sum.messages += limit - first;
-  for (const Tally& side : lane.digest(range).sides) sum.resends += side.resends;
+  for (const DirectionDigest& side : lane.digest(range).sides) sum.resends += side.resends;
   const auto head = document.detail(lane.rows.items()[first]);
   const auto tail = document.detail(lane.rows.items()[limit - 1]);
   if (head && tail) sum.bytes += tail->lane_bytes - head->lane_bytes + head->length;
@@ -55,11 +56,11 @@ void add_figures(const Document& document, const Lane& lane, Interval range, Ran
 }  // namespace
 
 std::optional<MessageRef> message_of(const Document& document, PacketId packet, std::optional<LaneId> lane) {
-  constexpr std::uint64_t kReach = 200'000;
+  constexpr std::uint64_t kMaxSearched = 200'000;
   if (!packet) return std::nullopt;
   const Interval around = document.frames().time_around(packet);
   const std::uint64_t first = document.position_at(around.from);
-  const std::uint64_t limit = std::min(document.position_at(around.to + 1ns), first + kReach);
+  const std::uint64_t limit = std::min(document.position_at(around.to + 1ns), first + kMaxSearched);
   std::optional<MessageRef> best;
   const auto rank = [&](MessageRef ref) {
     return std::pair(ref.lane == lane, !document.row(ref).marks().carrier);
@@ -94,7 +95,7 @@ std::vector<Backlink> backlinks(const Document& document, MessageRef ref, std::u
   std::vector<Backlink> links;
   const auto own = document.has(ref) ? document.detail(document.row(ref)) : std::nullopt;
   if (!own) return links;
-  const Sliding<Row>& rows = document.lanes()[ref.lane].rows.items();
+  const SlidingVector<Row>& rows = document.lanes()[ref.lane].rows.items();
   const std::uint64_t first = document.row_number(ref) + 1;
   for (std::uint64_t at = first; at < std::min(first + reach, rows.limit()); ++at) {
     const auto later = document.detail(rows[at]);
@@ -108,31 +109,32 @@ std::vector<Backlink> backlinks(const Document& document, MessageRef ref, std::u
   return links;
 }
 
-Spot spot_of(const Document& document, const Finding& finding) {
-  Spot spot{{}, document.lane_of(finding.flow), {}};
-  const Wait* wait = longest_wait(document, finding, spot.lane);
+FindingLocation locate(const Document& document, const Finding& finding) {
+  FindingLocation location{{}, document.lane_of(finding.flow), {}};
+  const Wait* wait = longest_wait(document, finding, location.lane);
   const PacketRef packet = wait != nullptr ? wait->since : finding.first;
-  spot.message = message_of(document, packet.id, spot.lane);
-  if (!spot.message && !spot.lane) spot.message = last_word_of(document, finding.src.host, packet.time);
-  if (!spot.message) spot.message = nearest_message(document, packet.time, spot.lane);
+  location.message = message_of(document, packet.id, location.lane);
+  if (!location.message && !location.lane)
+    location.message = last_message_from(document, finding.src.host, packet.time);
+  if (!location.message) location.message = nearest_message(document, packet.time, location.lane);
 
   if (wait != nullptr) {
     const Interval stall = Interval::between(packet.time, wait->ended.value_or(document.bounds().to));
-    spot.range = stall.widened(stall.length() / 2);
-    if (spot.message) spot.range = spot.range.joined(document.row(*spot.message).extent());
+    location.range = stall.widened(stall.length() / 2);
+    if (location.message) location.range = location.range.joined(document.row(*location.message).extent());
   } else {
-    // As far as the busier side's neighbours, or all of them where a conversation ends; and back to what the
-    // evidence refers to.
-    const Interval near = neighbourhood(document, packet.time, spot.lane, spot.lane ? 30 : 120);
+    // Show the messages around the packet: as far as they reach on the denser side, or all the earlier ones
+    // if the conversation ends here. Then widen that to the message and its first transmission.
+    const Interval near = neighbourhood(document, packet.time, location.lane, location.lane ? 30 : 120);
     const auto [shorter, longer] = std::minmax({packet.time - near.from, near.to - packet.time});
     Interval core = Interval{packet.time, packet.time}.widened(
         near.to > packet.time ? std::max(shorter, longer / 4) : longer);
-    for (const auto& message : {spot.message, original_of(document, spot.message)}) {
+    for (const auto& message : {location.message, original_of(document, location.message)}) {
       if (message) core = core.joined(document.row(*message).extent());
     }
-    spot.range = core.widened(std::max<Duration>(core.length() / 6, 1us));
+    location.range = core.widened(std::max<Duration>(core.length() / 6, 1us));
   }
-  return spot;
+  return location;
 }
 
 const Finding* leading_finding(const Document& document) {

@@ -21,17 +21,18 @@ struct Backlink {
   MessageRef message;
   PacketId packet;
 };
-/// The first later message of the lane to link to this one, for each kind of link. Looks a bounded way.
+/// The first later message of the lane to link to this one, for each kind of link. Searches at most `reach`
+/// messages.
 std::vector<Backlink> backlinks(const Document& document, MessageRef ref, std::uint64_t reach = 4096);
 
 /// Where to look for a finding.
-struct Spot {
+struct FindingLocation {
   Interval range;
   std::optional<LaneId> lane;
   std::optional<MessageRef> message;
 };
-Spot spot_of(const Document& document, const Finding& finding);
-/// The finding that the verdict tells of; null if nothing is wrong.
+FindingLocation locate(const Document& document, const Finding& finding);
+/// The finding that the verdict quotes; null if nothing is wrong.
 const Finding* leading_finding(const Document& document);
 
 /// What happened in a range of time, in one lane or in all.

@@ -37,12 +37,12 @@ void Session::cancel() {
 
 void Session::poll() {
   if (opening()) poll_opening();
-  if (stream_ && (!paused_ || stream_->pressing()) && stream_->pump(kSlice)) take_growth();
+  if (stream_ && (!paused_ || stream_->backlog_half_full()) && stream_->pump(kSlice)) on_stream_data();
   if (matches_ && !matches_->done()) {
     matches_->work(kSlice);
     emit matches_changed();
   }
-  if ((matches_ && !matches_->done()) || (stream_ && stream_->pressing())) return timer_.start(0ms);
+  if ((matches_ && !matches_->done()) || (stream_ && stream_->backlog_half_full())) return timer_.start(0ms);
   if (opening() || stream_) return timer_.start(kPollInterval);
   timer_.stop();
 }
@@ -52,21 +52,21 @@ void Session::poll_opening() {
     const auto loaded = std::exchange(loader_, nullptr)->take();
     if (loaded) {
       stream_.reset();
-      adopt(*loaded);
+      set_document(*loaded);
     } else {
       emit failed(QString::fromStdString(loaded.error()));
     }
   } else if (opening_stream_ && opening_stream_->pump(kSlice)) {
     stream_ = std::move(opening_stream_);
-    adopt(stream_->document());
-    take_growth();
+    set_document(stream_->document());
+    on_stream_data();
   } else if (opening_stream_ && opening_stream_->ended()) {
     emit failed(QString::fromStdString(std::exchange(opening_stream_, nullptr)->error()));
   }
   emit activity_changed();
 }
 
-void Session::adopt(std::shared_ptr<Document> document) {
+void Session::set_document(std::shared_ptr<Document> document) {
   matches_ = std::make_unique<Matches>(*document, Filter());
   matches_->work(kSlice);
   document_ = std::move(document);
@@ -78,15 +78,15 @@ void Session::adopt(std::shared_ptr<Document> document) {
   range_.reset();
   view_ = with_margin(document_->bounds());
   emit opened();
-  if (!stream_) show_first_look();
+  if (!stream_) select_initial();
 }
 
-void Session::show_first_look() {
+void Session::select_initial() {
   if (const Finding* finding = leading_finding(*document_)) return show_finding(finding->index);
   if (const auto& listed = matches_->messages(); !listed.empty()) select(listed[listed.first()]);
 }
 
-void Session::take_growth() {
+void Session::on_stream_data() {
   matches_->update();
   matches_->work(kSlice);
   if (selection_.message && !document_->has(*selection_.message)) selection_.message.reset();
@@ -104,7 +104,7 @@ void Session::take_growth() {
   following_ = paused_ = false;
   if (untouched) {
     zoom_to_fit();
-    show_first_look();
+    select_initial();
   }
   emit activity_changed();
 }
@@ -162,7 +162,7 @@ void Session::select(MessageRef message) {
 
 void Session::select_lane(LaneId lane, Side side) { set_selection({lane, side}); }
 
-void Session::select_flag(std::uint32_t finding, PacketId packet) {
+void Session::select_marker(std::uint32_t finding, PacketId packet) {
   const std::optional<LaneId> lane = document_->lane_of(document_->finding(finding)->flow);
   const std::optional<MessageRef> message = message_of(*document_, packet, lane);
   set_selection(message ? Selection{message->lane, document_->row(*message).side, message, finding}
@@ -178,16 +178,16 @@ bool Session::select_packet(PacketId packet) {
 void Session::show_finding(std::uint32_t index) {
   const Finding* finding = document_->finding(index);
   if (finding == nullptr) return;
-  const Spot spot = spot_of(*document_, *finding);
-  Selection selection{spot.lane, 0, spot.message, index};
-  if (spot.lane) {
-    selection.side = document_->lanes()[*spot.lane].sides[1].flow == finding->flow ? 1 : 0;
-  } else if (spot.message) {
-    selection.lane = spot.message->lane;
-    selection.side = document_->row(*spot.message).side;
+  const FindingLocation location = locate(*document_, *finding);
+  Selection selection{location.lane, 0, location.message, index};
+  if (location.lane) {
+    selection.side = document_->lanes()[*location.lane].sides[1].flow == finding->flow ? 1 : 0;
+  } else if (location.message) {
+    selection.lane = location.message->lane;
+    selection.side = document_->row(*location.message).side;
   }
   if (selection.lane && !matches_->shows(*selection.lane)) set_filter({});
-  set_view(spot.range);
+  set_view(location.range);
   set_selection(selection);
 }
 

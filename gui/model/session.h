@@ -13,7 +13,8 @@ namespace fabscope::gui {
 class Loader;
 class Stream;
 
-/// What is open, and what of it is looked at. Views talk only to this, which keeps them in step.
+/// The open document, and the view, selection and filter on it. Views talk only to this, which keeps them in
+/// step.
 class Session : public QObject {
   Q_OBJECT
 
@@ -46,7 +47,7 @@ class Session : public QObject {
   void stop_stream();
   bool following() const { return following_; }
   void set_following(bool follow);
-  /// Holds the picture still. Packets are still taken, and shown on going on.
+  /// Freezes the view. Packets are still captured, and are shown on resuming.
   bool paused() const { return paused_; }
   void set_paused(bool pause);
 
@@ -61,7 +62,7 @@ class Session : public QObject {
   void select_lane(LaneId lane, Side side = 0);
   void select_nothing() { set_selection({}); }
   /// One occurrence of a finding. The view stays.
-  void select_flag(std::uint32_t finding, PacketId packet);
+  void select_marker(std::uint32_t finding, PacketId packet);
   /// Selects the message of this packet. False if there is none.
   bool select_packet(PacketId packet);
   /// Zooms to it and selects its evidence.
@@ -88,9 +89,9 @@ class Session : public QObject {
  private:
   void poll();
   void poll_opening();
-  void take_growth();
-  void adopt(std::shared_ptr<Document> document);
-  void show_first_look();
+  void on_stream_data();
+  void set_document(std::shared_ptr<Document> document);
+  void select_initial();
   void place_view(Interval wanted);
   void set_selection(Selection selection);
 

@@ -12,7 +12,7 @@ namespace fabscope::gui {
 namespace {
 
 constexpr std::size_t kTailBytes = 128 << 10;
-constexpr std::uint64_t kLeastFileBytes = 4 << 20;
+constexpr std::uint64_t kMinFileBytes = 4 << 20;
 constexpr std::size_t kWindowBytes = 4 << 10;
 
 std::string spool_folder() {
@@ -27,8 +27,9 @@ Spool::~Spool() {
 }
 
 bool Spool::write_tail() {
-  // Old bytes go a file at a time, which any file system can do. Files grow, to stay few.
-  if (files_.empty() || written_ - files_.rbegin()->first >= std::max(kLeastFileBytes, kept() / 8)) {
+  // Space is freed by closing whole files, which works on any file system. Later files are larger, so there
+  // are few.
+  if (files_.empty() || written_ - files_.rbegin()->first >= std::max(kMinFileBytes, kept() / 8)) {
     std::string name = spool_folder() + "/fabview-XXXXXX";
     const int created = mkostemp(name.data(), O_CLOEXEC);
     if (created < 0) return false;

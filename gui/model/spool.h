@@ -9,7 +9,8 @@
 
 namespace fabscope::gui {
 
-/// Append-only bytes in nameless temporary files, for all that is needed only when someone looks at it.
+/// Append-only storage in unlinked temporary files, for data that is needed only on demand. Only their owner
+/// can read them.
 class Spool {
  public:
   Spool() = default;

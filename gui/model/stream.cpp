@@ -22,7 +22,7 @@ struct Stream::Batch {
     std::uint64_t drops;
   };
 
-  std::size_t weight() const {
+  std::size_t memory_size() const {
     return bytes.size() + frames.size() * sizeof(Frame) + entries.size() * sizeof(Entry);
   }
 
@@ -39,30 +39,30 @@ class Stream::Backlog {
 
   /// Waits for room. Returns false once nobody listens.
   bool put(const capture::Batch& read, capture::Source& source) {
-    constexpr std::size_t kBatchWeight = 256 << 10;
+    constexpr std::size_t kBatchBytes = 256 << 10;
     const std::uint64_t drops = read.step == Step::frames ? 0 : source.take_drops().total();
 
     std::unique_lock lock(mutex_);
-    room_.wait(lock, [this] { return weight_ < limit.backlog.cap || closed_; });
+    room_.wait(lock, [this] { return memory_size_ < limit.backlog.cap || closed_; });
     if (closed_) return false;
-    if (batches_.empty() || batches_.back().weight() > kBatchWeight)
+    if (batches_.empty() || batches_.back().memory_size() > kBatchBytes)
       batches_.emplace_back().format = source.format();
     Batch& batch = batches_.back();
-    const std::size_t weight_before = batch.weight();
+    const std::size_t size_before = batch.memory_size();
     batch.entries.push_back({read.step, read.frames.size(), read.clock, read.cut_record, drops});
     for (const Frame& frame : read.frames) {
       batch.frames.push_back(frame);
       batch.bytes.insert(batch.bytes.end(), frame.data.captured.begin(), frame.data.captured.end());
     }
     if (read.step == Step::failed) batch.error = source.error();
-    weight_ += batch.weight() - weight_before;
+    memory_size_ += batch.memory_size() - size_before;
     return true;
   }
   void put_opened(const capture::Format& format) {
     const std::lock_guard lock(mutex_);
     batches_.emplace_back().format = format;
   }
-  void put_refusal(const std::string& error) {
+  void put_open_error(const std::string& error) {
     const std::lock_guard lock(mutex_);
     batches_.emplace_back().error = error;
   }
@@ -72,7 +72,7 @@ class Stream::Backlog {
     if (batches_.empty()) return std::nullopt;
     Batch batch = std::move(batches_.front());
     batches_.pop_front();
-    weight_ -= batch.weight();
+    memory_size_ -= batch.memory_size();
     room_.notify_one();
     return batch;
   }
@@ -87,14 +87,14 @@ class Stream::Backlog {
   }
   bool half_full() const {
     const std::lock_guard lock(mutex_);
-    return weight_ > limit.backlog.cap / 2;
+    return memory_size_ > limit.backlog.cap / 2;
   }
 
  private:
   mutable std::mutex mutex_;
   std::condition_variable room_;
   std::deque<Batch> batches_;
-  std::size_t weight_ = 0;
+  std::size_t memory_size_ = 0;
   bool closed_ = false;
 };
 
@@ -126,7 +126,7 @@ void Stream::read(const Request& request, Backlog& backlog) {
       if (!backlog.put(batch, **source)) break;
     }
   } else {
-    backlog.put_refusal(source.error());
+    backlog.put_open_error(source.error());
   }
   backlog.close();
 }
@@ -136,10 +136,10 @@ void Stream::stop() {
   if (!request_.live) backlog_->close();
 }
 
-bool Stream::pressing() const { return backlog_->half_full(); }
+bool Stream::backlog_half_full() const { return backlog_->half_full(); }
 
 void Stream::analyse(Batch& batch) {
-  Analyzer& analyzer = recorder_->analyzer();
+  Analyzer& analyzer = builder_->analyzer();
   Bytes rest = batch.bytes;
   for (Frame& frame : batch.frames) {
     frame.data.captured = rest.first(frame.data.captured.size());
@@ -148,44 +148,44 @@ void Stream::analyse(Batch& batch) {
   std::span<const Frame> frames = batch.frames;
   for (const Batch::Entry& entry : batch.entries) {
     if (entry.drops > 0) analyzer.note_drops(entry.drops);
-    if (entry.step == Step::frames) recorder_->feed(frames.first(entry.frames), nullptr);
+    if (entry.step == Step::frames) builder_->feed(frames.first(entry.frames), nullptr);
     frames = frames.subspan(entry.frames);
     if (entry.step == Step::tick) analyzer.tick(entry.clock);
     if (entry.step == Step::truncated) analyzer.note_truncation(entry.cut_record);
   }
-  if (!batch.error.empty()) recorder_->remark(batch.error);
+  if (!batch.error.empty()) builder_->add_notice(batch.error);
 }
 
 bool Stream::pump(std::chrono::milliseconds budget) {
-  if (ended_ || (Clock::now() < rested_ && !pressing())) return false;
+  if (ended_ || (Clock::now() < next_publish_ && !backlog_half_full())) return false;
   bool changed = false;
   for (const auto deadline = Clock::now() + budget; Clock::now() < deadline;) {
     std::optional<Batch> batch = backlog_->take();
     if (!batch) break;
-    if (!recorder_ && batch->entries.empty() && !batch->error.empty()) {
+    if (!builder_ && batch->entries.empty() && !batch->error.empty()) {
       error_ = batch->error;
       break;
     }
-    if (!recorder_)
-      recorder_ =
-          std::make_unique<Recorder>(request_.analysis, batch->format, capture::InputFiles(request_.files));
+    if (!builder_)
+      builder_ = std::make_unique<DocumentBuilder>(request_.analysis, batch->format,
+                                                   capture::InputFiles(request_.files));
     analyse(*batch);
     changed = true;
   }
   ended_ = backlog_->drained();
-  if (!recorder_ || !(changed || ended_)) return false;
-  if (!recorder_->error().empty()) {
-    recorder_->remark("stopped: " + recorder_->error());
+  if (!builder_ || !(changed || ended_)) return false;
+  if (!builder_->error().empty()) {
+    builder_->add_notice("stopped: " + builder_->error());
     backlog_->close();
     ended_ = true;
   }
-  if (ended_) recorder_->analyzer().finish();
+  if (ended_) builder_->analyzer().finish();
 
-  // A summary of very many flows is dear: it gets at most a quarter of the time.
+  // A summary of very many flows is expensive, so it gets at most a quarter of the time.
   const auto start = Clock::now();
-  recorder_->publish();
-  recorder_->trim(kept_messages_, limit.live_spool.cap);
-  rested_ = Clock::now() + 3 * (Clock::now() - start);
+  builder_->publish();
+  builder_->trim(kept_messages_, limit.live_spool.cap);
+  next_publish_ = Clock::now() + 3 * (Clock::now() - start);
   return true;
 }
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <thread>
 
+#include "gui/model/document_builder.h"
 #include "gui/model/limits.h"
-#include "gui/model/recorder.h"
 #include "gui/model/request.h"
 
 namespace fabscope::gui {
@@ -22,12 +22,12 @@ class Stream {
   bool pump(std::chrono::milliseconds budget);
   /// What was captured so far is still given to pump().
   void stop();
-  /// Without pump(), packets will soon be lost.
-  bool pressing() const;
+  /// Unless pump() is called, packets will soon be lost.
+  bool backlog_half_full() const;
   bool ended() const { return ended_; }
 
   /// Null until the input has opened.
-  std::shared_ptr<Document> document() const { return recorder_ ? recorder_->document() : nullptr; }
+  std::shared_ptr<Document> document() const { return builder_ ? builder_->document() : nullptr; }
   /// Why the input did not open.
   const std::string& error() const { return error_; }
 
@@ -42,9 +42,9 @@ class Stream {
   std::uint64_t kept_messages_;
   std::shared_ptr<Backlog> backlog_;
   std::thread reader_;
-  std::unique_ptr<Recorder> recorder_;
+  std::unique_ptr<DocumentBuilder> builder_;
   std::string error_;
-  std::chrono::steady_clock::time_point rested_;
+  std::chrono::steady_clock::time_point next_publish_;
   bool ended_ = false;
 };
 

@@ -1,5 +1,6 @@
 fabscope_library(gui_views
   SOURCES
+    annotation_painter.cpp
     dialogs.cpp
     dock_panels.cpp
     field_view.cpp
@@ -24,7 +25,6 @@ fabscope_library(gui_views
     time_axis.cpp
     timeline_painter.cpp
     timeline_view.cpp
-    trouble_painter.cpp
     verdict_banner.cpp
     welcome.cpp
   PUBLIC fabscope::gui_model Qt6::Widgets

@@ -26,7 +26,7 @@ DockPanels::DockPanels(QMainWindow& window, Session& session)
   QDockWidget* ladder = add("Ladder", new Ladder(session), Qt::BottomDockWidgetArea);
   auto* tables = new TablesPanel(session);
   window_.tabifyDockWidget(messages, add("Tables", tables, Qt::BottomDockWidgetArea));
-  QObject::connect(panels_.back(), &QDockWidget::visibilityChanged, tables, &TablesPanel::set_in_sight);
+  QObject::connect(panels_.back(), &QDockWidget::visibilityChanged, tables, &TablesPanel::set_shown);
   window_.tabifyDockWidget(ladder, add("Sequence", new SequencePlot(session), Qt::BottomDockWidgetArea));
   default_layout_ = window_.saveState();
   for (QDockWidget* panel : panels_) panel->hide();

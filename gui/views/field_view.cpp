@@ -73,7 +73,7 @@ QTreeWidgetItem* FieldView::add(QTreeWidgetItem* parent, const QString& label, c
   return item;
 }
 
-void FieldView::add_fields(const Fetched& fetched) {
+void FieldView::add_fields(const FullMessage& fetched) {
   FieldTree tree;
   describe(fetched.message(), tree);
   std::vector<QTreeWidgetItem*> parents{invisibleRootItem()};
@@ -96,7 +96,7 @@ void FieldView::rebuild() {
   entries_.clear();
   clear();
   const std::optional<MessageRef> selected = session_.selection().message;
-  const std::optional<Fetched> fetched = selected ? session_.document()->fetch(*selected) : std::nullopt;
+  const std::optional<FullMessage> fetched = selected ? session_.document()->fetch(*selected) : std::nullopt;
   if (!fetched) return bytes_.show_bytes({}, 0);
   bytes_.show_bytes(fetched->bytes, fetched->detail.length);
 

@@ -23,7 +23,7 @@ class FieldView : public QTreeWidget {
 
   void changeEvent(QEvent* event) override;
   void rebuild();
-  void add_fields(const Fetched& fetched);
+  void add_fields(const FullMessage& fetched);
   QTreeWidgetItem* add(QTreeWidgetItem* parent, const QString& label, const QString& value, Place place = {},
                        PacketId link = {});
   const Entry* entry_of(const QTreeWidgetItem* item) const;

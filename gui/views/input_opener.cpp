@@ -17,7 +17,7 @@ void InputOpener::open_live(const capture::LiveOptions& options) {
 }
 
 void InputOpener::remember_current() {
-  constexpr qsizetype kMostRecent = 10;
+  constexpr qsizetype kMaxRecent = 10;
   const Request& request = session_.request();
   if (settings_ == nullptr || request.is_stream()) return;
   QStringList paths;
@@ -27,7 +27,7 @@ void InputOpener::remember_current() {
   QVariantList recent = settings_->value("recent").toList();
   recent.removeAll(entry);
   recent.prepend(entry);
-  settings_->setValue("recent", recent.mid(0, kMostRecent));
+  settings_->setValue("recent", recent.mid(0, kMaxRecent));
 }
 
 void InputOpener::fill_recent(QMenu& menu) {

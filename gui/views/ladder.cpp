@@ -35,19 +35,19 @@ const Lane* Ladder::lane() const {
   return id ? &session_.document()->lanes()[*id] : nullptr;
 }
 
-std::optional<Ladder::Ending> Ladder::ending() const {
+std::optional<Ladder::FinalRow> Ladder::final_row() const {
   const Time now = session_.document()->bounds().to;
-  for (const Wait& wait : lane()->trouble.stalls) {
+  for (const Wait& wait : lane()->annotations.stalls) {
     if (wait.ended) continue;
-    return Ending{"still waiting for its peer " + wait.reason, wait.sentence(now), wait.severity,
-                  lane()->side_of(wait), now};
+    return FinalRow{"still waiting for its peer " + wait.reason, wait.sentence(now), wait.severity,
+                    lane()->side_of(wait), now};
   }
-  const Sliding<Row>& all = lane()->rows.items();
-  for (const Flag& flag : lane()->trouble.flags) {
-    const Finding* finding = session_.document()->finding(flag.finding);
-    if (finding == nullptr || (!all.empty() && flag.packet.time <= all.back().time)) continue;
-    return Ending{std::string(finding->kind->title), finding->evidence, flag.severity, flag.side,
-                  flag.packet.time};
+  const SlidingVector<Row>& all = lane()->rows.items();
+  for (const FindingMarker& marker : lane()->annotations.markers) {
+    const Finding* finding = session_.document()->finding(marker.finding);
+    if (finding == nullptr || (!all.empty() && marker.packet.time <= all.back().time)) continue;
+    return FinalRow{std::string(finding->kind->title), finding->evidence, marker.severity, marker.side,
+                    marker.packet.time};
   }
   return std::nullopt;
 }
@@ -55,7 +55,7 @@ std::optional<Ladder::Ending> Ladder::ending() const {
 RowView::Rows Ladder::rows() const {
   if (lane() == nullptr) return {};
   return {lane()->row_at(session_.document()->bounds().from),
-          lane()->rows.items().limit() + (ending() ? 1 : 0)};
+          lane()->rows.items().limit() + (final_row() ? 1 : 0)};
 }
 
 std::optional<std::uint64_t> Ladder::current() const {
@@ -69,20 +69,20 @@ void Ladder::show_selection() {
 }
 
 void Ladder::prepare(Rows visible) {
-  constexpr std::uint64_t kReach = 1024;
-  const Sliding<Row>& all = lane()->rows.items();
+  constexpr std::uint64_t kMaxSearched = 1024;
+  const SlidingVector<Row>& all = lane()->rows.items();
   resent_.clear();
-  for (std::uint64_t row = visible.first; row < std::min(visible.limit + kReach, all.limit()); ++row) {
+  for (std::uint64_t row = visible.first; row < std::min(visible.limit + kMaxSearched, all.limit()); ++row) {
     const auto detail = all[row].marks().resend ? session_.document()->detail(all[row]) : std::nullopt;
     if (detail) resent_[detail->link(Role::link_original)] |= all[row].marks().after_loss;
   }
 }
 
-const Flag* Ladder::flag_of(PacketId packet) const {
-  const Flag* worst = nullptr;
-  for (const Flag& flag : lane()->trouble.flags) {
-    if (flag.packet.id != packet || flag.severity == Severity::note) continue;
-    if (worst == nullptr || flag.severity > worst->severity) worst = &flag;
+const FindingMarker* Ladder::marker_of(PacketId packet) const {
+  const FindingMarker* worst = nullptr;
+  for (const FindingMarker& marker : lane()->annotations.markers) {
+    if (marker.packet.id != packet || marker.severity == Severity::note) continue;
+    if (worst == nullptr || marker.severity > worst->severity) worst = &marker;
   }
   return worst;
 }
@@ -101,14 +101,14 @@ void Ladder::paint_header(QPainter& painter, const QRect& area) {
 }
 
 void Ladder::paint_row(QPainter& painter, const QRect& area, std::uint64_t row) {
-  const Sliding<Row>& all = lane()->rows.items();
+  const SlidingVector<Row>& all = lane()->rows.items();
   const QRectF inner = between_lifelines(area);
   const Time now = session_.document()->bounds().to;
-  const Time time = all.has(row) ? all[row].time : ending()->time;
+  const Time time = all.has(row) ? all[row].time : final_row()->time;
 
   // A waiting party's lifeline is thick for as long as it waits.
   std::array<std::optional<Severity>, 2> waiting;
-  for (const Wait& wait : lane()->trouble.stalls) {
+  for (const Wait& wait : lane()->annotations.stalls) {
     if (wait.since.time >= time || wait.ended.value_or(now) < time) continue;
     waiting[lane()->side_of(wait)] = std::max(waiting[lane()->side_of(wait)], {wait.severity});
   }
@@ -125,7 +125,7 @@ void Ladder::paint_row(QPainter& painter, const QRect& area, std::uint64_t row) 
   }
   if (all.has(row)) return paint_step(painter, area, row);
 
-  const Ending last = *ending();
+  const FinalRow last = *final_row();
   painter.fillRect(inner, faded(theme().of(last.severity), 0.16));
   painter.setFont(bold(smaller(font())));
   paint_text(painter, inner.adjusted(6, 0, -6, 0), qt(last.title), theme().of(last.severity),
@@ -134,48 +134,48 @@ void Ladder::paint_row(QPainter& painter, const QRect& area, std::uint64_t row) 
 
 void Ladder::paint_step(QPainter& painter, const QRect& area, std::uint64_t row) const {
   const Document& document = *session_.document();
-  const std::optional<Fetched> fetched = document.fetch(ref_of(*session_.selection().lane, row));
+  const std::optional<FullMessage> fetched = document.fetch(ref_of(*session_.selection().lane, row));
   if (!fetched) return;
   const QRectF inner = between_lifelines(area);
-  const std::uint8_t look = fetched->row.look();
+  const std::uint8_t category = fetched->row.category();
   const bool forward = fetched->row.side == 0;
   const bool resent = resent_.contains(fetched->detail.packet);
   const bool lost = resent && resent_.at(fetched->detail.packet);
-  const Flag* flag = flag_of(fetched->detail.packet);
-  const Finding* finding = flag != nullptr ? document.finding(flag->finding) : nullptr;
+  const FindingMarker* marker = marker_of(fetched->detail.packet);
+  const Finding* finding = marker != nullptr ? document.finding(marker->finding) : nullptr;
 
   const double y = inner.bottom() - 7;
   const QLineF line(forward ? inner.left() : inner.right(), y - 1, forward ? inner.right() : inner.left(),
                     y + 1);
-  const Qt::PenStyle style = (look & mark::kResend) != 0 ? Qt::DashLine : Qt::SolidLine;
+  const Qt::PenStyle style = (category & mark::kResend) != 0 ? Qt::DashLine : Qt::SolidLine;
   if (lost) {
     painter.setPen(QPen(theme().error, 1.3));
     painter.drawLine(QLineF(line.x1(), y, line.pointAt(0.72).x(), y));
     paint_cross(painter, {line.pointAt(0.72).x(), y}, 4, theme().error);
   } else {
-    paint_arrow(painter, line, QPen(theme().of_look(look), 1.3, style), resent);
+    paint_arrow(painter, line, QPen(theme().of_category(category), 1.3, style), resent);
   }
   if (fetched->row.marks().after_loss) paint_cross(painter, line.pointAt(0.02), 2.5, theme().error);
 
-  // The message stands at the arrow's tail, and what became of it at the head.
+  // The message's text goes at the arrow's tail, and its outcome at the head.
   QRectF words = inner.adjusted(8, 0, -8, -8);
-  const QString fate = finding != nullptr ? qt(finding->kind->title)
-                       : lost             ? "lost"
-                       : resent           ? "resent later"
-                                          : "";
-  if (!fate.isEmpty()) {
+  const QString outcome = finding != nullptr ? qt(finding->kind->title)
+                          : lost             ? "lost"
+                          : resent           ? "resent later"
+                                             : "";
+  if (!outcome.isEmpty()) {
     painter.setFont(finding != nullptr ? bold(smaller(font())) : smaller(font()));
-    const double width = std::min(painter.fontMetrics().horizontalAdvance(fate) + 2.0, words.width() / 2);
+    const double width = std::min(painter.fontMetrics().horizontalAdvance(outcome) + 2.0, words.width() / 2);
     paint_text(painter,
                QRectF(forward ? words.right() - width : words.left(), words.top(), width, words.height()),
-               fate,
-               finding != nullptr ? theme().of(flag->severity)
+               outcome,
+               finding != nullptr ? theme().of(marker->severity)
                : lost             ? theme().error
                                   : theme().warning);
     words.adjust(forward ? 0 : width + 8, 0, forward ? -width - 8 : 0, 0);
     painter.setFont(smaller(font()));
   }
-  paint_text(painter, words, qt(fetched->line()), look == mark::kControl ? theme().dim : theme().text,
+  paint_text(painter, words, qt(fetched->line()), category == mark::kControl ? theme().dim : theme().text,
              forward ? Qt::AlignLeft : Qt::AlignRight);
 }
 
@@ -185,8 +185,8 @@ void Ladder::choose(std::uint64_t row, int /*x*/) {
 
 QString Ladder::row_text(std::uint64_t row) const {
   const Document& document = *session_.document();
-  if (!lane()->rows.items().has(row)) return qt(ending()->evidence);
-  const std::optional<Fetched> fetched = document.fetch(ref_of(*session_.selection().lane, row));
+  if (!lane()->rows.items().has(row)) return qt(final_row()->evidence);
+  const std::optional<FullMessage> fetched = document.fetch(ref_of(*session_.selection().lane, row));
   return fetched ? qt("Packet " + document.packet_text(fetched->detail.packet) + ": " + fetched->line()) : "";
 }
 

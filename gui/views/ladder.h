@@ -16,7 +16,7 @@ class Ladder : public RowView {
   std::optional<std::uint64_t> current() const override;
 
  private:
-  struct Ending {
+  struct FinalRow {
     std::string title;
     std::string evidence;
     Severity severity;
@@ -34,16 +34,16 @@ class Ladder : public RowView {
   QString empty_text() const override { return "Select a lane or a message"; }
 
   const Lane* lane() const;
-  /// A stall that has not ended, or else a finding behind the last message, takes a last step.
-  std::optional<Ending> ending() const;
-  const Flag* flag_of(PacketId packet) const;
+  /// An extra last row: a stall that has not ended, or else a finding later than the last message.
+  std::optional<FinalRow> final_row() const;
+  const FindingMarker* marker_of(PacketId packet) const;
   QRectF between_lifelines(const QRect& area) const;
   void paint_step(QPainter& painter, const QRect& area, std::uint64_t row) const;
   void show_selection();
 
   Session& session_;
   std::map<PacketId, bool>
-      resent_;  ///< originals in sight, and whether their resend shows that they were lost
+      resent_;  ///< visible originals, and whether their resend shows that they were lost
 };
 
 }  // namespace fabscope::gui

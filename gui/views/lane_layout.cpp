@@ -4,12 +4,12 @@ namespace fabscope::gui {
 namespace {
 
 bool has_labels(const Lane& lane, Side side) {
-  const auto flagged = [side](const Flag& flag) {
-    return flag.side == side && flag.severity > Severity::note;
+  const auto marked = [side](const FindingMarker& marker) {
+    return marker.side == side && marker.severity > Severity::note;
   };
   const auto stalled = [&](const Wait& wait) { return lane.side_of(wait) == side; };
-  return std::ranges::any_of(lane.trouble.stalls, stalled) ||
-         std::ranges::any_of(lane.trouble.flags, flagged);
+  return std::ranges::any_of(lane.annotations.stalls, stalled) ||
+         std::ranges::any_of(lane.annotations.markers, marked);
 }
 
 }  // namespace
@@ -19,15 +19,15 @@ void LaneLayout::arrange(const Document& document, const Matches& matches, int l
   groups_ = group_lanes(document, matches);
   bands_.clear();
 
-  const std::vector<Flag>& flags = document.fleet_trouble().flags;
-  if (!flags.empty()) {
-    const auto alarms =
-        std::ranges::count_if(flags, [](const Flag& flag) { return flag.severity > Severity::note; });
+  const std::vector<FindingMarker>& markers = document.global_annotations().markers;
+  if (!markers.empty()) {
+    const auto alarms = std::ranges::count_if(
+        markers, [](const FindingMarker& marker) { return marker.severity > Severity::note; });
     const int rows = static_cast<int>(std::clamp<std::ptrdiff_t>(alarms, 1, 3));
-    bands_.push_back({Band::Kind::fleet_trouble, 0, 0, {.labels = rows * label}});
+    bands_.push_back({Band::Kind::global_annotations, 0, 0, {.labels = rows * label}});
   }
-  for (std::size_t track = 0; track < document.fleet_tracks().size(); ++track) {
-    bands_.push_back({Band::Kind::fleet_track, track, 0, {.spans = label}});
+  for (std::size_t track = 0; track < document.global_tracks().size(); ++track) {
+    bands_.push_back({Band::Kind::global_track, track, 0, {.spans = label}});
   }
   for (std::size_t group = 0; group < groups_.size(); ++group) {
     bands_.push_back({Band::Kind::host, group, 0, {.labels = line + 2}});
@@ -49,22 +49,22 @@ void LaneLayout::arrange(const Document& document, const Matches& matches, int l
 }
 
 void LaneLayout::stack(int line, int room) {
-  // Room to spare goes to marks and gauges, and mostly to those that show trouble.
-  const auto claim = [](const Band& band, int Strips::*strip) {
+  // Spare height goes to marks and gauges, and mostly to the gauges of lanes with findings.
+  const auto weight_of = [](const Band& band, int Strips::*strip) {
     const int share = strip == &Strips::gauge ? (band.strips.labels > 0 ? 12 : 3) : 1;
     return band.strips.*strip > 0 ? share : 0;
   };
-  int claims = 0;
+  int total_weight = 0;
   for (const Band& band : bands_) {
     room -= band.strips.height();
-    claims += claim(band, &Strips::marks) + claim(band, &Strips::gauge);
+    total_weight += weight_of(band, &Strips::marks) + weight_of(band, &Strips::gauge);
   }
-  const double unit = std::clamp(static_cast<double>(room) / std::max(claims, 1), 0.0, 1.4 * line);
+  const double unit = std::clamp(static_cast<double>(room) / std::max(total_weight, 1), 0.0, 1.4 * line);
 
   int top = 0;
   for (Band& band : bands_) {
     for (const auto strip : {&Strips::marks, &Strips::gauge}) {
-      band.strips.*strip += static_cast<int>(unit * claim(band, strip));
+      band.strips.*strip += static_cast<int>(unit * weight_of(band, strip));
     }
     band.top = top;
     top += band.height = band.strips.height();

@@ -17,13 +17,13 @@ struct Strips {
   int spans = 0;
 
   int height() const { return labels + marks + gauge + spans + 4; }
-  /// The two parties get a line each.
-  bool roomy(int line) const { return marks + gauge >= 2 * line; }
+  /// Whether the two parties can have a line of text each.
+  bool fits_two_lines(int line) const { return marks + gauge >= 2 * line; }
 };
 
 /// One horizontal piece of the timeline.
 struct Band {
-  enum class Kind : std::uint8_t { fleet_trouble, fleet_track, host, direction };
+  enum class Kind : std::uint8_t { global_annotations, global_track, host, direction };
 
   Kind kind;
   std::size_t index = 0;  ///< of the fleet track, the host group or the lane
@@ -33,8 +33,8 @@ struct Band {
   int height = 0;
 };
 
-/// Stacks the timeline's bands. Few lanes grow to fill the room; among many, those in sight are found by
-/// search.
+/// Stacks the timeline's bands. Few lanes grow to fill the room; among many, the visible ones are found by
+/// binary search.
 class LaneLayout {
  public:
   /// `line` is the height of a line of text.

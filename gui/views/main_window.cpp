@@ -67,7 +67,7 @@ MainWindow::MainWindow(QSettings* settings, AnalyzerOptions analysis)
   filter_->hide();
 
   connect(&session_, &Session::opened, this, [this] { on_opened(); });
-  connect(&session_, &Session::grew, this, [this] { show_remarks(); });
+  connect(&session_, &Session::grew, this, [this] { show_notices(); });
   connect(&session_, &Session::failed, this, [this](const QString& reason) { notice_->tell(reason); });
 }
 
@@ -85,19 +85,19 @@ void MainWindow::on_opened() {
   setWindowTitle(qt(session_.request().title()) + " – fabview");
   timeline_->setFocus();
   notice_->tell({});
-  remarks_shown_ = 0;
-  show_remarks();
+  notices_shown_ = 0;
+  show_notices();
   opener_.remember_current();
 }
 
-void MainWindow::show_remarks() {
-  constexpr std::size_t kMostShown = 4;
-  const std::vector<std::string>& remarks = session_.document()->remarks();
-  if (std::exchange(remarks_shown_, remarks.size()) == remarks.size()) return;
+void MainWindow::show_notices() {
+  constexpr std::size_t kMaxShown = 4;
+  const std::vector<std::string>& notices = session_.document()->notices();
+  if (std::exchange(notices_shown_, notices.size()) == notices.size()) return;
   QStringList lines;
-  for (const std::string& remark : std::span(remarks).last(std::min(remarks.size(), kMostShown)))
-    lines << qt(remark);
-  if (remarks.size() > kMostShown) lines << QString("and %1 more").arg(remarks.size() - kMostShown);
+  for (const std::string& notice : std::span(notices).last(std::min(notices.size(), kMaxShown)))
+    lines << qt(notice);
+  if (notices.size() > kMaxShown) lines << QString("and %1 more").arg(notices.size() - kMaxShown);
   notice_->tell(lines.join('\n'));
 }
 

@@ -33,7 +33,7 @@ class MainWindow : public QMainWindow {
   void dropEvent(QDropEvent* event) override;
 
   void on_opened();
-  void show_remarks();
+  void show_notices();
 
   QSettings* settings_;
   Session session_;
@@ -45,8 +45,8 @@ class MainWindow : public QMainWindow {
   QWidget* picture_;  ///< the verdict, the overview and the timeline
   std::optional<DockPanels> panels_;
   std::optional<Menus> menus_;
-  QByteArray saved_layout_;  ///< waits here while the panels are hidden behind the welcome page
-  std::size_t remarks_shown_ = 0;
+  QByteArray saved_layout_;  ///< restored once the welcome page gives way to a capture
+  std::size_t notices_shown_ = 0;
 };
 
 }  // namespace fabscope::gui

@@ -47,7 +47,7 @@ void MessageList::show_selection() {
 MessageList::Cells MessageList::cells_of(std::uint64_t row) const {
   const Document& document = *session_.document();
   const MessageRef ref = session_.matches().messages()[row];
-  const std::optional<Fetched> fetched = document.fetch(ref);
+  const std::optional<FullMessage> fetched = document.fetch(ref);
   if (!fetched) return {};
   const Lane& lane = document.lanes()[ref.lane];
   return {qt(document.packet_text(fetched->detail.packet)),
@@ -93,9 +93,11 @@ void MessageList::paint_header(QPainter& painter, const QRect& area) {
 
 void MessageList::paint_row(QPainter& painter, const QRect& area, std::uint64_t row) {
   const Row& message = session_.document()->row(session_.matches().messages()[row]);
-  const bool notable = message.look() > mark::kControl;
-  const bool minor = message.look() == mark::kControl || message.marks().carrier;
-  const QColor colour = notable ? theme().of_look(message.look()) : minor ? theme().dim : theme().text;
+  const bool notable = message.category() > mark::kControl;
+  const bool minor = message.category() == mark::kControl || message.marks().carrier;
+  const QColor colour = notable ? theme().of_category(message.category())
+                        : minor ? theme().dim
+                                : theme().text;
   if (notable) painter.fillRect(QRect(0, area.top(), 3, area.height()), colour);
   paint_cells(painter, area, visible_[row - first_visible_], colour);
 }

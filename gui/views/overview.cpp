@@ -10,7 +10,7 @@
 namespace fabscope::gui {
 namespace {
 
-constexpr int kClickSlack = 3;
+constexpr int kClickTolerance = 3;
 
 }  // namespace
 
@@ -34,17 +34,17 @@ void Overview::invalidate() {
 
 void Overview::resizeEvent(QResizeEvent* /*event*/) { invalidate(); }
 
-void Overview::add_trouble(const Trouble& trouble) {
+void Overview::add_annotations(const Annotations& annotations) {
   const Scale whole = scale();
   const auto column_of = [&](Time time) {
     return std::min(static_cast<std::size_t>(std::max(whole.x(time), 0.0)) / Columns::kWidth,
                     columns_.size() - 1);
   };
-  for (const Flag& flag : trouble.flags) {
-    std::optional<Severity>& worst = columns_[column_of(flag.packet.time)].flag;
-    worst = std::max(worst, {flag.severity});
+  for (const FindingMarker& marker : annotations.markers) {
+    std::optional<Severity>& worst = columns_[column_of(marker.packet.time)].marker;
+    worst = std::max(worst, {marker.severity});
   }
-  for (const Wait& wait : trouble.stalls) stalls_->add(wait, session_.document()->bounds().to);
+  for (const Wait& wait : annotations.stalls) stalls_->add(wait, session_.document()->bounds().to);
 }
 
 void Overview::measure() {
@@ -58,9 +58,9 @@ void Overview::measure() {
     column.messages = behind - std::exchange(before, behind);
   }
   stalls_.emplace(whole);
-  add_trouble(document.fleet_trouble());
+  add_annotations(document.global_annotations());
   for (const Lane& lane : document.lanes()) {
-    if (lane.worst) add_trouble(lane.trouble);
+    if (lane.worst) add_annotations(lane.annotations);
   }
 }
 
@@ -78,7 +78,7 @@ void Overview::paint_columns(QPainter& painter) const {
     int free = -8;
     for (std::size_t column = 0; column < columns_.size(); ++column) {
       const int left = static_cast<int>(column) * Columns::kWidth - 5;
-      if (columns_[column].flag != severity || left < free) continue;
+      if (columns_[column].marker != severity || left < free) continue;
       paint_severity(painter, QRectF(left, 2, 11, 11), severity);
       free = left + 9;
     }
@@ -111,20 +111,20 @@ void Overview::mousePressEvent(QMouseEvent* event) {
   if (session_.document() == nullptr) return;
   pressed_x_ = event->pos().x();
   const Interval view = session_.view();
-  const bool on_view = view.widened(scale().duration(kClickSlack)).contains(scale().time(pressed_x_));
-  carried_ = on_view && view != scale().range ? std::optional(view) : std::nullopt;
+  const bool on_view = view.widened(scale().duration(kClickTolerance)).contains(scale().time(pressed_x_));
+  dragged_view_ = on_view && view != scale().range ? std::optional(view) : std::nullopt;
 }
 
 void Overview::mouseMoveEvent(QMouseEvent* event) {
   const int x = event->pos().x();
-  if (session_.document() == nullptr || std::abs(x - pressed_x_) < kClickSlack) return;
+  if (session_.document() == nullptr || std::abs(x - pressed_x_) < kClickTolerance) return;
   const Duration shift = scale().duration(x - pressed_x_);
-  session_.set_view(carried_ ? Interval{carried_->from + shift, carried_->to + shift}
-                             : Interval::between(scale().time(pressed_x_), scale().time(x)));
+  session_.set_view(dragged_view_ ? Interval{dragged_view_->from + shift, dragged_view_->to + shift}
+                                  : Interval::between(scale().time(pressed_x_), scale().time(x)));
 }
 
 void Overview::mouseReleaseEvent(QMouseEvent* event) {
-  if (session_.document() == nullptr || std::abs(event->pos().x() - pressed_x_) >= kClickSlack) return;
+  if (session_.document() == nullptr || std::abs(event->pos().x() - pressed_x_) >= kClickTolerance) return;
   const Time time = scale().time(pressed_x_);
   session_.set_view(Interval{time, time}.widened(session_.view().length() / 2));
 }

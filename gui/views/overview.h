@@ -8,7 +8,7 @@
 
 namespace fabscope::gui {
 
-/// The whole capture in a strip: its traffic, its trouble, and the part that the timeline shows.
+/// The whole capture in a strip: its traffic, its findings and stalls, and the part that the timeline shows.
 class Overview : public QWidget {
  public:
   explicit Overview(Session& session);
@@ -19,7 +19,7 @@ class Overview : public QWidget {
   struct Column {
     std::uint64_t messages = 0;
 
-    std::optional<Severity> flag;
+    std::optional<Severity> marker;
   };
 
   void paintEvent(QPaintEvent* event) override;
@@ -32,14 +32,14 @@ class Overview : public QWidget {
 
   void invalidate();
   void measure();
-  void add_trouble(const Trouble& trouble);
+  void add_annotations(const Annotations& annotations);
   void paint_columns(QPainter& painter) const;
 
   Session& session_;
   std::vector<Column> columns_;  ///< empty when they must be measured again
   std::optional<StallColumns> stalls_;
   int pressed_x_ = 0;
-  std::optional<Interval> carried_;  ///< the view as it was when it was picked up
+  std::optional<Interval> dragged_view_;  ///< the view when the drag began, if it is being moved
 };
 
 }  // namespace fabscope::gui

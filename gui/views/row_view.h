@@ -38,7 +38,7 @@ class RowView : public QAbstractScrollArea {
 
   /// Call when rows() has changed.
   void refresh();
-  /// Scrolls to the row unless it is in sight.
+  /// Scrolls to the row unless it is visible.
   void reveal(std::uint64_t row);
   void reveal_current();
 

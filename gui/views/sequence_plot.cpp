@@ -11,7 +11,7 @@
 namespace fabscope::gui {
 namespace {
 
-bool has_sends(const Tally& tally) { return tally.highest_sequence != Row::kNoNumber; }
+bool has_sends(const DirectionDigest& direction) { return direction.highest_sequence != Row::kNoNumber; }
 
 /// The selected direction, unless the other alone sends numbered messages here.
 Side plotted_side(const Columns& columns, Side selected) {
@@ -50,10 +50,10 @@ std::optional<SequencePlot::Numbers> SequencePlot::fit(const Columns& columns, S
     low = std::min(low, number);
     high = std::max(high, number);
   };
-  const auto include_acked = [&](const Tally& tally) {
-    if (tally.acked == Row::kNoNumber) return;
-    include(tally.acked);
-    edge = std::max(edge, static_cast<double>(tally.acked) + tally.gauge.limit);
+  const auto include_acked = [&](const DirectionDigest& direction) {
+    if (direction.acked == Row::kNoNumber) return;
+    include(direction.acked);
+    edge = std::max(edge, static_cast<double>(direction.acked) + direction.gauge.limit);
   };
   include_acked(columns.before.sides[side]);
   for (const RowDigest& cell : columns.cells) {
@@ -105,10 +105,10 @@ void SequencePlot::paint_axes(QPainter& painter, const Numbers& numbers, const L
 void SequencePlot::paint_lines(QPainter& painter, const Numbers& numbers, const Columns& columns, Side side,
                                bool window) const {
   QPolygonF line;
-  const auto step_to = [&](double x, const Tally& tally) {
-    if (tally.acked == Row::kNoNumber || (window && tally.gauge.limit == Gauge::kUnknown)) return;
-    const double y =
-        std::max(numbers.y(static_cast<double>(tally.acked) + (window ? tally.gauge.limit : 0)), -10.0);
+  const auto step_to = [&](double x, const DirectionDigest& direction) {
+    if (direction.acked == Row::kNoNumber || (window && direction.gauge.limit == Gauge::kUnknown)) return;
+    const double y = std::max(
+        numbers.y(static_cast<double>(direction.acked) + (window ? direction.gauge.limit : 0)), -10.0);
     if (!line.empty() && line.back().y() == y) return;
     if (!line.empty()) line << QPointF(x, line.back().y());
     line << QPointF(x, y);
@@ -128,15 +128,16 @@ void SequencePlot::paint_sends(QPainter& painter, const Numbers& numbers, const 
   double x = plot().left() - Columns::kWidth;
   for (const RowDigest& cell : columns.cells) {
     x += Columns::kWidth;
-    const Tally& tally = cell.sides[side];
-    if (!has_sends(tally)) continue;
-    const double bottom = numbers.y(tally.lowest_sequence);
-    const double top = std::min(numbers.y(tally.highest_sequence + 1.0), bottom - 3);
-    const bool all_resent = tally.resends > 0 && (tally.looks & mark::kPayload) == 0;
+    const DirectionDigest& direction = cell.sides[side];
+    if (!has_sends(direction)) continue;
+    const double bottom = numbers.y(direction.lowest_sequence);
+    const double top = std::min(numbers.y(direction.highest_sequence + 1.0), bottom - 3);
+    const bool all_resent = direction.resends > 0 && (direction.categories & mark::kPayload) == 0;
     painter.fillRect(QRectF(x, top, Columns::kWidth, bottom - top),
                      all_resent ? theme().warning : theme().traffic);
-    if ((tally.looks & mark::kLoss) != 0) paint_cross(painter, {x + 1, bottom + 4}, 3, theme().error);
-    if (tally.resends == 0) continue;
+    if ((direction.categories & mark::kLoss) != 0)
+      paint_cross(painter, {x + 1, bottom + 4}, 3, theme().error);
+    if (direction.resends == 0) continue;
     painter.setPen(Qt::NoPen);
     painter.setBrush(theme().warning);
     painter.drawPolygon(

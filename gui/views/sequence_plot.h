@@ -14,7 +14,7 @@ class SequencePlot : public QWidget {
   explicit SequencePlot(Session& session);
 
  private:
-  /// The numbers in sight, less their direction's origin.
+  /// The visible sequence numbers, minus their direction's origin.
   struct Numbers {
     double low = 0;
     double high = 0;

@@ -44,12 +44,12 @@ StatusBar::StatusBar(Session& session)
   addPermanentWidget(progress_);
   addPermanentWidget(cancel_);
   connect(cancel_, &QPushButton::clicked, &session, &Session::cancel);
-  connect(&session, &Session::activity_changed, this, [this] { restate(); });
-  connect(&session, &Session::grew, this, [this] { restate(); });
-  restate();
+  connect(&session, &Session::activity_changed, this, [this] { refresh(); });
+  connect(&session, &Session::grew, this, [this] { refresh(); });
+  refresh();
 }
 
-void StatusBar::restate() {
+void StatusBar::refresh() {
   progress_->setVisible(session_.loader() != nullptr);
   cancel_->setVisible(session_.opening());
   if (const Loader* loader = session_.loader()) {

@@ -16,7 +16,7 @@ class StatusBar : public QStatusBar {
   explicit StatusBar(Session& session);
 
  private:
-  void restate();
+  void refresh();
 
   Session& session_;
   QLabel* facts_;
@@ -24,7 +24,7 @@ class StatusBar : public QStatusBar {
   QPushButton* cancel_;
 };
 
-/// A message that stays until it is dismissed, and keeps nobody from working meanwhile.
+/// A message that stays until it is dismissed, and is not modal.
 class NoticeBar : public QWidget {
  public:
   NoticeBar();

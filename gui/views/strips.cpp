@@ -27,17 +27,19 @@ std::vector<GaugeStep> gauge_steps(const Columns& columns, Side side, std::size_
   Gauge held = columns.before.sides[side].gauge;
   for (std::size_t column = 0; column < count; ++column) {
     GaugeStep step{held.level, held.level, held.level, held.limit};
-    if (const Tally& tally = columns.cells[column].sides[side]; tally.gauge.level != Gauge::kUnknown) {
-      step = {std::min<int>(tally.lowest_level, step.known() ? step.low : INT16_MAX),
-              std::max<int>(tally.highest_level, step.high), tally.gauge.level, tally.gauge.limit};
-      held = tally.gauge;
+    if (const DirectionDigest& direction = columns.cells[column].sides[side];
+        direction.gauge.level != Gauge::kUnknown) {
+      step = {std::min<int>(direction.lowest_level, step.known() ? step.low : INT16_MAX),
+              std::max<int>(direction.highest_level, step.high), direction.gauge.level,
+              direction.gauge.limit};
+      held = direction.gauge;
     }
     steps.push_back(step);
   }
   return steps;
 }
 
-/// A limit far above all that is in sight would flatten the curve, so it is left out.
+/// A limit far above all visible values would flatten the curve, so it is left out.
 StripPainter::GaugeScale fit_gauge(const std::vector<GaugeStep>& steps, bool with_limit) {
   StripPainter::GaugeScale scale;
   int limit = 0;
@@ -65,20 +67,20 @@ void StripPainter::marks(const QRect& area, const Lane& lane, const Columns& col
   struct Bar {
     int height = 0;
     int resent = 0;
-    std::uint8_t look = 0;
+    std::uint8_t category = 0;
     bool operator==(const Bar&) const = default;
   };
   const auto bar_of = [&](std::size_t column) {
-    const Tally& tally = columns.cells[column].sides[side];
-    if (tally.messages == 0) return Bar();
-    const auto count = static_cast<double>(tally.messages);
-    const double full = (area.height() - 2) * (tally.looks == mark::kControl ? 0.75 : 1);
-    // Digests fall whole into one column or the next, so counts near the most are not told apart.
+    const DirectionDigest& direction = columns.cells[column].sides[side];
+    if (direction.messages == 0) return Bar();
+    const auto count = static_cast<double>(direction.messages);
+    const double full = (area.height() - 2) * (direction.categories == mark::kControl ? 0.75 : 1);
+    // Digests fall whole into one column or the next, so counts near the maximum are drawn alike.
     const double share = std::min(1.6 * count / static_cast<double>(most), 1.0);
     const int height = qRound(full * (0.5 + 0.5 * std::sqrt(share)));
     const int resent =
-        tally.resends == 0 ? 0 : std::max(qRound(height * (tally.resends / count)), height / 3);
-    return Bar{height, resent, static_cast<std::uint8_t>(tally.looks)};
+        direction.resends == 0 ? 0 : std::max(qRound(height * (direction.resends / count)), height / 3);
+    return Bar{height, resent, static_cast<std::uint8_t>(direction.categories)};
   };
   paint_lifetime(area, lane);
   int last_cross = INT_MIN;
@@ -86,10 +88,10 @@ void StripPainter::marks(const QRect& area, const Lane& lane, const Columns& col
     if (bar.height == 0) return;
     const int top = area.bottom() - bar.height;
     painter_.fillRect(run_rect(scale_, first, limit, top, bar.height),
-                      theme().of_look(bar.look & ~mark::kResend & 0xff));
+                      theme().of_category(bar.category & ~mark::kResend & 0xff));
     if (bar.resent > 0) painter_.fillRect(run_rect(scale_, first, limit, top, bar.resent), theme().warning);
     const int x = run_rect(scale_, first, limit, 0, 0).left() + 1;
-    if ((bar.look & (mark::kLoss | mark::kBad)) == 0 || x < last_cross + 12) return;
+    if ((bar.category & (mark::kLoss | mark::kBad)) == 0 || x < last_cross + 12) return;
     paint_cross(painter_, QPointF(last_cross = x, area.top() + 5), 3.5, theme().error);
   });
   if (total <= columns.cells.size() / 2) name_marks(area, lane, side);
@@ -97,7 +99,7 @@ void StripPainter::marks(const QRect& area, const Lane& lane, const Columns& col
 
 /// A base line from the conversation's first message to its last, so that an end shows as one.
 void StripPainter::paint_lifetime(const QRect& area, const Lane& lane) {
-  const Sliding<Row>& rows = lane.rows.items();
+  const SlidingVector<Row>& rows = lane.rows.items();
   if (rows.empty()) return;
   const int left = qRound(std::max(scale_.x(rows[rows.first()].time), scale_.left));
   const int right = qRound(scale_.x(rows.back().time)) + Columns::kWidth;
@@ -108,7 +110,7 @@ void StripPainter::paint_lifetime(const QRect& area, const Lane& lane) {
 /// Names a message where there is room, unless the last that was named is of the same type.
 void StripPainter::name_marks(const QRect& area, const Lane& lane, Side side) {
   if (lane.protocol == nullptr) return;
-  const Sliding<Row>& rows = lane.rows.items();
+  const SlidingVector<Row>& rows = lane.rows.items();
   const int line = painter_.fontMetrics().height();
   const Row* pending = nullptr;
   std::optional<std::uint64_t> named;
@@ -213,8 +215,8 @@ void StripPainter::spans(const QRect& area, const Track& track) {
           painter_.fillRect(run_rect(scale_, first, limit, area.top() + 1, area.height() - 2), crowded);
       });
 
-  // They come in the order of their ends. Painted backwards, each shows at least what outlasts the one
-  // before.
+  // They come in the order of their ends. Painting them in reverse leaves visible the part of each that
+  // outlasts the one before.
   for (std::size_t index = columns.wide.size(); index-- > 0;) {
     const Interval extent = columns.wide[index].extent();
     const double from =

@@ -15,27 +15,27 @@ class TablesPanel::Model : public QAbstractTableModel {
  public:
   using QAbstractTableModel::QAbstractTableModel;
 
-  void show(Sheet sheet) {
+  void show(LinkedTable linked) {
     beginResetModel();
-    sheet_ = std::move(sheet);
+    linked_ = std::move(linked);
     arrange();
     endResetModel();
   }
-  const std::string& title() const { return sheet_.table.title; }
-  Sheet::Target target(int row) const {
-    return sheet_.targets.empty() ? Sheet::Target() : sheet_.targets[place(row)];
+  const std::string& title() const { return linked_.table.title; }
+  LinkedTable::Target target(int row) const {
+    return linked_.targets.empty() ? LinkedTable::Target() : linked_.targets[place(row)];
   }
 
   int rowCount(const QModelIndex& /*parent*/) const override { return static_cast<int>(order_.size()); }
   int columnCount(const QModelIndex& /*parent*/) const override {
-    return static_cast<int>(sheet_.table.columns.size());
+    return static_cast<int>(linked_.table.columns.size());
   }
   QVariant headerData(int section, Qt::Orientation orientation, int role) const override {
     if (orientation != Qt::Horizontal || role != Qt::DisplayRole) return {};
-    return qt(escaped(sheet_.table.columns[static_cast<std::size_t>(section)]));
+    return qt(escaped(linked_.table.columns[static_cast<std::size_t>(section)]));
   }
   QVariant data(const QModelIndex& index, int role) const override {
-    const Value& value = sheet_.table.rows[place(index.row())][static_cast<std::size_t>(index.column())];
+    const Value& value = linked_.table.rows[place(index.row())][static_cast<std::size_t>(index.column())];
     if (role == Qt::DisplayRole) return qt(value.text());
     if (role == Qt::ToolTipRole) return plain_tooltip(qt(value.text()));
     if (role == Qt::TextAlignmentRole && value.number()) return int{Qt::AlignRight | Qt::AlignVCenter};
@@ -44,25 +44,25 @@ class TablesPanel::Model : public QAbstractTableModel {
   void sort(int column, Qt::SortOrder order) override {
     sorted_by_ = static_cast<std::size_t>(column);
     descending_ = order == Qt::DescendingOrder;
-    show(std::move(sheet_));
+    show(std::move(linked_));
   }
 
  private:
   std::size_t place(int row) const { return order_[static_cast<std::size_t>(row)]; }
 
   void arrange() {
-    order_.resize(sheet_.table.rows.size());
+    order_.resize(linked_.table.rows.size());
     std::iota(order_.begin(), order_.end(), 0);
-    if (sorted_by_ >= sheet_.table.columns.size()) return;
+    if (sorted_by_ >= linked_.table.columns.size()) return;
     std::vector<std::pair<std::optional<double>, std::string>> keys;
-    for (const Value::List& row : sheet_.table.rows)
+    for (const Value::List& row : linked_.table.rows)
       keys.emplace_back(row[sorted_by_].number(), row[sorted_by_].text());
     std::ranges::stable_sort(order_, [&](std::size_t a, std::size_t b) {
       return descending_ ? keys[b] < keys[a] : keys[a] < keys[b];
     });
   }
 
-  Sheet sheet_;
+  LinkedTable linked_;
   std::vector<std::size_t> order_;
   std::size_t sorted_by_ = SIZE_MAX;
   bool descending_ = false;
@@ -100,13 +100,13 @@ TablesPanel::TablesPanel(Session& session)
     if (!delay_.isActive()) delay_.start(1s);
   });
   connect(&session, &Session::selection_changed, this, [this] { show_selection(); });
-  connect(tabs_, &QTabBar::currentChanged, this, [this](int index) { show_sheet(index); });
+  connect(tabs_, &QTabBar::currentChanged, this, [this](int index) { show_table(index); });
   connect(table_, &QTableView::clicked, this, [this](const QModelIndex& index) { go_to(index.row()); });
   connect(table_, &QTableView::activated, this, [this](const QModelIndex& index) { go_to(index.row()); });
 }
 
-void TablesPanel::set_in_sight(bool in_sight) {
-  in_sight_ = in_sight;
+void TablesPanel::set_shown(bool visible) {
+  shown_ = visible;
   rebuild();
 }
 
@@ -116,30 +116,30 @@ void TablesPanel::mark_stale() {
 }
 
 void TablesPanel::rebuild() {
-  if (session_.document() == nullptr || !in_sight_ || !std::exchange(stale_, false)) return;
-  sheets_ = make_sheets(*session_.document(), session_.matches());
+  if (session_.document() == nullptr || !shown_ || !std::exchange(stale_, false)) return;
+  tables_ = make_linked_tables(*session_.document(), session_.matches());
   const QSignalBlocker quiet(tabs_);
   while (tabs_->count() > 0) tabs_->removeTab(0);
-  for (const Sheet& sheet : sheets_) {
-    const int index = tabs_->addTab(qt(escaped(sheet.table.title)).replace('&', "&&"));
-    if (sheet.table.title == model_->title()) tabs_->setCurrentIndex(index);
+  for (const LinkedTable& linked : tables_) {
+    const int index = tabs_->addTab(qt(escaped(linked.table.title)).replace('&', "&&"));
+    if (linked.table.title == model_->title()) tabs_->setCurrentIndex(index);
   }
-  show_sheet(tabs_->currentIndex());
+  show_table(tabs_->currentIndex());
 }
 
-void TablesPanel::show_sheet(int index) {
-  const Sheet sheet = index >= 0 ? sheets_[static_cast<std::size_t>(index)] : Sheet();
-  const bool same = sheet.table.title == model_->title();
+void TablesPanel::show_table(int index) {
+  const LinkedTable linked = index >= 0 ? tables_[static_cast<std::size_t>(index)] : LinkedTable();
+  const bool same = linked.table.title == model_->title();
   const int scrolled = table_->verticalScrollBar()->value();
   if (!same) table_->sortByColumn(-1, Qt::AscendingOrder);
-  model_->show(sheet);
+  model_->show(linked);
   table_->resizeColumnsToContents();
   show_selection();
   table_->verticalScrollBar()->setValue(same ? scrolled : 0);
 }
 
 void TablesPanel::go_to(int row) {
-  const Sheet::Target target = model_->target(row);
+  const LinkedTable::Target target = model_->target(row);
   const std::optional<LaneId> lane = session_.document()->lane_of(target.flow);
   if (lane)
     session_.select_lane(*lane, session_.document()->lanes()[*lane].sides[1].flow == target.flow ? 1 : 0);

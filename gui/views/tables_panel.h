@@ -2,8 +2,8 @@
 
 #include <QWidget>
 
+#include "gui/model/linked_tables.h"
 #include "gui/model/session.h"
-#include "gui/model/sheets.h"
 
 class QTabBar;
 class QTableView;
@@ -16,21 +16,21 @@ class TablesPanel : public QWidget {
   explicit TablesPanel(Session& session);
 
   /// Tables are made only while they can be seen.
-  void set_in_sight(bool in_sight);
+  void set_shown(bool visible);
 
  private:
   class Model;
 
   void mark_stale();
   void rebuild();
-  void show_sheet(int index);
+  void show_table(int index);
   void go_to(int row);
   void show_selection();
 
   Session& session_;
-  std::vector<Sheet> sheets_;
+  std::vector<LinkedTable> tables_;
   bool stale_ = true;
-  bool in_sight_ = false;
+  bool shown_ = false;
   QTimer delay_;
   QTabBar* tabs_;
   QTableView* table_;

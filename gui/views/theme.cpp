@@ -39,10 +39,10 @@ QColor Theme::of(Severity severity) const {
   return severity == Severity::warning ? warning : error;
 }
 
-QColor Theme::of_look(std::uint8_t look) const {
-  if ((look & (mark::kLoss | mark::kBad)) != 0) return error;
-  if ((look & mark::kResend) != 0) return warning;
-  return (look & mark::kPayload) != 0 ? traffic : control;
+QColor Theme::of_category(std::uint8_t category) const {
+  if ((category & (mark::kLoss | mark::kBad)) != 0) return error;
+  if ((category & mark::kResend) != 0) return warning;
+  return (category & mark::kPayload) != 0 ? traffic : control;
 }
 
 QColor Theme::tint(const QColor& colour, double share) const {

@@ -13,8 +13,8 @@ class QPainter;
 
 namespace fabscope::gui {
 
-/// Traffic is blue, trouble orange and crimson, and each kind of trouble has its own shape as well: nothing
-/// rests on telling red from green.
+/// Traffic is blue, warnings orange and errors crimson. Each severity has its own shape too, so nothing
+/// depends on telling red from green.
 struct Theme {
   QColor base;    ///< behind plots and lists
   QColor window;  ///< behind headings and gutters
@@ -29,7 +29,7 @@ struct Theme {
 
   QColor of(Severity severity) const;
   /// For mark:: bits, the most notable first.
-  QColor of_look(std::uint8_t look) const;
+  QColor of_category(std::uint8_t category) const;
   /// `share` of `colour` over the base, opaque.
   QColor tint(const QColor& colour, double share) const;
 };

@@ -34,14 +34,14 @@ std::vector<Hotspot> TimelinePainter::paint() {
   const Ruler ruler = make_ruler(scale_, document_.origin(), 6.5 * painter_.fontMetrics().height());
   painter_.fillRect(plot_, theme().base);
   painter_.fillRect(QRect(0, 0, plot_.left(), plot_.bottom() + 1), theme().window);
-  // Before the first packet and behind the last there is no silence, only no capture.
+  // Shade the time outside the capture, so that it is not taken for silence.
   const int first = std::max(qRound(scale_.x(document_.bounds().from)), plot_.left());
   const int last = std::max(qRound(scale_.x(document_.bounds().to)), plot_.left());
   const QColor outside = theme().tint(theme().window, 0.7);
   painter_.fillRect(QRect(plot_.left(), plot_.top(), first - plot_.left(), plot_.height()), outside);
   painter_.fillRect(QRect(last, plot_.top(), std::max(plot_.right() + 1 - last, 0), plot_.height()), outside);
   paint_ruler(painter_, ruler, scale_, {}, plot_);
-  paint_moments();
+  paint_time_lines();
 
   for (const Band& band : layout_.between(scrolled_, scrolled_ + plot_.height())) paint_band(band);
   painter_.setFont(font_);
@@ -70,22 +70,22 @@ void TimelinePainter::paint_band(const Band& band) {
   switch (band.kind) {
     case Band::Kind::host: paint_host(area, layout_.groups()[band.index]); break;
     case Band::Kind::direction: paint_direction(band, area); break;
-    case Band::Kind::fleet_trouble: paint_fleet_trouble(band, area); break;
-    case Band::Kind::fleet_track:
-      paint_text(painter_, gutter_of(area), qt(document_.fleet_tracks()[band.index].kind), theme().text);
-      strips_.spans(area.adjusted(0, 1, 0, -2), document_.fleet_tracks()[band.index].track);
+    case Band::Kind::global_annotations: paint_global_annotations(band, area); break;
+    case Band::Kind::global_track:
+      paint_text(painter_, gutter_of(area), qt(document_.global_tracks()[band.index].kind), theme().text);
+      strips_.spans(area.adjusted(0, 1, 0, -2), document_.global_tracks()[band.index].track);
       break;
   }
   const bool inner = band.kind == Band::Kind::direction && band.side == 0;
   painter_.fillRect(QRect(0, area.bottom(), area.right() + 1, 1), faded(theme().line, inner ? 0.4 : 1));
 }
 
-void TimelinePainter::paint_fleet_trouble(const Band& band, const QRect& area) {
+void TimelinePainter::paint_global_annotations(const Band& band, const QRect& area) {
   paint_text(painter_, gutter_of(area), "Across conversations", theme().text);
   StallColumns stalls(scale_);
-  for (const Wait& wait : document_.fleet_trouble().stalls) stalls.add(wait, document_.bounds().to);
+  for (const Wait& wait : document_.global_annotations().stalls) stalls.add(wait, document_.bounds().to);
   paint_stalls(painter_, area, stalls);
-  paint_trouble(painter_, session_, scale_, area, band.strips.labels, nullptr, 0, hotspots_);
+  paint_annotations(painter_, session_, scale_, area, band.strips.labels, nullptr, 0, hotspots_);
 }
 
 void TimelinePainter::paint_host(const QRect& area, const HostGroup& group) {
@@ -93,7 +93,8 @@ void TimelinePainter::paint_host(const QRect& area, const HostGroup& group) {
   const bool collapsed = layout_.collapsed(group.host);
   painter_.setFont(bold(font_));
   paint_text(painter_, gutter_of(area), (collapsed ? "▸ " : "▾ ") + qt(group.host), theme().text);
-  const auto worst = std::max(document_.lanes()[group.lanes.front()].worst, document_.suspicion(group.host));
+  const auto worst =
+      std::max(document_.lanes()[group.lanes.front()].worst, document_.host_severity(group.host));
   if (worst > Severity::note) {
     const int side = area.height() - 7;
     paint_severity(painter_, QRect(area.left() - side - 6, area.top() + 3, side, side), *worst);
@@ -138,7 +139,7 @@ void TimelinePainter::paint_direction(const Band& band, const QRect& area) {
   }
   paint_names(band, gutter_of(area), reserved);
   painter_.setFont(bold(font_));
-  paint_trouble(painter_, session_, scale_, area, strips.labels, &lane, band.side, hotspots_);
+  paint_annotations(painter_, session_, scale_, area, strips.labels, &lane, band.side, hotspots_);
 }
 
 void TimelinePainter::paint_names(const Band& band, const QRect& gutter, int reserved) {
@@ -152,7 +153,7 @@ void TimelinePainter::paint_names(const Band& band, const QRect& gutter, int res
   painter_.setFont(smaller(font_));
   paint_text(painter_, first, protocol, theme().dim, Qt::AlignRight);
   const QRect names = first.adjusted(0, 0, -painter_.fontMetrics().horizontalAdvance(protocol) - 4, 0);
-  if (!band.strips.roomy(line)) return paint_text(painter_, names, from + ' ' + to, theme().text);
+  if (!band.strips.fits_two_lines(line)) return paint_text(painter_, names, from + ' ' + to, theme().text);
   painter_.setFont(font_);
   paint_text(painter_, names, from, theme().text);
   paint_text(painter_, first.adjusted(0, line, -reserved, line), to, theme().dim);
@@ -167,7 +168,7 @@ void TimelinePainter::paint_resend_link(const QRect& marks, MessageRef resend) {
   const int left = qRound(std::max(scale_.x(sent), scale_.left));
   const int right = qRound(scale_.x(row.time)) - 5;
   if (right - left < 12) return;
-  const QColor colour = theme().of_look(row.look());
+  const QColor colour = theme().of_category(row.category());
   const int y = marks.top() + 3;
   painter_.setPen(QPen(colour, 2, Qt::DotLine));
   painter_.drawLine(left, y, right, y);
@@ -201,16 +202,17 @@ void TimelinePainter::paint_selection() {
   }
 }
 
-/// Behind all lanes: what concerns none in particular, and the moment of the selected message.
-void TimelinePainter::paint_moments() {
+/// Vertical lines behind all lanes: at the selected message, and at a selected finding that has no lane.
+void TimelinePainter::paint_time_lines() {
   const auto paint_line = [this](Time time, const QColor& colour) {
     if (scale_.range.contains(time))
       painter_.fillRect(qRound(scale_.x(time)), plot_.top(), 1, plot_.height(), colour);
   };
   if (const auto selected = session_.selection().message)
     paint_line(document_.row(*selected).time, theme().control);
-  for (const Flag& flag : document_.fleet_trouble().flags) {
-    if (flag.finding == session_.selection().finding) paint_line(flag.packet.time, theme().of(flag.severity));
+  for (const FindingMarker& marker : document_.global_annotations().markers) {
+    if (marker.finding == session_.selection().finding)
+      paint_line(marker.packet.time, theme().of(marker.severity));
   }
 }
 

@@ -3,9 +3,9 @@
 #include <QFont>
 #include <vector>
 
+#include "gui/views/annotation_painter.h"
 #include "gui/views/lane_layout.h"
 #include "gui/views/strips.h"
-#include "gui/views/trouble_painter.h"
 
 namespace fabscope::gui {
 
@@ -22,11 +22,11 @@ class TimelinePainter {
   QRect area_of(const Band& band) const;
   QRect gutter_of(const QRect& area) const;
   void paint_band(const Band& band);
-  void paint_fleet_trouble(const Band& band, const QRect& area);
+  void paint_global_annotations(const Band& band, const QRect& area);
   void paint_host(const QRect& area, const HostGroup& group);
   void paint_direction(const Band& band, const QRect& area);
   void paint_names(const Band& band, const QRect& gutter, int reserved);
-  void paint_moments();
+  void paint_time_lines();
   void paint_resend_link(const QRect& marks, MessageRef resend);
   void paint_selection();
   void paint_range();

@@ -58,7 +58,7 @@ void TimelineView::arrange() {
     const auto& sides = document->lanes()[band.index].sides;
     const std::string& name = sides[band.side].sender.name;
     const std::string_view other =
-        !band.strips.roomy(line) ? sides[1 - band.side].sender.name : std::string_view();
+        !band.strips.fits_two_lines(line) ? sides[1 - band.side].sender.name : std::string_view();
     if (name.size() + other.size() > longest.size()) (longest = name) += other;
   }
   names_width_ = fontMetrics().horizontalAdvance(qt(longest)) + 5 * line;
@@ -117,7 +117,7 @@ std::optional<MessageRef> TimelineView::message_at(QPoint position, const Band& 
   constexpr std::uint64_t kReachInRows = 256;
   if (band.kind != Band::Kind::direction || !plot().contains(position)) return std::nullopt;
   const Lane& lane = session_.document()->lanes()[band.index];
-  const Sliding<Row>& rows = lane.rows.items();
+  const SlidingVector<Row>& rows = lane.rows.items();
   const Time time = scale().time(position.x());
   const std::uint64_t middle = lane.row_at(time);
   std::optional<MessageRef> nearest;
@@ -169,7 +169,7 @@ void TimelineView::mouseReleaseEvent(QMouseEvent* event) {
 }
 
 void TimelineView::click(QPoint position) {
-  if (const Hotspot* spot = hotspot_at(position)) return session_.select_flag(spot->finding, spot->packet);
+  if (const Hotspot* spot = hotspot_at(position)) return session_.select_marker(spot->finding, spot->packet);
   const Band* band = band_at(position);
   if (band != nullptr && band->kind == Band::Kind::host) {
     layout_.toggle(layout_.groups()[band->index].host);
@@ -241,8 +241,8 @@ QString TimelineView::tooltip_at(QPoint position) const {
     return qt(fmt::format("{} ({})\n{}", finding.kind->title, finding.kind->id, finding.evidence));
   }
   if (band->kind == Band::Kind::direction) return direction_tooltip(position, *band);
-  if (band->kind != Band::Kind::fleet_track) return {};
-  return track_tooltip(document.fleet_tracks()[band->index].track, scale().time(position.x()));
+  if (band->kind != Band::Kind::global_track) return {};
+  return track_tooltip(document.global_tracks()[band->index].track, scale().time(position.x()));
 }
 
 QString TimelineView::track_tooltip(const Track& track, Time time) const {
@@ -281,7 +281,7 @@ QString TimelineView::direction_tooltip(QPoint position, const Band& band) const
   if (const QString operation = track_tooltip(direction.operations, time); !operation.isEmpty())
     lines << operation;
   const Time now = document.bounds().to;
-  for (const Wait& wait : lane.trouble.stalls) {
+  for (const Wait& wait : lane.annotations.stalls) {
     const bool here =
         lane.side_of(wait) == band.side && Interval{wait.since.time, wait.ended.value_or(now)}.contains(time);
     if (here) lines << qt(wait.sentence(now));

@@ -2,8 +2,8 @@
 
 #include <QAbstractScrollArea>
 
+#include "gui/views/annotation_painter.h"
 #include "gui/views/lane_layout.h"
-#include "gui/views/trouble_painter.h"
 
 namespace fabscope::gui {
 

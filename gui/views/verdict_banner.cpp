@@ -38,11 +38,11 @@ VerdictBanner::VerdictBanner(Session& session)
   layout->setSpacing(3);
   layout->addWidget(verdict_);
   layout->addWidget(advice_);
-  connect(&session, &Session::opened, this, [this] { restate(); });
-  connect(&session, &Session::grew, this, [this] { restate(); });
+  connect(&session, &Session::opened, this, [this] { refresh(); });
+  connect(&session, &Session::grew, this, [this] { refresh(); });
 }
 
-void VerdictBanner::restate() {
+void VerdictBanner::refresh() {
   const Summary& summary = session_.document()->summary();
   verdict_->setText(clipped(summary.verdict));
   advice_->setText(clipped(summary.advice));

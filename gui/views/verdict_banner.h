@@ -15,7 +15,7 @@ class VerdictBanner : public QWidget {
 
  private:
   void paintEvent(QPaintEvent* event) override;
-  void restate();
+  void refresh();
 
   Session& session_;
   QLabel* verdict_;

@@ -9,10 +9,10 @@
 #include "capture/dump_file.h"
 #include "capture/files.h"
 #include "gui/model/filter.h"
+#include "gui/model/linked_tables.h"
 #include "gui/model/loader.h"
 #include "gui/model/packet_export.h"
 #include "gui/model/search.h"
-#include "gui/model/sheets.h"
 #include "gui/model/stream.h"
 #include "tests/gui/traffic.h"
 #include "tests/support/scenario.h"
@@ -100,14 +100,14 @@ TEST_F(DocumentTest, EveryMessageOfEverySampleReadsAgainAsTheAnalyzerGaveIt) {
     decltype(expected) stored;
     Time last;
     for (std::uint64_t place = 0; place < document->order().size(); ++place) {
-      const Fetched fetched = document->fetch(document->order()[place]).value();
+      const FullMessage fetched = document->fetch(document->order()[place]).value();
       stored.emplace(fetched.detail.packet, fetched.line(), fetched.bytes);
       ASSERT_GE(fetched.row.time, std::exchange(last, fetched.row.time));
     }
     EXPECT_TRUE(stored == expected);
     for (const Finding& finding : document->summary().findings) {
-      const Spot spot = spot_of(*document, finding);
-      EXPECT_TRUE(!spot.message || spot.range.contains(document->row(*spot.message).time))
+      const FindingLocation location = locate(*document, finding);
+      EXPECT_TRUE(!location.message || location.range.contains(document->row(*location.message).time))
           << finding.kind->id;
     }
   }
@@ -142,7 +142,7 @@ TEST_F(DocumentTest, FilesFromTwoHostsAreAlignedAndTheirPacketsShownOnce) {
               testing::AllOf(testing::SizeIs(400), testing::Each(testing::Not(HasSubstr("no longer")))));
   EXPECT_EQ(export_packets(*document, document->bounds(), path("both.pcap"), {}), 800U);
   EXPECT_LT(frames_of(path("both.pcap")).back().time - document->origin(), 1s);
-  EXPECT_EQ(make_sheets(*document, Matches(*document, {})).front().table.title,
+  EXPECT_EQ(make_linked_tables(*document, Matches(*document, {})).front().table.title,
             document->summary().tables.at(0).title);
   EXPECT_GT(opened(files)->bounds().length(), 5s);
 }
@@ -171,7 +171,8 @@ TEST_F(DocumentTest, ExportSparesAnInputUnderAnyName) {
 TEST_F(DocumentTest, ExportedPacketsAndTheSpoolAreUnreadableToOthers) {
   const auto document = opened({pingpong("in.pcapng", 20'000)});
   fs::permissions(pingpong("out.pcap", 10), fs::perms::all);
-  ASSERT_EQ(export_packets(*document, document->bounds(), path("out.pcap"), {}), 20'000U);
+  ASSERT_EQ(export_packets(*document, document->bounds(), path("out.pcap"), [](double) { return true; }),
+            20'000U);
   std::vector<fs::path> written{path("out.pcap")};
   for (const auto& open : fs::directory_iterator("/proc/self/fd")) {
     if (fs::read_symlink(open).filename().string().starts_with("fabview-")) written.push_back(open);
@@ -189,11 +190,11 @@ TEST_F(DocumentTest, AFileThatWasReplacedIsNotShownAsTheOldOne) {
               HasSubstr("has changed"));
 }
 
-TEST_F(DocumentTest, DamageKeepsWhatCameBeforeAndIsRemarked) {
+TEST_F(DocumentTest, DamageKeepsWhatCameBeforeAndIsReported) {
   std::ofstream(pingpong("in.pcap", 100), std::ios::app) << std::string(64, '\x7f');
   const auto document = opened({path("in.pcap")});
   EXPECT_EQ(document->order().size(), 100U);
-  EXPECT_THAT(document->remarks(), testing::ElementsAre(HasSubstr("damaged at packet 101")));
+  EXPECT_THAT(document->notices(), testing::ElementsAre(HasSubstr("damaged at packet 101")));
 }
 
 TEST_F(DocumentTest, WithNoRoomForTheSpoolWhatWasReadIsShown) {
@@ -202,17 +203,17 @@ TEST_F(DocumentTest, WithNoRoomForTheSpoolWhatWasReadIsShown) {
   setenv("TMPDIR", path("missing").c_str(), 1);
   const auto document = opened({input});
   setenv("TMPDIR", before.c_str(), 1);
-  EXPECT_THAT(document->remarks(), testing::ElementsAre(HasSubstr("set TMPDIR")));
+  EXPECT_THAT(document->notices(), testing::ElementsAre(HasSubstr("set TMPDIR")));
   EXPECT_THAT(lines_of(*document).size(), testing::AllOf(testing::Gt(1000U), testing::Lt(20'000U)));
 }
 
 TEST_F(DocumentTest, RangeFiguresEqualTheMessagesInIt) {
   const auto document = opened({sample_path("rxd/stall-receiver-1.17.pcap")});
-  const Sliding<MessageRef>& order = document->order();
+  const SlidingVector<MessageRef>& order = document->order();
   const Interval range{document->row(order[50]).time, document->row(order[250]).time};
   RangeFigures expected;
   for (std::uint64_t place = 0; place < order.size(); ++place) {
-    const Fetched fetched = document->fetch(order[place]).value();
+    const FullMessage fetched = document->fetch(order[place]).value();
     if (!range.contains(fetched.row.time)) continue;
     expected = {expected.messages + 1, expected.bytes + fetched.detail.length,
                 expected.resends + (fetched.row.marks().resend ? 1 : 0)};
@@ -233,7 +234,7 @@ TEST_F(DocumentTest, AWholeHostNameDoesNotMatchLongerOnes) {
   EXPECT_EQ(hosts("10.1.0.1:20400"), 12U);
 }
 
-TEST_F(DocumentTest, TheLaneInTroubleComesFirstThoughItBeganLast) {
+TEST_F(DocumentTest, TheLaneWithAFindingComesFirstThoughItBeganLast) {
   const auto document = opened({pingpong("early.pcap", 400, 20), sample_path("rxd/peer-dead-2.6.pcap")});
   const Lane& first = document->lanes()[group_lanes(*document, Matches(*document, {})).front().lanes.front()];
   EXPECT_EQ(&first, &document->lanes().back());

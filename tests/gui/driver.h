@@ -17,10 +17,10 @@
 
 namespace fabscope::gui {
 
-/// The real window with settings of its own, and the hands of a user.
+/// The real window with settings of its own, and helpers that act on it as a user does.
 class Driver {
  public:
-  static constexpr int kPatience = 120'000;  // milliseconds, for a loaded machine
+  static constexpr int kTimeoutMs = 120'000;  // milliseconds, for a loaded machine
 
   Driver() { restart(); }
 
@@ -29,7 +29,7 @@ class Driver {
     window = std::make_unique<MainWindow>(&settings_);
     window->show();
     window->activateWindow();
-    QVERIFY(QTest::qWaitForWindowActive(window.get(), kPatience));
+    QVERIFY(QTest::qWaitForWindowActive(window.get(), kTimeoutMs));
   }
 
   static QString sample(const char* name) { return QString::fromStdString(test::sample_path(name)); }
@@ -39,7 +39,7 @@ class Driver {
 
   template <typename Condition>
   static bool until(Condition condition) {
-    return QTest::qWaitFor(condition, kPatience);
+    return QTest::qWaitFor(condition, kTimeoutMs);
   }
   bool settled() const {
     const bool done = until(
@@ -87,15 +87,15 @@ class Driver {
   }
   /// Runs a command that asks for a file, and types the name into its dialog.
   void command_with_file(const QString& name, const QString& file) const {
-    QTimer typist;
-    QObject::connect(&typist, &QTimer::timeout, [&] {
+    QTimer dialog_poll;
+    QObject::connect(&dialog_poll, &QTimer::timeout, [&] {
       auto* dialog = qobject_cast<QFileDialog*>(QApplication::activeModalWidget());
       if (dialog == nullptr) return;
-      typist.stop();
+      dialog_poll.stop();
       dialog->findChild<QLineEdit*>("fileNameEdit")->setText(file);
       static_cast<QDialog*>(dialog)->accept();
     });
-    typist.start(10);
+    dialog_poll.start(10);
     command(name);
   }
 

@@ -38,7 +38,7 @@ TEST(Lane, DigestOfAnyRangeEqualsItsRowsWhileOldOnesAreDropped) {
   BuiltLane lane;
   for (int round = 0; round < 60; ++round) {
     fill_randomly(lane, random, static_cast<int>(1 + random() % 900));
-    const Sliding<Row>& rows = lane.rows.items();
+    const SlidingVector<Row>& rows = lane.rows.items();
     const auto any_time = [&] { return rows[rows.first() + random() % rows.size()].time; };
     if (round % 7 == 6) lane.rows.drop_before(any_time());
     for (const Interval range :
@@ -50,9 +50,9 @@ TEST(Lane, DigestOfAnyRangeEqualsItsRowsWhileOldOnesAreDropped) {
       const RowDigest digest = lane.digest(range);
       for (const Side side : {0U, 1U}) {
         const auto facts = [side](const RowDigest& of) {
-          const Tally& tally = of.sides[side];
-          return std::tuple(std::uint64_t{tally.messages}, tally.resends, tally.lowest_level,
-                            tally.highest_level, tally.gauge.level);
+          const DirectionDigest& direction = of.sides[side];
+          return std::tuple(std::uint64_t{direction.messages}, direction.resends, direction.lowest_level,
+                            direction.highest_level, direction.gauge.level);
         };
         ASSERT_EQ(facts(digest), facts(expected)) << "round " << round;
       }

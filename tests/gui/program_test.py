@@ -51,10 +51,10 @@ class ProgramTest(unittest.TestCase):
         self.assertIn(verdict, words_of(self.folder / "pipe.svg"))
 
     def test_settings_reach_the_analyzer(self):
-        patient = ("--set", "rxd.stall_ms=60000")
-        verdict = summary("-r", STALL, *patient)["verdict"]
+        long_stall = ("--set", "rxd.stall_ms=60000")
+        verdict = summary("-r", STALL, *long_stall)["verdict"]
         self.assertNotEqual(verdict, summary("-r", STALL)["verdict"])
-        self.fabview(STALL, *patient, "--screenshot", self.folder / "a.svg")
+        self.fabview(STALL, *long_stall, "--screenshot", self.folder / "a.svg")
         self.assertIn(verdict[:40], words_of(self.folder / "a.svg"))
 
     def test_failures_exit_1_with_the_reason(self):
@@ -81,7 +81,7 @@ class ProgramTest(unittest.TestCase):
     def test_lack_of_memory_is_a_message(self):
         if "libasan" in run("ldd", FABVIEW).stdout:
             self.skipTest("ASan needs more address space than any limit leaves")
-        flood = floods.write("RXD one-packet flows", 60_000, self.folder / "flood.pcap")
+        flood = floods.write("RXD one-packet flows", 200_000, self.folder / "flood.pcap")
         limited = ("prlimit", f"--data={160 << 20}", FABVIEW)
         run(*limited, STALL, "--screenshot", self.folder / "a.png", env=NO_DISPLAY)
         done = run(*limited, flood, "--screenshot", self.folder / "b.png", env=NO_DISPLAY, status=1)

@@ -13,7 +13,8 @@ inline void must(const Result<>& result) {
 }
 
 /// Writes a capture of `conversations` RXD ping-pongs that take turns, a packet about every 10 us. Half of
-/// the packets are operations and half acknowledgements, which is as dear as traffic gets for the viewer.
+/// the packets are operations and half acknowledgements, which is the most expensive kind of traffic for the
+/// viewer.
 void write_pingpong(const std::string& path, std::uint64_t packets, std::uint32_t conversations = 1);
 
 }  // namespace fabscope::test

@@ -57,7 +57,7 @@ template <typename Move>
 void compare(const std::string& name, std::array<TimedWindow, 2>& windows, Move move) {
   std::array<std::vector<double>, 2> costs;
   for (int frame = 0; frame < kFrames; ++frame) {
-    for (const std::size_t which : {0, 1}) {
+    for (const std::size_t which : {0U, 1U}) {
       const double start = thread_milliseconds();
       move(windows[which], frame);
       windows[which].repaint();

@@ -310,7 +310,7 @@ class WindowTest : public QObject {
     const auto replay = [](const char* name) {
       QProcess tcpreplay;
       tcpreplay.start("tcpreplay", {"--topspeed", "-i", "lo", Driver::sample(name)});
-      return tcpreplay.waitForFinished(Driver::kPatience) && tcpreplay.exitCode() == 0;
+      return tcpreplay.waitForFinished(Driver::kTimeoutMs) && tcpreplay.exitCode() == 0;
     };
     Session& session = user_->session();
     user_->window->opener().open_live({.interface = "lo", .filter = "not a filter"});

@@ -1,4 +1,4 @@
-"""What the plugin adds to the core, in real tshark, on captures small enough to know by heart."""
+"""What the plugin adds to the core, in real tshark, on captures small enough to check by hand."""
 
 import re
 import struct
@@ -54,7 +54,7 @@ def write_capture(folder: Path, frames: list[bytes], gap_us: int) -> Path:
     return path
 
 
-TALK = (rts(), cts(), message(0), message(1), message(1), ack(2))
+EXCHANGE = (rts(), cts(), message(0), message(1), message(1), ack(2))
 DEAD_PEER = (rts(), cts(), *[message(0)] * 9)
 
 
@@ -75,7 +75,7 @@ class Plugin(unittest.TestCase):
     def test_links_lead_both_ways(self):
         links = "rxd.request fabscope.answered_in rxd.original fabscope.resent_in rxd.ack_of fabscope.acked_in".split()
         request, answer, original, resend, ack_of, acked_in = self.columns(
-            self.capture(frames_of(*TALK)), *links, options=["-2"]
+            self.capture(frames_of(*EXCHANGE)), *links, options=["-2"]
         )
         self.assertEqual((request[1], answer[0]), ("1", "2"))
         self.assertEqual((original[4], resend[3]), ("4", "5"))
@@ -84,19 +84,19 @@ class Plugin(unittest.TestCase):
 
     def test_tracked_values_can_be_plotted(self):
         output = self.shark(
-            "-q", "-r", self.capture(frames_of(*TALK)),
+            "-q", "-r", self.capture(frames_of(*EXCHANGE)),
             "-z", "io,stat,0,MAX(rxd.in_flight)rxd.in_flight,MAX(fabscope.window)fabscope.window",
         )
         self.assertRegex(output, r"\|\s+2 \|\s+128 \|")
 
     def test_columns_are_fabdumps_lines(self):
-        capture = self.capture(frames_of(*TALK))
+        capture = self.capture(frames_of(*EXCHANGE))
         printed = [line.split(": ", 1)[1] for line in run(programs.FABDUMP, "-r", capture).stdout.splitlines() if " RXD " in line]
         shown = [re.split(r" RXD \d+ ", line)[1] for line in self.shark("-r", capture).splitlines()]
-        self.assertEqual((len(shown), shown), (len(TALK), printed))
+        self.assertEqual((len(shown), shown), (len(EXCHANGE), printed))
 
     def test_fields_highlight_their_bytes(self):
-        frame = pdml_frames(self.shark("-r", self.capture(frames_of(*TALK)), "-T", "pdml"))[4]
+        frame = pdml_frames(self.shark("-r", self.capture(frames_of(*EXCHANGE)), "-T", "pdml"))[4]
         self.assertRegex(frame, r'name="frame.protocols" [^>]*show="eth:ethertype:ip:udp:rxd"')
         self.assertRegex(frame, r'name="rxd.seq" [^>]*size="8" pos="50" show="1"')
         self.assertRegex(frame, r'name="rxd.flags.inline" [^>]*size="2" pos="44" show="(1|True)"')
@@ -110,14 +110,14 @@ class Plugin(unittest.TestCase):
         self.assertIn("Reassembled RXD (56 bytes):\n0000  02 00 20 00 07", output)
 
     def test_a_registered_port_does_not_keep_the_flow(self):
-        capture = self.capture(frames_of(*TALK, port=53))
+        capture = self.capture(frames_of(*EXCHANGE, port=53))
         types, layers = self.columns(capture, "rxd.type", "frame.protocols")
         self.assertEqual(types, ["9", "10", "0", "0", "0", "11"])
         self.assertEqual([layer.endswith("udp:rxd") for layer in layers[1:]], [True] * 5)
         self.assertEqual(self.shark("-2", "-r", capture, "-Y", "dns"), "")
 
     def test_the_user_can_overrule_recognition(self):
-        capture = self.capture(frames_of(*TALK))
+        capture = self.capture(frames_of(*EXCHANGE))
         for option in (["--disable-heuristic", "rxd_udp"], ["--disable-protocol", "fabscope"], ["-d", f"udp.port=={PORT},echo"]):
             self.assertEqual(self.shark("-r", capture, "-Y", "rxd", *option), "", option)
 
@@ -132,11 +132,11 @@ class Plugin(unittest.TestCase):
         self.assertEqual(self.columns(capture, "rxd.seq", options=["-2"]), [["5", "6", ""]])
 
     def test_links_follow_the_numbers_that_a_read_filter_gives(self):
-        capture = self.capture(frames_of(*TALK))
+        capture = self.capture(frames_of(*EXCHANGE))
         options = ["-2", "-R", "rxd.type != CTS"]
         self.assertEqual(self.columns(capture, "rxd.original", options=options), [["", "", "", "3", ""]])
 
-    def test_a_second_sighting_is_marked_and_not_decoded_again(self):
+    def test_a_duplicate_is_marked_and_not_decoded_again(self):
         twice = [ip(udp(message(0)), ident=9)] * 2
         seq, duplicate = self.columns(self.capture(frames_of(rts(), cts()) + twice, gap_us=10), "rxd.seq", "fabscope.duplicate")
         self.assertEqual((seq[2:], [bool(mark) for mark in duplicate[2:]]), (["0", ""], [False, True]))
@@ -174,7 +174,7 @@ class Plugin(unittest.TestCase):
         table = (ROOT / "docs/wireshark.md").read_text().split("| Filter |")[1].split("\n\n")[0]
         filters = [text.replace("\\|", "|") for text in re.findall("`(.*?)`", " ".join(re.findall(r"^\| (.*?) \| ", table, re.MULTILINE)))]
         either = " || ".join(f"({text})" for text in filters)
-        self.assertEqual(len(self.shark("-r", self.capture(frames_of(*TALK)), "-Y", either).splitlines()), len(TALK))
+        self.assertEqual(len(self.shark("-r", self.capture(frames_of(*EXCHANGE)), "-Y", either).splitlines()), len(EXCHANGE))
 
     def test_no_two_fields_share_a_name(self):
         rows = [line.split("\t") for line in self.shark("-G", "fields").splitlines()]

@@ -1,4 +1,4 @@
-#include "gui/views/trouble_painter.h"
+#include "gui/views/annotation_painter.h"
 
 #include <QPainter>
 #include <map>
@@ -10,13 +10,13 @@ namespace fabscope::gui {
 namespace {
 
 struct Callout {
-  const Flag* flag;
+  const FindingMarker* marker;
   const Finding* finding;
   const Wait* wait;  ///< if the flag marks the start of one
   double x;
 };
 
-/// From the fullest wording down to none.
+/// The texts to try, from the longest to an empty one.
 QStringList callout_texts(const Callout& callout, Time now, bool in_lane) {
   const QString title = qt(callout.finding->kind->title);
   const Finding& finding = *callout.finding;
@@ -31,7 +31,7 @@ QStringList callout_texts(const Callout& callout, Time now, bool in_lane) {
 }
 
 /// Gives each callout the first row with room for its words, else for its title, else for its symbol. The
-/// symbol stands at its moment, with the words on whichever side is free.
+/// symbol is at the time of the finding, with the text on whichever side is free.
 class CalloutRows {
  public:
   CalloutRows(QPainter& painter, const Scale& scale, const QRect& area, int rows)
@@ -47,7 +47,7 @@ class CalloutRows {
         for (int row = 0; row < rows_; ++row) {
           const QRectF box(left, area_.top() + row * height + 1, height + words, height - 2);
           if (!is_free(box)) continue;
-          paint(box, symbol, text, callout.flag->severity);
+          paint(box, symbol, text, callout.marker->severity);
           return taken_.emplace_back(box);
         }
       }
@@ -84,36 +84,37 @@ class CalloutRows {
 
 }  // namespace
 
-void paint_trouble(QPainter& painter, const Session& session, const Scale& scale, const QRect& area,
-                   int label_height, const Lane* lane, Side side, std::vector<Hotspot>& hotspots) {
+void paint_annotations(QPainter& painter, const Session& session, const Scale& scale, const QRect& area,
+                       int label_height, const Lane* lane, Side side, std::vector<Hotspot>& hotspots) {
   if (label_height == 0) return;
   const Document& document = *session.document();
-  const Trouble& trouble = lane != nullptr ? lane->trouble : document.fleet_trouble();
+  const Annotations& annotations = lane != nullptr ? lane->annotations : document.global_annotations();
   const Time now = document.bounds().to;
 
-  std::map<std::pair<PacketId, const FindingKind*>, const Wait*> in_sight;
+  std::map<std::pair<PacketId, const FindingKind*>, const Wait*> visible;
 
-  for (const Wait& wait : trouble.stalls) {
+  for (const Wait& wait : annotations.stalls) {
     if (!scale.range.overlaps({wait.since.time, wait.ended.value_or(now)})) continue;
-    in_sight[{wait.since.id, wait.cause}] = &wait;
+    visible[{wait.since.id, wait.cause}] = &wait;
   }
 
   std::vector<Callout> callouts;
-  for (const Flag& flag : trouble.flags) {
-    const Finding* finding = document.finding(flag.finding);
-    if (finding == nullptr || (lane != nullptr && flag.severity == Severity::note)) continue;
-    const auto stall = in_sight.find({flag.packet.id, finding->kind});
-    const Wait* wait = stall != in_sight.end() ? stall->second : nullptr;
-    if (lane != nullptr && (wait != nullptr ? lane->side_of(*wait) : flag.side) != side) continue;
-    if (wait == nullptr ? !scale.range.contains(flag.packet.time) : flag.severity != wait->severity) continue;
-    callouts.push_back({&flag, finding, wait, scale.x(flag.packet.time)});
+  for (const FindingMarker& marker : annotations.markers) {
+    const Finding* finding = document.finding(marker.finding);
+    if (finding == nullptr || (lane != nullptr && marker.severity == Severity::note)) continue;
+    const auto stall = visible.find({marker.packet.id, finding->kind});
+    const Wait* wait = stall != visible.end() ? stall->second : nullptr;
+    if (lane != nullptr && (wait != nullptr ? lane->side_of(*wait) : marker.side) != side) continue;
+    if (wait == nullptr ? !scale.range.contains(marker.packet.time) : marker.severity != wait->severity)
+      continue;
+    callouts.push_back({&marker, finding, wait, scale.x(marker.packet.time)});
   }
   std::ranges::stable_sort(callouts, std::greater(), [&](const Callout& callout) {
-    return std::tuple(callout.flag->finding == session.selection().finding, callout.flag->severity,
+    return std::tuple(callout.marker->finding == session.selection().finding, callout.marker->severity,
                       callout.wait != nullptr ? callout.wait->duration(now) : 0ns);
   });
 
-  constexpr std::size_t kMostWorded = 24;
+  constexpr std::size_t kMaxLabelled = 24;
   const int line = painter.fontMetrics().height();
   CalloutRows rows(painter, scale, {area.left(), area.top() + 1, area.width(), label_height},
                    std::max(label_height / (line + 5), 1));
@@ -121,17 +122,17 @@ void paint_trouble(QPainter& painter, const Session& session, const Scale& scale
   std::size_t tried = 0;
   for (const Callout& callout : callouts) {
     const auto pixel = static_cast<std::size_t>(std::max(callout.x, 0.0));
-    if (pinned[pixel] && tried >= kMostWorded) continue;
+    if (pinned[pixel] && tried >= kMaxLabelled) continue;
     pinned[pixel] = true;
     if (callout.x >= scale.left) {
       const int top = area.top() + label_height;
       painter.fillRect(QRect(qRound(callout.x), top, 1, area.bottom() - top + 1),
-                       theme().of(callout.flag->severity));
+                       theme().of(callout.marker->severity));
     }
     const QStringList texts =
-        tried++ < kMostWorded ? callout_texts(callout, now, lane != nullptr) : QStringList{QString()};
+        tried++ < kMaxLabelled ? callout_texts(callout, now, lane != nullptr) : QStringList{QString()};
     if (const auto box = rows.place(callout, texts)) {
-      hotspots.push_back({*box, callout.flag->finding, callout.flag->packet.id});
+      hotspots.push_back({*box, callout.marker->finding, callout.marker->packet.id});
     }
   }
 }

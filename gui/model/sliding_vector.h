@@ -12,7 +12,7 @@ namespace fabscope::gui {
 /// A sequence whose items keep their numbers when older ones are dropped. It grows in chunks: a vector
 /// would double the peak memory, and a deque's blocks are so small that allocating them slows loading.
 template <typename T>
-class Sliding {
+class SlidingVector {
  public:
   std::uint64_t first() const { return first_; }
   std::uint64_t limit() const { return limit_; }  ///< one past the last

@@ -10,20 +10,20 @@
 namespace fabscope::gui {
 
 /// Runs the analyzer over frames, and writes all that it publishes into a Document.
-class Recorder final : private Sink {
+class DocumentBuilder final : private Sink {
  public:
-  Recorder(AnalyzerOptions options, const capture::Format& format, capture::InputFiles inputs);
+  DocumentBuilder(AnalyzerOptions options, const capture::Format& format, capture::InputFiles inputs);
 
-  /// `source` has just given the frames; null if it cannot be asked where they lie.
+  /// `source` has just returned the frames. It is null if they cannot be read from it again.
   void feed(std::span<const Frame> frames, const capture::Source* source);
   Analyzer& analyzer() { return analyzer_; }
-  void remark(std::string text);
-  void remark(const Limit& reached);
+  void add_notice(std::string text);
+  void add_notice(const Limit& reached);
 
-  /// Brings the document's order, summary and open spans up to date. Nothing may look at it between a frame
-  /// and this.
+  /// Brings the document's order, summary and open spans up to date. After feed(), call this before anything
+  /// reads the document.
   void publish();
-  /// Forgets the oldest messages and packets until it holds about so many, and so many temporary bytes.
+  /// Drops the oldest messages and packets until the document is within both limits.
   void trim(std::uint64_t messages, std::uint64_t spooled_bytes);
   /// Why nothing more should be fed; empty if all is well.
   const std::string& error() const;
@@ -31,7 +31,7 @@ class Recorder final : private Sink {
   const std::shared_ptr<Document>& document() const { return document_; }
 
  private:
-  struct Place {
+  struct LaneSide {
     Lane* lane = nullptr;
     LaneId id = 0;
     Side side = 0;
@@ -46,14 +46,14 @@ class Recorder final : private Sink {
   void on_operation(const Operation& operation) override;
 
   void store_analysed();
-  Place place_of(FlowId flow);
-  Trouble& trouble_of(FlowId flow);
+  LaneSide lane_side_of(FlowId flow);
+  Annotations& annotations_of(FlowId flow);
   Track& track_of(const Operation& operation);
   void merge_late();
   void drop_before(Time time);
 
   std::shared_ptr<Document> document_;
-  std::vector<Place> places_;  ///< by FlowId, for the flows that have a lane of their own
+  std::vector<LaneSide> lane_sides_;  ///< by FlowId, for the flows that have a lane of their own
   std::vector<MessageRef> late_;
   Time newest_;
   const capture::Source* source_ = nullptr;

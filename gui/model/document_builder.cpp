@@ -1,4 +1,4 @@
-#include "gui/model/recorder.h"
+#include "gui/model/document_builder.h"
 
 #include <utility>
 
@@ -6,97 +6,98 @@
 
 namespace fabscope::gui {
 
-Recorder::Recorder(AnalyzerOptions options, const capture::Format& format, capture::InputFiles inputs)
+DocumentBuilder::DocumentBuilder(AnalyzerOptions options, const capture::Format& format,
+                                 capture::InputFiles inputs)
     : document_(std::make_shared<Document>(options, format, std::move(inputs))),
       analyzer_(*this, std::move(options)),
       timeline_(analyzer_.timeline()) {}
 
-void Recorder::feed(std::span<const Frame> frames, const capture::Source* source) {
+void DocumentBuilder::feed(std::span<const Frame> frames, const capture::Source* source) {
   source_ = source;
   analyzer_.feed(frames);
   store_analysed();
 }
 
-void Recorder::on_frame(const Frame& frame) {
+void DocumentBuilder::on_frame(const Frame& frame) {
   store_analysed();
   analysed_ = &frame;
 }
 
-void Recorder::store_analysed() {
+void DocumentBuilder::store_analysed() {
   if (analysed_ != nullptr)
     document_->frames_.add(*std::exchange(analysed_, nullptr), timeline_.now(), source_);
 }
 
-void Recorder::remark(std::string text) {
-  std::vector<std::string>& remarks = document_->remarks_;
-  if (std::ranges::find(remarks, text) == remarks.end()) remarks.push_back(std::move(text));
+void DocumentBuilder::add_notice(std::string text) {
+  std::vector<std::string>& notices = document_->notices_;
+  if (std::ranges::find(notices, text) == notices.end()) notices.push_back(std::move(text));
 }
 
-void Recorder::remark(const Limit& reached) {
-  remark(fmt::format("{} reached the cap of {}: {}", reached.what, reached.cap, reached.effect));
+void DocumentBuilder::add_notice(const Limit& reached) {
+  add_notice(fmt::format("{} reached the cap of {}: {}", reached.what, reached.cap, reached.effect));
 }
 
-const std::string& Recorder::error() const {
+const std::string& DocumentBuilder::error() const {
   const std::string& frames = document_->frames_.spool().error();
   return frames.empty() ? document_->details_.error() : frames;
 }
 
-void Recorder::on_flow(const Flow& flow) {
+void DocumentBuilder::on_flow(const Flow& flow) {
   std::deque<Lane>& lanes = document_->lanes_;
-  const auto known = [this](FlowId id) { return id < places_.size() && places_[id].lane != nullptr; };
+  const auto known = [this](FlowId id) { return id < lane_sides_.size() && lane_sides_[id].lane != nullptr; };
   if (!known(flow.id)) {
     if (lanes.size() >= limit.lanes.cap) {
       if (lanes.size() > limit.lanes.cap) return;
-      remark(limit.lanes);
+      add_notice(limit.lanes);
       for (Direction& side : lanes.emplace_back().sides) side.sender = {"(others)", "(others)"};
       return;
     }
     const auto id = static_cast<LaneId>(lanes.size());
     Lane& lane = lanes.emplace_back();
     lane.protocol = flow.protocol;
-    places_.resize(std::max<std::size_t>({places_.size(), flow.id + 1, flow.reverse + 1}));
+    lane_sides_.resize(std::max<std::size_t>({lane_sides_.size(), flow.id + 1, flow.reverse + 1}));
     for (const Side side : {0U, 1U}) {
       lane.sides[side].flow = side == 0 ? flow.id : flow.reverse;
-      places_[lane.sides[side].flow] = {&lane, id, side};
+      lane_sides_[lane.sides[side].flow] = {&lane, id, side};
       document_->lane_of_flow_[lane.sides[side].flow] = id;
     }
   }
-  const Place& place = places_[flow.id];
+  const LaneSide& place = lane_sides_[flow.id];
   place.lane->sides[place.side].sender = flow.src;
   place.lane->sides[1 - place.side].sender = flow.dst;
 }
 
-Recorder::Place Recorder::place_of(FlowId flow) {
-  if (flow < places_.size()) [[likely]] {
-    return places_[flow];
+DocumentBuilder::LaneSide DocumentBuilder::lane_side_of(FlowId flow) {
+  if (flow < lane_sides_.size()) [[likely]] {
+    return lane_sides_[flow];
   }
   return {&document_->lanes_.back(), static_cast<LaneId>(limit.lanes.cap), 0};
 }
 
-Trouble& Recorder::trouble_of(FlowId flow) {
-  return flow == 0 ? document_->fleet_trouble_ : place_of(flow).lane->trouble;
+Annotations& DocumentBuilder::annotations_of(FlowId flow) {
+  return flow == 0 ? document_->global_annotations_ : lane_side_of(flow).lane->annotations;
 }
 
-Track& Recorder::track_of(const Operation& operation) {
+Track& DocumentBuilder::track_of(const Operation& operation) {
   if (operation.flow != 0) {
-    const Place place = place_of(operation.flow);
+    const LaneSide place = lane_side_of(operation.flow);
     return place.lane->sides[place.side].operations;
   }
-  std::vector<FleetTrack>& tracks = document_->fleet_tracks_;
-  const auto found = std::ranges::find(tracks, operation.kind, &FleetTrack::kind);
+  std::vector<GlobalTrack>& tracks = document_->global_tracks_;
+  const auto found = std::ranges::find(tracks, operation.kind, &GlobalTrack::kind);
   if (found != tracks.end()) return found->track;
   if (tracks.size() < limit.tracks.cap) {
     tracks.push_back({operation.kind, {}});
   } else {
-    remark(limit.tracks);
+    add_notice(limit.tracks);
   }
   return tracks.back().track;
 }
 
-[[gnu::flatten]] void Recorder::on_message(const Flow& flow, const Message& message) {
-  const Place place = place_of(flow.id);
+[[gnu::flatten]] void DocumentBuilder::on_message(const Flow& flow, const Message& message) {
+  const LaneSide place = lane_side_of(flow.id);
   Lane& lane = *place.lane;
-  const Sliding<Row>& rows = lane.rows.items();
+  const SlidingVector<Row>& rows = lane.rows.items();
   const Time time = std::max(message.packet.time, rows.empty() ? Time() : rows.back().time);
   const MessageRef ref = ref_of(place.id, rows.limit());
   lane.bytes += message.data.length;
@@ -109,18 +110,19 @@ Track& Recorder::track_of(const Operation& operation) {
   document_->order_.push(ref);
 }
 
-void Recorder::on_finding(const FindingEvent& event) {
+void DocumentBuilder::on_finding(const FindingEvent& event) {
   const bool repeat = event.change == FindingEvent::Change::repeated;
   // A note can repeat at packet rate, and then the messages' own marks show it.
   if (event.change == FindingEvent::Change::cleared || (repeat && event.severity == Severity::note)) return;
   const FlowId flow = event.finding.flow;
-  std::vector<Flag>& flags = trouble_of(flow).flags;
-  if (repeat && flags.size() >= limit.flags.cap) return;
-  flags.push_back({event.packet, event.finding.index, event.severity, flow == 0 ? 0 : place_of(flow).side});
+  std::vector<FindingMarker>& markers = annotations_of(flow).markers;
+  if (repeat && markers.size() >= limit.markers.cap) return;
+  markers.push_back(
+      {event.packet, event.finding.index, event.severity, flow == 0 ? 0 : lane_side_of(flow).side});
 }
 
-void Recorder::on_wait(const Wait& wait) {
-  std::vector<Wait>& stalls = trouble_of(wait.flow).stalls;
+void DocumentBuilder::on_wait(const Wait& wait) {
+  std::vector<Wait>& stalls = annotations_of(wait.flow).stalls;
   const auto known =
       std::find_if(stalls.rbegin(), stalls.rend(), [&](const Wait& old) { return old.id == wait.id; });
   if (known != stalls.rend()) {
@@ -131,12 +133,12 @@ void Recorder::on_wait(const Wait& wait) {
     const auto length = [](const Wait& stall) { return stall.duration(Time::max()); };
     std::ranges::stable_sort(stalls, std::greater(), length);
     stalls.resize(limit.stalls.cap * 3 / 4);
-    remark(limit.stalls);
+    add_notice(limit.stalls);
   }
   stalls.push_back(wait);
 }
 
-[[gnu::flatten]] void Recorder::on_operation(const Operation& operation) {
+[[gnu::flatten]] void DocumentBuilder::on_operation(const Operation& operation) {
   Track& track = track_of(operation);
   if (!track.ended) track.ended = std::make_unique<Pyramid<Span, SpanDigest>>();
   const Duration length = std::max(operation.end.value_or(Time()) - operation.start.time, 0ns);
@@ -144,8 +146,8 @@ void Recorder::on_wait(const Wait& wait) {
       {operation.start.time, static_cast<float>(length.count()), document_->details_.add(operation)});
 }
 
-void Recorder::merge_late() {
-  Sliding<MessageRef>& order = document_->order_;
+void DocumentBuilder::merge_late() {
+  SlidingVector<MessageRef>& order = document_->order_;
   const auto time_of = [this](MessageRef ref) { return document_->row(ref).time; };
   std::ranges::stable_sort(late_, {}, time_of);
   std::uint64_t unmoved = order.limit();
@@ -160,13 +162,13 @@ void Recorder::merge_late() {
   }
 }
 
-void Recorder::publish() {
+void DocumentBuilder::publish() {
   merge_late();
   Document& document = *document_;
   const Summary& summary = document.summary_ = analyzer_.summary();
-  document.details_.note_age(summary.capture.last_time);
+  document.details_.add_checkpoint(summary.capture.last_time);
 
-  for (FleetTrack& fleet : document.fleet_tracks_) fleet.track.open.clear();
+  for (GlobalTrack& global : document.global_tracks_) global.track.open.clear();
   for (Lane& lane : document.lanes_) {
     lane.waiting = false;
     document.has_carriers_ |= lane.carrier;
@@ -176,8 +178,8 @@ void Recorder::publish() {
     track_of(open.operation).open.push_back(open.operation);
   for (const Wait& wait : summary.waits) {
     if (wait.ended) continue;
-    on_wait(wait);  // its detail moves on without a word to the sink
-    if (wait.flow != 0) place_of(wait.flow).lane->waiting = true;
+    on_wait(wait);  // its detail changes without a call to the sink
+    if (wait.flow != 0) lane_side_of(wait.flow).lane->waiting = true;
   }
   for (std::size_t place = 0; place < summary.findings.size(); ++place) {
     const Finding& finding = summary.findings[place];
@@ -188,18 +190,18 @@ void Recorder::publish() {
     if (finding.flow == 0) {
       // They come worst first.
       if (finding.severity > Severity::note)
-        document.suspects_.try_emplace(finding.src.host, finding.severity);
+        document.host_severities_.try_emplace(finding.src.host, finding.severity);
       continue;
     }
-    Lane& lane = *place_of(finding.flow).lane;
+    Lane& lane = *lane_side_of(finding.flow).lane;
     lane.worst = std::max(lane.worst, {finding.severity});
   }
 }
 
-void Recorder::trim(std::uint64_t messages, std::uint64_t spooled_bytes) {
+void DocumentBuilder::trim(std::uint64_t messages, std::uint64_t spooled_bytes) {
   const Document& document = *document_;
-  const Sliding<MessageRef>& order = document.order();
-  // An eighth more than needed goes, so that this is rare.
+  const SlidingVector<MessageRef>& order = document.order();
+  // Drops an eighth more than needed, so that trimming is rare.
   if (order.size() > messages)
     drop_before(document.row(order[order.limit() - messages * 7 / 8 - 1]).time + 1ns);
   while (document.spooled_bytes() > spooled_bytes && document.bounds().length() > 8ns) {
@@ -207,24 +209,25 @@ void Recorder::trim(std::uint64_t messages, std::uint64_t spooled_bytes) {
   }
 }
 
-void Recorder::drop_before(Time time) {
+void DocumentBuilder::drop_before(Time time) {
   Document& document = *document_;
   document.kept_from_ = time;
   document.order_.drop_before(document.position_at(time));
   const auto drop_spans = [time](const Track& track) {
     if (track.ended) track.ended->drop_before(time);
   };
-  const auto drop_trouble = [time](Trouble& trouble) {
-    std::erase_if(trouble.flags, [time](const Flag& flag) { return flag.packet.time < time; });
-    std::erase_if(trouble.stalls, [time](const Wait& wait) { return wait.ended && *wait.ended < time; });
+  const auto drop_annotations = [time](Annotations& annotations) {
+    std::erase_if(annotations.markers,
+                  [time](const FindingMarker& marker) { return marker.packet.time < time; });
+    std::erase_if(annotations.stalls, [time](const Wait& wait) { return wait.ended && *wait.ended < time; });
   };
   for (Lane& lane : document.lanes_) {
     lane.rows.drop_before(time);
     for (const Direction& side : lane.sides) drop_spans(side.operations);
-    drop_trouble(lane.trouble);
+    drop_annotations(lane.annotations);
   }
-  for (const FleetTrack& fleet : document.fleet_tracks_) drop_spans(fleet.track);
-  drop_trouble(document.fleet_trouble_);
+  for (const GlobalTrack& global : document.global_tracks_) drop_spans(global.track);
+  drop_annotations(document.global_annotations_);
   document.frames_.drop_before(time);
   document.details_.drop_before(time);
 }

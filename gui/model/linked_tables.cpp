@@ -1,4 +1,4 @@
-#include "gui/model/sheets.h"
+#include "gui/model/linked_tables.h"
 
 #include "dissectors/core/model/protocol.h"
 
@@ -15,27 +15,27 @@ void put(Table& table, const std::string& heading, const Value& value) {
   table.rows.back()[column] = value;
 }
 
-void add_flow(Sheet& sheet, const FlowSummary& flow) {
-  sheet.targets.push_back({flow.id});
-  sheet.table.rows.push_back({flow.src().name, flow.dst().name,
-                              flow.waiting ? "waiting" : severity_name(flow.worst.value_or(Severity::note)),
-                              flow.messages, flow.bytes});
-  if (!flow.waiting && flow.worst <= Severity::note) sheet.table.rows.back()[2] = "ok";
+void add_flow(LinkedTable& linked, const FlowSummary& flow) {
+  linked.targets.push_back({flow.id});
+  linked.table.rows.push_back({flow.src().name, flow.dst().name,
+                               flow.waiting ? "waiting" : severity_name(flow.worst.value_or(Severity::note)),
+                               flow.messages, flow.bytes});
+  if (!flow.waiting && flow.worst <= Severity::note) linked.table.rows.back()[2] = "ok";
   for (const Figure& entry : flow.figures()) {
-    if (!entry.heading.empty()) put(sheet.table, std::string(entry.heading), entry.value);
+    if (!entry.heading.empty()) put(linked.table, std::string(entry.heading), entry.value);
   }
   for (const auto& [role, name] :
        {std::pair(Role::round_trip, "RTT "), std::pair(Role::latency, "Latency ")}) {
     const auto percentiles = flow.percentiles(role);
     if (!percentiles) continue;
-    put(sheet.table, name + std::string("p50"), percentiles->p50);
-    put(sheet.table, name + std::string("p99"), percentiles->p99);
+    put(linked.table, name + std::string("p50"), percentiles->p50);
+    put(linked.table, name + std::string("p99"), percentiles->p99);
   }
 }
 
 }  // namespace
 
-std::vector<Sheet> make_sheets(const Document& document, const Matches& matches) {
+std::vector<LinkedTable> make_linked_tables(const Document& document, const Matches& matches) {
   const Summary& summary = document.summary();
   const Time now = summary.capture.last_time;
   const auto shown = [&](FlowId flow) {
@@ -43,30 +43,30 @@ std::vector<Sheet> make_sheets(const Document& document, const Matches& matches)
     return !lane || matches.shows(*lane);
   };
 
-  std::vector<Sheet> sheets;
-  for (const Table& table : summary.tables) sheets.push_back({table});
+  std::vector<LinkedTable> tables;
+  for (const Table& table : summary.tables) tables.push_back({table});
   for (const ProtocolSummary& protocol : summary.protocols) {
     const Protocol* wanted = matches.filter().protocol;
     if (wanted != nullptr && wanted != protocol.protocol) continue;
-    for (const Table& table : protocol.tables) sheets.push_back({table});
-    Sheet flows{
+    for (const Table& table : protocol.tables) tables.push_back({table});
+    LinkedTable flows{
         {fmt::format("{} flows", protocol.protocol->label), {"From", "To", "State", "Messages", "Bytes"}}};
     for (const FlowSummary& flow : summary.flows) {
       if (flow.protocol == protocol.protocol && shown(flow.id)) add_flow(flows, flow);
     }
-    sheets.push_back(std::move(flows));
+    tables.push_back(std::move(flows));
   }
 
-  Sheet waits{{"Waits", {"Waiter", "For", "Length", "Ended", "Reason", "Detail"}}};
+  LinkedTable waits{{"Waits", {"Waiter", "For", "Length", "Ended", "Reason", "Detail"}}};
   for (const Wait& wait : summary.waits) {
     if (!shown(wait.flow)) continue;
     waits.targets.push_back({wait.flow, wait.since.id});
     waits.table.rows.push_back({wait.waiter.name, wait.holder.name, wait.duration(now),
                                 wait.ended.has_value(), wait.reason, wait.detail});
   }
-  sheets.push_back(std::move(waits));
+  tables.push_back(std::move(waits));
 
-  Sheet open{{"Open operations", {"From", "To", "Type", "Open for", "Size", "Tag", "Detail"}}};
+  LinkedTable open{{"Open operations", {"From", "To", "Type", "Open for", "Size", "Tag", "Detail"}}};
   for (const OpenOperation& entry : summary.open_operations) {
     const Operation& operation = entry.operation;
     if (!shown(operation.flow)) continue;
@@ -75,13 +75,13 @@ std::vector<Sheet> make_sheets(const Document& document, const Matches& matches)
                                operation.size, operation.tag ? Value(Hex{*operation.tag}) : Value(),
                                operation.detail});
   }
-  sheets.push_back(std::move(open));
+  tables.push_back(std::move(open));
 
-  std::erase_if(sheets, [](const Sheet& sheet) { return sheet.table.rows.empty(); });
-  for (Sheet& sheet : sheets) {
-    for (Value::List& row : sheet.table.rows) row.resize(sheet.table.columns.size());
+  std::erase_if(tables, [](const LinkedTable& linked) { return linked.table.rows.empty(); });
+  for (LinkedTable& linked : tables) {
+    for (Value::List& row : linked.table.rows) row.resize(linked.table.columns.size());
   }
-  return sheets;
+  return tables;
 }
 
 }  // namespace fabscope::gui
