@@ -203,6 +203,7 @@ class Filtered final : public Source {
     inner_->stop();
   }
   Drops take_drops() override { return inner_->take_drops(); }
+  std::optional<CaptureFilter> filter() const override { return CaptureFilter{expression_, refused_}; }
   std::optional<double> progress() const override { return inner_->progress(); }
 
  private:
@@ -213,6 +214,7 @@ class Filtered final : public Source {
     for (; !unjudged_.empty() && unjudged_.front().link == link; unjudged_ = unjudged_.subspan(1)) {
       if (filter && filter->matches(unjudged_.front())) frames[passed++] = unjudged_.front();
     }
+    refused_ += frames.size() - unjudged_.size() - passed;
     return frames.first(passed);
   }
 
@@ -220,6 +222,7 @@ class Filtered final : public Source {
   std::string expression_;
   std::map<LinkType, Result<Filter>> filters_;
   std::span<Frame> unjudged_;
+  std::uint64_t refused_ = 0;
 };
 
 Result<std::unique_ptr<Source>> open_merged(const std::vector<std::string>& paths, bool keep_open,

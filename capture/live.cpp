@@ -21,8 +21,8 @@ constexpr Duration kTickInterval = 100ms;
 
 class Live final : public Source {
  public:
-  Live(PcapHandle handle, std::string name, bool loopback)
-      : handle_(std::move(handle)), name_(std::move(name)), loopback_(loopback) {
+  Live(PcapHandle handle, std::string name, bool loopback, std::string filter)
+      : handle_(std::move(handle)), name_(std::move(name)), loopback_(loopback), filter_(std::move(filter)) {
     format_ = {link_of_dlt(pcap_datalink(handle_.get())), false,
                pcap_get_tstamp_precision(handle_.get()) == PCAP_TSTAMP_PRECISION_NANO,
                static_cast<std::uint32_t>(pcap_snapshot(handle_.get()))};
@@ -48,6 +48,10 @@ class Live final : public Source {
   }
 
   void stop() override { stop_time_ = std::min(stop_time_, wall_clock()); }
+
+  std::optional<CaptureFilter> filter() const override {
+    return filter_.empty() ? std::nullopt : std::optional(CaptureFilter{filter_, std::nullopt});
+  }
 
   Drops take_drops() override {
     pcap_stat stats{};
@@ -93,6 +97,7 @@ class Live final : public Source {
   PcapHandle handle_;
   std::string name_;
   bool loopback_;
+  std::string filter_;
   bool ended_ = false;
   std::uint64_t records_ = 0;
   pcap_stat last_stats_{};
@@ -183,7 +188,7 @@ Result<std::unique_ptr<Source>> open_live(const LiveOptions& options) {
   }
   if (pcap_setnonblock(handle, 1, reason.data()) != 0)
     return failure("cannot capture on {}: {}", name, reason.data());
-  return std::make_unique<Live>(std::move(owner), name, name == "lo");
+  return std::make_unique<Live>(std::move(owner), name, name == "lo", options.filter);
 }
 
 }  // namespace fabscope::capture

@@ -67,6 +67,8 @@ class Source {
   virtual void stop() = 0;
   /// Since the last call. A file gives what its pcapng statistics record, by Step::end at the latest.
   virtual Drops take_drops() { return {}; }
+  /// The filter that the frames have passed, if any, and what it has refused so far.
+  virtual std::optional<CaptureFilter> filter() const { return std::nullopt; }
   /// From 0 to 1, where the size is known.
   virtual std::optional<double> progress() const { return std::nullopt; }
   /// Where a frame of the latest batch lies, if it is from a classic pcap file that is read in place.
@@ -93,6 +95,7 @@ class Source {
 inline void apply(const Batch& batch, Source& source, Analyzer& analyzer) {
   if (batch.step == Step::frames) return analyzer.feed(batch.frames);
   if (const std::uint64_t drops = source.take_drops().total()) analyzer.note_drops(drops);
+  if (auto filter = source.filter()) analyzer.note_filter(std::move(*filter));
   if (batch.step == Step::tick) analyzer.tick(batch.clock);
   if (batch.step == Step::truncated) analyzer.note_truncation(batch.cut_record);
 }

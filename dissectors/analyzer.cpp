@@ -70,6 +70,8 @@ class Analyzer::Engine {
     out_.clear(kind, {});
   }
 
+  void note_filter(CaptureFilter filter) { filter_ = std::move(filter); }
+
   void note_truncation(PacketId record) {
     const std::string name =
         record.file() < options_.files.size() ? options_.files[record.file()] : "the file";
@@ -90,7 +92,8 @@ class Analyzer::Engine {
   Summary summary() const {
     SummaryBuilder builder(
         out_, {packets_, normaliser_.duplicates(), normaliser_.incomplete_datagrams(), first_time_,
-               out_.now(), options_.files, timeline_, dumps_, drops_, options_.alignment});
+               out_.now(), options_.files, timeline_, dumps_, drops_, options_.alignment,
+               datagrams_ + streams_.unrecognised_segments(), filter_, cut_in_headers_});
     for (const Tracked& entry : trackers_) builder.add(*entry.protocol, *entry.tracker);
     return std::move(builder).build();
   }
@@ -152,7 +155,10 @@ class Analyzer::Engine {
     }
     last_stamp_ = frame.time;
 
-    if (!normaliser_.admit(parsed)) return;
+    if (!normaliser_.admit(parsed)) {
+      if (parsed.kind == net::Parsed::Kind::unreadable && frame.data.cut()) ++cut_in_headers_;
+      return;
+    }
     if (parsed.kind == net::Parsed::Kind::datagram) return on_datagram(parsed.datagram);
     if (parsed.kind == net::Parsed::Kind::segment) return on_segment(parsed);
     if (parsed.kind != net::Parsed::Kind::icmp) return;
@@ -186,6 +192,7 @@ class Analyzer::Engine {
   }
 
   void on_datagram(const Datagram& datagram) {
+    datagrams_ += datagram.carrier != Carrier::ether ? 1 : 0;
     const bool claimed = offer(datagram);
     if (datagram.payload.cut() && (claimed || datagram.carrier != Carrier::ether)) note_cut(datagram);
   }
@@ -232,6 +239,9 @@ class Analyzer::Engine {
   std::array<net::Parsed, 64> batch_;
   const Subject whole_capture_;
   std::uint64_t packets_ = 0;
+  std::uint64_t datagrams_ = 0;
+  std::optional<CaptureFilter> filter_;
+  std::uint64_t cut_in_headers_ = 0;
   std::uint64_t dumps_ = 0;
   std::uint64_t drops_ = 0;
   Time first_time_;
@@ -248,6 +258,7 @@ Result<> Analyzer::feed_dump(const Frame& dump) { return engine_->feed_dump(dump
 void Analyzer::tick(Time clock) { engine_->tick(clock); }
 void Analyzer::note_drops(std::uint64_t packets) { engine_->note_drops(packets); }
 void Analyzer::note_truncation(PacketId record) { engine_->note_truncation(record); }
+void Analyzer::note_filter(CaptureFilter filter) { engine_->note_filter(std::move(filter)); }
 void Analyzer::finish() { engine_->finish(); }
 Summary Analyzer::summary() const { return engine_->summary(); }
 const Timeline& Analyzer::timeline() const { return engine_->timeline(); }

@@ -49,6 +49,8 @@ class Analyzer {
   void tick(Time clock);
   /// `packets` more were dropped before they could be read.
   void note_drops(std::uint64_t packets);
+  /// The frames have passed this filter. A later call replaces an earlier one.
+  void note_filter(CaptureFilter filter);
   /// The file ends inside this record.
   void note_truncation(PacketId record);
   /// The input has ended; only summary() may follow.

@@ -94,7 +94,10 @@ void Recorder::add(const Frame& frame) {
 
 void Recorder::attend() {
   // An open file holds a further finding too, once time has run on to it.
-  if (const FindingKind* cause = std::exchange(trigger_, nullptr); cause != nullptr && !file_) begin(*cause);
+  if (const FindingKind* trigger = std::exchange(trigger_, nullptr); trigger != nullptr && !file_) {
+    const FindingKind* cause = cause_ ? cause_() : nullptr;
+    begin(cause != nullptr ? *cause : *trigger);
+  }
   if (file_ && (now_ >= deadline_ || file_->size() >= largest_size_)) end(now_);
 }
 

@@ -32,6 +32,8 @@ class Recorder final : public Sink {
 
   /// Makes the folder, and checks that it can be written to and that no recording in it is an input.
   Result<> prepare() const;
+  /// `cause` is asked when a recording begins. If it gives null, the file is named for its trigger.
+  void name_by(std::function<const FindingKind*()> cause) { cause_ = std::move(cause); }
   void add(const Frame& frame);
   void advance(Time stamp) {
     now_ = std::max(last_.time, stamp);
@@ -62,6 +64,7 @@ class Recorder final : public Sink {
   RecorderOptions options_;
   Format format_;
   Report report_;
+  std::function<const FindingKind*()> cause_;
   InputFiles inputs_;
   std::string prefix_;
   History history_;

@@ -80,6 +80,21 @@ void add_waits(FamilyList& list, const Summary& summary, std::size_t label_sets)
   list.add_known("longest_wait_seconds", "The longest open wait, or 0.", longest_of_all);
 }
 
+void add_cause(FamilyList& list, const Summary& summary, std::size_t label_sets) {
+  for (const Unseen& unseen : summary.unseen) {
+    list.add_known("unseen", "1 for each reason that limits the verdict.", 1,
+                   {{"reason", std::string(unseen.reason_name())}});
+  }
+  if (!summary.cause) return;
+  std::vector<std::string> hosts = summary.cause->hosts;
+  hosts.resize(std::max<std::size_t>(std::min(hosts.size(), label_sets), 1));
+  for (const std::string& host : hosts) {
+    list.add_known("cause", "What the verdict leads with, and where to look: 1 while it goes on, then 0.",
+                   summary.cause->active ? 1 : 0,
+                   {{"id", std::string(summary.cause->kind->id)}, {"host", host}});
+  }
+}
+
 Labels flow_labels(const FlowSummary& flow) {
   return {{"protocol", std::string(flow.protocol->name)}, {"src", flow.src().name}, {"dst", flow.dst().name}};
 }
@@ -154,6 +169,7 @@ std::vector<prometheus::MetricFamily> MetricFamilies::build(const Summary& summa
     list.add_known("findings_active", "Subjects on which a finding still holds.", count,
                    finding_labels(key.first, key.second));
   }
+  add_cause(list, summary, label_sets_);
   add_waits(list, summary, label_sets_);
 
   const std::vector<const FlowSummary*> flows = choose_flows(summary);

@@ -61,6 +61,7 @@ class Run {
         watch_(options, source.format(), inputs_, printer_),
         analyzer_(options.watches() ? static_cast<Sink&>(watch_) : printer_, options.analysis) {
     printer_.follow(analyzer_.timeline());
+    watch_.follow(analyzer_);
     if (options.writes()) writer_.emplace(options.write, source.format(), inputs_);
     // A pipe may go quiet at any packet, and there is no tick to flush on.
     const bool from_pipe = !options.is_live() && !source.progress();
@@ -108,7 +109,7 @@ class Run {
       if (flush_each_batch_) output_.flush();
       if (output_.broken()) break;
     }
-    note_drops();
+    note_left_out();
     return conclude();
   }
 
@@ -142,7 +143,9 @@ class Run {
     requests_.stop = true;
   }
 
-  void note_drops() {
+  /// Tells the analyzer what the source has left out.
+  void note_left_out() {
+    if (auto filter = source_.filter()) analyzer_.note_filter(std::move(*filter));
     const capture::Drops drops = source_.take_drops();
     if (drops.total() == 0) return;
     analyzer_.note_drops(drops.total());
@@ -175,7 +178,7 @@ class Run {
 
   /// Any step but frames.
   void attend_to(const Batch& batch) {
-    note_drops();
+    note_left_out();
     if (batch.step == Step::tick) {
       analyzer_.tick(batch.clock);
       watch_.advance(batch.clock);

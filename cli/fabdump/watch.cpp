@@ -14,6 +14,19 @@ Watch::Watch(const Options& options, const capture::Format& format, const captur
   recorder_ = std::make_unique<capture::Recorder>(options.record, format, report, inputs);
 }
 
+void Watch::follow(const Analyzer& analyzer) {
+  if (!recorder_) return;
+  recorder_->name_by([this, &analyzer]() -> const FindingKind* {
+    // An old fault that is over is not what this recording holds.
+    constexpr Duration kRecent = 2s;
+    Summary summary = analyzer.summary();
+    options_.selection.narrow(summary);
+    return summary.cause && summary.capture.last_time - summary.cause->last_time <= kRecent
+               ? summary.cause->kind
+               : nullptr;
+  });
+}
+
 Result<std::string> Watch::start() {
   std::string greeting;
   if (recorder_) {

@@ -18,6 +18,8 @@ class Watch final : public Sink {
   Watch(const Options& options, const capture::Format& format, const capture::InputFiles& inputs,
         Sink& printer);
 
+  /// Lets a recording be named for the cause that this analyzer sees.
+  void follow(const Analyzer& analyzer);
   /// Once privileges are dropped, which threads and files must not outlive. Gives words for the greeting.
   Result<std::string> start();
   /// After the analyzer has been fed.

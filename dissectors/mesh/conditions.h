@@ -42,10 +42,17 @@ class Conditions {
     out_.open(*condition.kind_, condition.subject_.emplace(std::move(subject)), condition.since,
               std::move(evidence));
   }
-  void wait(Condition& condition, Party waiter, Party holder, std::string reason, std::string detail) {
+  void wait(Condition& condition, Party waiter, Party holder, std::string reason, std::string detail,
+            std::vector<Party> suspects = {}) {
     const Subject& subject = condition.subject_.emplace(waiter, holder);
     out_.wait(condition.wait_, *condition.kind_, subject,
-              {std::move(waiter), std::move(holder), std::move(reason), std::move(detail), condition.since});
+              {std::move(waiter),
+               std::move(holder),
+               std::move(reason),
+               std::move(detail),
+               condition.since,
+               {},
+               std::move(suspects)});
   }
 
   /// Ends those that were not said to hold since the last sweep.

@@ -6,6 +6,7 @@ namespace fabscope::mesh {
 namespace {
 
 constexpr Duration kLongestBackOff = 1s;
+constexpr std::string_view kReset = "refused with RST";
 
 }  // namespace
 
@@ -18,7 +19,7 @@ Dials::Run& Dials::run_for(const EndpointPair& key) {
 void Dials::on_connect_event(const ConnectEvent& event) {
   std::uint32_t listener = kNone;
   std::uint32_t dialer = kNone;
-  const Fleet* const target = fleet_table_.fleet_at(event.listener, listener);
+  Fleet* const target = fleet_table_.fleet_at(event.listener, listener);
   const Fleet* const source = fleet_table_.fleet_dialling(event.dialer, event.listener, dialer);
   if (target == nullptr && source == nullptr && event.listener.port != kDefaultPort && !event.forced) return;
 
@@ -32,11 +33,14 @@ void Dials::on_connect_event(const ConnectEvent& event) {
     run.first = event.packet;
     run.refusal.clear();
   }
-  if (event.step == ConnectEvent::Step::reset) run.refusal = "refused with RST";
+  if (event.step == ConnectEvent::Step::reset) run.refusal = kReset;
   if (event.step == ConnectEvent::Step::unreachable)
     run.refusal = "ICMP unreachable from " + event.error->reporter.host_text();
   run.expiry.cancel();
   run.expiry.arm(event.packet.time + config_.dead + 2 * kLongestBackOff);
+
+  const bool reset = run.refusal == kReset;
+  if (reset && target != nullptr) target->on_member_down(listener, event.packet);
 
   // Members are refused while others start. A first SYN may yet be answered, and a second often is.
   const Duration timeout = target != nullptr ? config_.suspect : config_.start;
@@ -44,6 +48,12 @@ void Dials::on_connect_event(const ConnectEvent& event) {
   if (failed < 2 || event.packet.time - run.first.time < timeout) return;
   const Party from = dialer != kNone ? source->members().party(dialer) : Party::host_of(event.dialer);
   const Party to = target != nullptr ? target->members().party(listener) : Party::of(event.listener);
+  std::vector<Party> suspects;
+  if (reset || target == nullptr) {
+    suspects = {to};
+  } else if (source == target) {
+    suspects = target->members().suspects(target->members().cut_off_side(dialer, listener));
+  }
   const bool refused = !run.refusal.empty();
   out_.wait(
       run.wait, finding.dial_failing, {from, to},
@@ -51,7 +61,8 @@ void Dials::on_connect_event(const ConnectEvent& event) {
        target != nullptr ? "to accept a connection on " + event.listener.text() : "to accept a connection",
        fmt::format("{}, {}", counted(run.syns, "SYN"), refused ? run.refusal : "no answer"), run.first,
        refused ? "Start the daemon on that host, or correct its address and port. A firewall can also refuse."
-               : "Check that the host is up, and the filters and routes on the path to it."});
+               : "Check that the host is up, and the filters and routes on the path to it.",
+       std::move(suspects)});
 }
 
 }  // namespace fabscope::mesh

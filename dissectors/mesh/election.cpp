@@ -61,9 +61,17 @@ void Election::saw_term(std::uint64_t term, PacketRef packet, bool at_its_start)
   if (term_starts_.size() < members_.config.churn_terms) return;
   const Duration span = packet.time - term_starts_.front().time;
   if (span > members_.config.churn) return;
-  members_.out.raise(finding.election_churn, members_.whole_fleet(), packet, [&] {
-    return fmt::format("{} began {} in {}, up to term {} (packet {})", members_.whole_fleet().name,
-                       counted(term_starts_.size(), "term"), duration_text(span), term, packet.id.record());
+  members_.out.raise(finding.election_churn, members_.whole_fleet(), term_starts_.front(), [&] {
+    Mask deposed = 0;
+    for (auto entry =
+             leaderships_.lower_bound({term - std::min(term, std::uint64_t{term_starts_.size()}), 0});
+         entry != leaderships_.end(); ++entry)
+      deposed |= bit(entry->first.second);
+    return Evidence(
+        fmt::format("{} began {} in {}, up to term {} (packet {}){}", members_.whole_fleet().name,
+                    counted(term_starts_.size(), "term"), duration_text(span), term, packet.id.record(),
+                    deposed == 0 ? "" : "; the leaders that it lost were " + members_.parties(deposed).name),
+        {}, members_.suspects(deposed));
   });
 }
 
@@ -80,8 +88,10 @@ void Election::saw_leader(std::uint64_t term, std::uint32_t leader, PacketRef pa
     const std::uint32_t other_leader = rival->first.second;
     if (rival->second.first_hand) {
       members_.out.raise(finding.two_leaders, members_.whole_fleet(), packet, [&] {
-        return fmt::format("{} and {} both led term {} (packets {} and {})", members_.name(other_leader),
-                           members_.name(leader), term, rival->second.first.id.record(), packet.id.record());
+        return Evidence(
+            fmt::format("{} and {} both led term {} (packets {} and {})", members_.name(other_leader),
+                        members_.name(leader), term, rival->second.first.id.record(), packet.id.record()),
+            {}, members_.suspects(bit(other_leader) | bit(leader)));
       });
     } else {
       leaderships_.erase(rival);
@@ -91,14 +101,13 @@ void Election::saw_leader(std::uint64_t term, std::uint32_t leader, PacketRef pa
   if (!leaderships_.empty() && leaderships_.rbegin()->first.first <= term) {
     auto& previous = *leaderships_.rbegin();
     if (previous.first.first < term && previous.first.second != leader) {
-      members_.out.raise(finding.leader_change,
-                         {members_.party(previous.first.second), members_.party(leader)}, packet, [&] {
-                           return fmt::format(
-                               "{} leads term {} (packet {}), {} after {} was last seen to lead",
-                               members_.name(leader), term, packet.id.record(),
-                               duration_text(std::max(packet.time - previous.second.last, 0ns)),
-                               members_.name(previous.first.second));
-                         });
+      const Subject change(members_.party(previous.first.second), members_.party(leader));
+      members_.out.raise(finding.leader_change, change, packet, [&] {
+        return fmt::format("{} was lost as leader, and {} took over in term {} after {} (packet {})",
+                           change.src().name, change.dst().name, term,
+                           duration_text(std::max(packet.time - previous.second.last, 0ns)),
+                           packet.id.record());
+      });
     }
     if (previous.first.first < term) {
       for (auto entry = leaderships_.lower_bound({previous.first.first, 0}); entry != leaderships_.end();
@@ -131,8 +140,32 @@ std::uint32_t Election::leader() const {
 }
 
 void Election::review(Mask present) {
-  review_leaderless(present);
+  if (!review_lost_majority()) review_leaderless(present);
   review_refusals(present);
+}
+
+/// A leader steps down without a majority, but with no link left it cannot say so. The others' refusals show
+/// it.
+bool Election::review_lost_majority() {
+  const std::uint32_t size = members_.least_size();
+  Mask down = 0;
+  for (const std::uint32_t system : Systems(members_.known)) down |= members_[system].down ? bit(system) : 0;
+  const Mask left = (bit(size) - 1) & ~down;
+  const auto most = static_cast<std::uint32_t>(std::popcount(left));
+  const PacketRef latest = members_.last_failed_link;
+  // A pair holds no elections.
+  if (size < 3 || left == 0 || most > size / 2 || latest.time <= members_.heard - members_.config.dead ||
+      !latest.id)
+    return false;
+  auto& leaderless = members_.conditions.holds(finding.no_leader, 0, 0, latest);
+  if (leaderless.due(latest.time, members_.config.dead)) {
+    members_.conditions.wait(leaderless, members_.each_of(left), members_.parties(down),
+                             "to make up a majority and elect a leader",
+                             fmt::format("{} of {} members have exited or stopped, a majority is {}",
+                                         size - most, size, size / 2 + 1),
+                             members_.suspects(down));
+  }
+  return true;
 }
 
 void Election::review_leaderless(Mask present) {
@@ -144,7 +177,10 @@ void Election::review_leaderless(Mask present) {
     if (member.beat_packet.time > latest.time) latest = member.beat_packet;
     heard |= member.beat.up;
   }
-  if (present == 0) return;
+  // If they hear a majority, one whose beats are not in the capture may lead or know the leader.
+  const bool majority_unseen =
+      (heard & ~present) != 0 && static_cast<std::uint32_t>(std::popcount(heard)) > members_.least_size() / 2;
+  if (present == 0 || majority_unseen) return;
   auto& leaderless = members_.conditions.holds(finding.no_leader, 0, 0, latest);
   const std::uint32_t size = members_.size;
   if (!leaderless.due(latest.time, members_.config.dead + longest_stagger(size != 0 ? size : kMostSystems)))
@@ -153,10 +189,14 @@ void Election::review_leaderless(Mask present) {
   const std::string count = size != 0 ? fmt::format("{} of {} members are up, a majority is {}",
                                                     std::popcount(heard), size, size / 2 + 1)
                                       : "up: " + mask_text(heard);
+  // Unless the missing members are known to be down, the smaller side is the one that was cut off.
+  const bool any_down = std::any_of(members_.table.begin(), members_.table.end(),
+                                    [](const Member& member) { return member.down; });
+  const Mask suspects = any_down || std::popcount(missing) <= std::popcount(heard) ? missing : heard;
   members_.conditions.wait(leaderless, members_.each_of(present),
                            missing != 0 ? members_.parties(missing) : members_.whole_fleet(),
                            missing != 0 ? "to make up a majority and elect a leader" : "to elect a leader",
-                           count);
+                           count, members_.suspects(suspects));
 }
 
 void Election::review_refusals(Mask present) {

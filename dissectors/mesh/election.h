@@ -50,6 +50,7 @@ class Election {
 
   void saw_term(std::uint64_t term, PacketRef packet, bool at_its_start);
   void end(Leaderships::value_type& entry);
+  bool review_lost_majority();
   void review_leaderless(Mask present);
   void review_refusals(Mask present);
 

@@ -49,7 +49,7 @@ void Fleet::on_frame(const Decoded& frame, bool whole, const Origin& origin, Rea
   if (origin.from != kNone && !origin.link_ended) {
     Member& member = members_[origin.from];
     member.heard = std::max(member.heard, origin.packet.time);
-    member.cut_off = false;
+    member.cut_off = member.down = false;
   }
   const Body& body = frame.body;
   if (const auto* round = std::get_if<Round>(&body)) {
@@ -72,6 +72,12 @@ void Fleet::on_frame(const Decoded& frame, bool whole, const Origin& origin, Rea
   } else if (const auto* hello = std::get_if<Hello>(&body)) {
     lockstep_.on_hello(*hello, origin);
   }
+}
+
+void Fleet::on_member_down(std::uint32_t system, PacketRef packet) {
+  members_[system].down = true;
+  members_.last_failed_link = packet;
+  timer_.arm(members_.out.now() + kReviewInterval);
 }
 
 void Fleet::on_state(const State& state, bool whole, const Origin& origin) {

@@ -34,6 +34,8 @@ class Fleet {
   /// Adds or updates a member. True if the member or its address is new.
   bool add_member(const Identity& identity, PacketRef packet);
   void on_frame(const Decoded& frame, bool whole, const Origin& origin, Readings& readings);
+  /// A member's host has refused a link for it, or taken one that the process does not answer.
+  void on_member_down(std::uint32_t system, PacketRef packet);
   /// Takes over the members, history and links of what turned out to be part of this fleet.
   void merge(Fleet& part);
   /// Ends its open findings and waits. Call before destroying it.

@@ -37,6 +37,14 @@ bool JoinCheck::on_join(Side side, const Join& join, PacketRef packet) {
   return ids_in_order;
 }
 
+bool JoinCheck::has_peers(Side side) const {
+  return link_.system(side) != kNone && std::ranges::any_of(fleets_.fleets(), [&](const auto& fleet) {
+           const Member& member = fleet->members()[link_.system(side)];
+           return member.identity.address.same_host(link_.tcp(side).endpoint) &&
+                  std::popcount(member.beat.up) > 1;
+         });
+}
+
 /// Reports the first check that fails, in the order in which members make them.
 void JoinCheck::report_mismatch(Side dialer, PacketRef packet) {
   const auto as_announced = [&](Side side) {
@@ -48,10 +56,15 @@ void JoinCheck::report_mismatch(Side dialer, PacketRef packet) {
         fmt::format("{} ({})", id, end.host.empty() ? address.host_text() : escaped(end.host)), address);
   };
   const Subject subject(as_announced(dialer), as_announced(other(dialer)));
+  // If only one of them works with others, the other is the odd one.
+  std::vector<Party> suspects;
+  if (has_peers(dialer) != has_peers(other(dialer)))
+    suspects = {has_peers(dialer) ? subject.dst() : subject.src()};
   const auto raise = [&](const FindingKind& kind, const std::string& what) {
     link_.out.raise(kind, subject, packet, [&] {
-      return fmt::format("{} cannot link to {}: {} (packet {})", subject.src().name, subject.dst().name, what,
-                         packet.id.record());
+      return Evidence(fmt::format("{} cannot link to {}: {} (packet {})", subject.src().name,
+                                  subject.dst().name, what, packet.id.record()),
+                      {}, suspects);
     });
   };
   const Identity& near = link_.ends[dialer];
@@ -105,7 +118,7 @@ void JoinCheck::review(Duration timeout) {
 void JoinCheck::wait_for_answer(Side side) {
   const Endpoint& peer = link_.tcp(other(side)).endpoint;
   std::uint32_t listener = kNone;
-  const Fleet* fleet = fleets_.fleet_at(peer, listener);
+  Fleet* const fleet = fleets_.fleet_at(peer, listener);
   const Party holder = fleet != nullptr                    ? fleet->members().party(listener)
                        : side == link_.connection().dialer ? Party::of(peer)
                                                            : Party::host_of(peer);
@@ -113,8 +126,10 @@ void JoinCheck::wait_for_answer(Side side) {
                            ? fleet->members().party(link_.system(side))
                        : link_.fleet() != nullptr ? link_.party(side)
                                                   : Party::host_of(link_.tcp(side).endpoint);
-  link_.out.wait(wait_, finding.join_unanswered, {waiter, holder},
-                 {waiter, holder, "to answer its JOIN", "which TCP acknowledged", ends_[side].join});
+  link_.out.wait(
+      wait_, finding.join_unanswered, {waiter, holder},
+      {waiter, holder, "to answer its JOIN", "which TCP acknowledged", ends_[side].join, {}, {holder}});
+  if (fleet != nullptr) fleet->on_member_down(listener, {ends_[side].join.id, link_.out.now()});
 }
 
 void JoinCheck::on_early_close(const Close& close, bool closer_beat) {

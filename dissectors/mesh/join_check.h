@@ -36,6 +36,7 @@ class JoinCheck {
     PacketRef join;
   };
 
+  bool has_peers(Side side) const;
   void report_mismatch(Side dialer, PacketRef packet);
   void wait_for_answer(Side side);
 

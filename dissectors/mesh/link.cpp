@@ -301,6 +301,7 @@ void Link::report(Report& report) const {
          {"beat_interval", sender.beat_interval.value(), "Beat"},
          {"longest_silence", sender.last_frame.id ? Value(sender.longest_silence) : Value(), "Longest gap"},
          {"tcp_resends", sender.resends, sender.resends > 0 ? "Resent" : "", Role::resends}});
+    if (!link_.tcp(other(side)).seen()) report.one_way(link_.flow(side));
     requests_.report(side, report);
   }
 }

@@ -41,8 +41,13 @@ void Liveness::on_frame(Side side, const Decoded& frame, const net::Framed& fram
   const Duration timeout = std::max(link_.config.dead, 2 * sender.beat_interval.value().value_or(0s));
   if (packet.time - sender.last_beat.time < timeout) return;
   link_.out.wait(sender.no_beats, finding.beats_stopped, link_.flow(side),
-                 {link_.party(other(side)), link_.party(side), "to send a beat", "its load reports go on",
-                  sender.last_beat});
+                 {link_.party(other(side)),
+                  link_.party(side),
+                  "to send a beat",
+                  "its load reports go on",
+                  sender.last_beat,
+                  {},
+                  {link_.party(side)}});
 }
 
 /// Notes a long pause that no wait has reported. Either one large frame took that long, or the capture held
@@ -149,21 +154,32 @@ void Liveness::review_silence(Side side) {
     report_silence(side, dead || senders_[side].timed_out ? finding.silent_peer : finding.suspect_peer);
     senders_[side].timed_out = dead || senders_[side].timed_out;
   }
-  if (!senders_[side].timed_out && now - last < 2 * link_.config.dead) link_.timer.arm(now + kRecheck);
+  // The other members' up masks, which may show who is cut off, change only after dead_ms.
+  if (now - last < 2 * link_.config.dead) link_.timer.arm(now + kRecheck);
 }
 
 void Liveness::report_silence(Side side, const FindingKind& cause) {
   const Connection::End& own = link_.tcp(side);
   const Connection::End& peer = link_.tcp(other(side));
   Wait wait{link_.party(other(side)), link_.party(side), "to send anything", {}, own.last_bytes};
+  Fleet* const fleet = link_.system(side) != kNone ? link_.fleet() : nullptr;
   if (own.resends > 0 || peer.resends > 0) {
     wait.detail = "TCP resends go unanswered";
-    wait.advice = "The host is down or the path drops packets: check power, cables, routes and filters.";
+    wait.advice =
+        "The host is down or the path drops packets. Ping it from a third host to tell which, then check "
+        "power, cables, routes and filters.";
+    if (fleet != nullptr)
+      wait.suspects =
+          fleet->members().suspects(fleet->members().cut_off_side(link_.system(0), link_.system(1)));
   } else if (own.last_segment.time - own.last_bytes.time > link_.config.suspect / 2) {
     wait.detail = "its TCP still acknowledges";
     wait.advice =
-        "The host is up but the process does not run: see whether it is stopped or swapping, and resume or "
-        "restart it.";
+        "The host is up but the process sends nothing. See with ps whether it is stopped (state T, which "
+        "kill -CONT ends), or waits for a disk or swap (state D).";
+    wait.suspects = {wait.holder};
+    if (fleet != nullptr && &cause == &finding.silent_peer) fleet->members()[link_.system(side)].down = true;
+  } else {
+    wait.suspects = {wait.holder};
   }
   senders_[side].silence_reported = true;
   link_.out.wait(senders_[side].silence, cause, link_.flow(side), std::move(wait));
@@ -184,6 +200,7 @@ void Liveness::on_close(const Close& close) {
       (!closer_was_silent || senders_[peer].silence != 0)) {
     return report_silence(peer, finding.silent_peer);
   }
+  if (link_.latest(close.side) != nullptr) link_.fleet()->members()[link_.system(close.side)].down = true;
   unexplained_close_ = close;
   link_.timer.arm(link_.out.now() + link_.config.suspect);
 }

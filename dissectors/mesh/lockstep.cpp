@@ -113,7 +113,8 @@ void Lockstep::review_hellos(Mask starting) {
   members_.conditions.wait(stuck, members_.each_of(blamed ? starting & ~odd : starting),
                            blamed ? members_.parties(odd) : Party{"the other members", {}},
                            "to send a matching HELLO for " + title(),
-                           blamed ? difference(*Systems(odd), usual) : "");
+                           blamed ? difference(*Systems(odd), usual) : "",
+                           members_.suspects(blamed ? odd : 0));
 }
 
 void Lockstep::review_pause(Mask present, Mask paused) {
@@ -125,7 +126,7 @@ void Lockstep::review_pause(Mask present, Mask paused) {
   for (const std::uint32_t system : Systems(paused & present)) lost |= group_ & ~members_[system].beat.up;
   members_.conditions.wait(pause, members_.each_of((paused & ~lost) != 0 ? paused & ~lost : paused),
                            lost != 0 ? members_.parties(lost) : Party{"a lost member", {}},
-                           "to rejoin " + title(), "the group is paused");
+                           "to rejoin " + title(), "the group is paused", members_.suspects(lost));
 }
 
 void Lockstep::review_rounds(Mask running) {
@@ -159,7 +160,7 @@ void Lockstep::review_rounds(Mask running) {
                            members_.parties(singled_out ? slowest : running),
                            slowest != 0 ? fmt::format("to reach round {} of {}", lowest + 1, title())
                                         : "to begin a round of " + title(),
-                           "");
+                           "", members_.suspects(singled_out ? slowest : running));
 }
 
 }  // namespace fabscope::mesh

@@ -39,6 +39,35 @@ Party Members::each_of(Mask mask) const {
   return some;
 }
 
+std::vector<Party> Members::suspects(Mask mask) const {
+  std::vector<Party> each;
+  for (const std::uint32_t system : Systems(mask)) each.push_back(party(system));
+  return each;
+}
+
+std::uint32_t Members::least_size() const {
+  return size != 0 ? size : static_cast<std::uint32_t>(std::bit_width(known | listed));
+}
+
+Mask Members::cut_off_side(std::uint32_t a, std::uint32_t b) const {
+  if (a == kNone || b == kNone) return 0;
+  const Mask others = present(out.now()) & ~bit(a) & ~bit(b);
+  for (const std::uint32_t kept : {a, b}) {
+    Mask side = bit(kept);
+    Mask heard_by_side = 0;
+    for (const std::uint32_t system : Systems(others)) {
+      if ((table[system].beat.up & bit(kept)) == 0) continue;
+      side |= bit(system);
+      heard_by_side |= table[system].beat.up;
+    }
+    const Mask lost = bit(kept == a ? b : a);
+    if (static_cast<std::uint32_t>(std::popcount(side)) > least_size() / 2 && heard_by_side != 0 &&
+        (heard_by_side & lost) == 0)
+      return lost | (listed & known & ~heard_by_side);
+  }
+  return 0;
+}
+
 Party Members::whole_fleet() const {
   return {number > 1 ? fmt::format("fleet {}", number) : "the fleet", {}};
 }

@@ -60,6 +60,8 @@ struct Member {
   std::optional<Duration> interval;  ///< between its periodic beats
   Time heard;
   bool cut_off = false;  ///< one of its working links has closed since it was last heard
+  /// Since it was last heard, its host has shown that the process is gone or stopped.
+  bool down = false;
 };
 
 /// One direction of the latest link between two members.
@@ -87,6 +89,13 @@ struct Members {
   /// The same as the subject of a sentence: "each of systems 0,2".
   Party each_of(Mask mask) const;
   Party whole_fleet() const;
+  /// The party of each, to name them as suspects.
+  std::vector<Party> suspects(Mask mask) const;
+  /// The configured size, or else the least that the ids seen allow.
+  std::uint32_t least_size() const;
+  /// Of two members that do not hear each other, a majority may hear one and nobody both. Then the other is
+  /// cut off, with all whom that majority does not hear. Empty if the fault may be between the two alone.
+  Mask cut_off_side(std::uint32_t a, std::uint32_t b) const;
 
   Publisher& out;
   const Config& config;
@@ -98,6 +107,7 @@ struct Members {
   std::uint32_t size = 0;  ///< as configured; 0 until a link's JOINs agree on it
   int number = 0;          ///< among the capture's fleets, from 1; 0 while it may still be part of another
   Time heard;              ///< the last frame on any link
+  PacketRef last_failed_link;  ///< the last attempt to reach a member that is down
   Time resumed;  ///< the first frame after all links were quiet, as when the capture misses a stretch
   std::vector<Endpoint> unnamed;  ///< a few link ends whose system the capture did not tell
 };

@@ -27,10 +27,12 @@ void Reachability::on_rejected(std::uint32_t dialer, std::uint32_t listener, Pac
   if (rejected.count < kMinRejectedLinks) return;
   members_.out.raise(
       finding.wrong_system, {members_.party(dialer), members_.party(listener)}, rejected.first, [&] {
-        return fmt::format(
-            "{} keeps closing right after the JOIN of {} (packet {}): it expects another system at {}",
-            members_.name(dialer), members_.name(listener), rejected.first.id.record(),
-            members_[listener].identity.address.text());
+        return Evidence(
+            fmt::format(
+                "{} keeps closing right after the JOIN of {} (packet {}): it expects another system at {}",
+                members_.name(dialer), members_.name(listener), rejected.first.id.record(),
+                members_[listener].identity.address.text()),
+            {}, {members_.party(dialer)});
       });
 }
 

@@ -21,28 +21,33 @@ struct Findings : FindingCatalog<protocol> {
       add({"mxlnd.depth_below_high_water", error, "Queue depth too small for a NOOP",
            "Versions 1 and 2 send a NOOP only for 6 owed credits. With a depth of 6 or less a sender blocks "
            "before that, and stays blocked until the peer has something of its own to send.",
-           "Set kmxlnd's credits parameter to 8 or more on all nodes."});
-  const FindingKind& credit_violation = add(
-      {"mxlnd.credit_violation", error, "Credit rules broken",
-       "With no message missing from the capture, a balance left the range from 0 to the depth, or the "
-       "last credit was spent without returning any. A driver that gets too many credits asserts.",
-       "Keep the capture and both nodes' logs, then reload the driver on both: their counters disagree."});
+           "Set kmxlnd's credits parameter to 8 or more on all nodes."},
+          {.weight = Weight::explanation});
+  const FindingKind& credit_violation =
+      add({"mxlnd.credit_violation", error, "Credit rules broken",
+           "With no message missing from the capture, a balance left the range from 0 to the depth, or the "
+           "last credit was spent without returning any. A driver that gets too many credits asserts.",
+           "Keep the capture and both nodes' logs, then reload the driver on both: their counters disagree."},
+          {.blame = Blame::both});
   const FindingKind& parameter_mismatch =
       add({"mxlnd.parameter_mismatch", error, "Connection parameters differ",
            "The queue depth or the eager size differs between CONN_REQ and CONN_ACK, so both sides close. It "
            "is only a warning if the capture holds one of the two, and then a BYE.",
            "Give all nodes the same credits (version 3: peercredits). Before version 3 they also need the "
-           "same page size."});
+           "same page size."},
+          {.blame = Blame::both, .weight = Weight::explanation});
   const FindingKind& version_mismatch =
       add({"mxlnd.version_mismatch", error, "MXLND versions differ",
            "The nodes speak different wire versions, which do not negotiate. It is only a warning when the "
            "sole sign is a CONN_REQ that arrived and was ignored.",
-           "Run the same Lustre release on all nodes of this network."});
+           "Run the same Lustre release on all nodes of this network."},
+          {.blame = Blame::both, .weight = Weight::explanation});
   const FindingKind& wrong_endpoint =
       add({"mxlnd.wrong_endpoint", error, "No MXLND at that endpoint",
            "An MX CONNECT with MXLND's key found the endpoint closed, or held by another application.",
            "Load kmxlnd on the peer, with the same ep_id on all nodes. Its default is 3 up to version 2, and "
-           "0 in version 3."});
+           "0 in version 3."},
+          {.weight = Weight::explanation});
   const FindingKind& wrong_nid =
       add({"mxlnd.wrong_nid", error, "Wrong NID for that node",
            "A message names a NID that the node at that MAC does not use, so it is dropped in silence.",
@@ -60,21 +65,25 @@ struct Findings : FindingCatalog<protocol> {
       add({"mxlnd.peer_restart", warning, "Driver restarted",
            "A NID has a new incarnation: the node rebooted or reloaded the driver. It is only a note if the "
            "node had said BYE.",
-           "Find out from that node's logs why. Requests that were open with it have failed."});
+           "Find out from that node's logs why. Requests that were open with it have failed."},
+          {.blame = Blame::sender});
   const FindingKind& stale_message =
       add({"mxlnd.stale_message", warning, "Message for another incarnation",
            "A message's incarnations differ from the handshake's. It is dropped, and its credit is not "
            "returned.",
-           "Nothing, if it stops soon after a restart. Otherwise reload the sender's driver."});
+           "Nothing, if it stops soon after a restart. Otherwise reload the sender's driver."},
+          {.blame = Blame::sender, .weight = Weight::consequence});
   const FindingKind& bad_checksum =
       add({"mxlnd.bad_checksum", error, "Bad checksum",
            "The checksum fits neither signed nor unsigned char, so the receiver drops the message.",
-           "Check the memory and the NIC of the sender, and the path up to the point of capture."});
+           "Check the memory and the NIC of the sender, and the path up to the point of capture."},
+          {.blame = Blame::sender});
   const FindingKind& checksum_convention =
       add({"mxlnd.checksum_convention", error, "Checksums computed differently",
            "The checksum adds plain chars, which are signed on x86 and unsigned on PowerPC and ARM. Such "
            "nodes drop each other's messages.",
-           "Turn kmxlnd's cksum parameter off on all nodes."});
+           "Turn kmxlnd's cksum parameter off on all nodes."},
+          {.blame = Blame::both, .weight = Weight::explanation});
   const FindingKind& transfer_refused =
       add({"mxlnd.transfer_refused", warning, "Transfer refused",
            "A GET or PUT matched no buffer. A GET is refused; for a PUT the driver trips an assertion and "
@@ -90,11 +99,13 @@ struct Findings : FindingCatalog<protocol> {
       add({"mxlnd.reconnect_loop", warning, "Reconnecting again and again",
            "Handshake follows handshake with no restart and few messages between them.",
            "Look for failing sends in the logs. Early version 1 code does this after any failure: upgrade, "
-           "or reload the driver."});
+           "or reload the driver."},
+          {.blame = Blame::sender});
   const FindingKind& malformed =
       add({"mxlnd.malformed", warning, "Malformed message",
            "A message between two MXLND endpoints breaks the format, and is dropped in silence.",
-           "Turn on kmxlnd's cksum parameter to see whether messages are being corrupted."});
+           "Turn on kmxlnd's cksum parameter to see whether messages are being corrupted."},
+          {.blame = Blame::sender});
 };
 extern const Findings finding;
 

@@ -17,28 +17,29 @@ struct Findings : FindingCatalog<protocol> {
            "connection can cost one such round with nothing lost.",
            "Nothing, unless another mxoe finding appears as well."});
   const FindingKind& loss =
-      add({"mxoe.loss",
-           warning,
-           "Frame lost",
+      add({"mxoe.loss", warning, "Frame lost",
            "A hole was filled only by a resend, a resend was what brought the acknowledgement, or a block of "
            "a rendezvous was asked for twice. Each loss costs 0.5 s or more.",
            "Look for drops on the NICs and the switch (ethtool -S, omx_counters). Turn on Ethernet flow "
-           "control and enlarge the receive rings.",
-           {.loss = true}});
+           "control and enlarge the receive rings."},
+          {.blame = Blame::path, .loss = true});
   const FindingKind& ack_loss = add({"mxoe.ack_loss", warning, "Acknowledgement lost",
                                      "A packet was sent again although the receiver had acknowledged it.",
-                                     "Look for drops on the path from the receiver back to the sender."});
+                                     "Look for drops on the path from the receiver back to the sender."},
+                                    {.blame = Blame::path});
   const FindingKind& mtu_black_hole =
       add({"mxoe.mtu_black_hole", error, "Large frames never arrive",
            "Short frames pass, while one message or block is repeated in frames larger than any that was "
            "ever acknowledged.",
            "Raise the MTU of every NIC and switch port on the path to that of the Open-MX build (9000 by "
-           "default), or rebuild with --with-mtu=1500."});
+           "default), or rebuild with --with-mtu=1500."},
+          {.blame = Blame::path, .weight = Weight::explanation});
   const FindingKind& build_mismatch =
       add({"mxoe.build_mismatch", error, "Open-MX builds differ",
            "The two hosts lay out MEDIUM and PULL differently or cut messages at different sizes. Nothing "
            "negotiates that, so connecting and short messages work and longer ones hang.",
-           "Build Open-MX with the same --enable-mx-wire and --with-mtu on every host."});
+           "Build Open-MX with the same --enable-mx-wire and --with-mtu on every host."},
+          {.blame = Blame::both, .weight = Weight::explanation});
   const FindingKind& peer_not_running =
       add({"mxoe.peer_not_running", warning, "Endpoint not open",
            "The host's driver refused a packet because no process has that endpoint open. It is only a note "
@@ -55,25 +56,29 @@ struct Findings : FindingCatalog<protocol> {
            "On reconnecting to a restarted peer, a side named its old sequence number and then began again "
            "from 1. The peer keeps the first value, and all that it sends is held as early for ever.",
            "Restart the side that survived, too. An application avoids this by disconnecting before it "
-           "connects again."});
+           "connects again."},
+          {.weight = Weight::explanation});
   const FindingKind& wrong_key =
       add({"mxoe.wrong_key", error, "Connection refused for its key",
            "The endpoint is open, but with another key: another application has it.",
-           "Give the two applications different endpoint indexes."});
+           "Give the two applications different endpoint indexes."},
+          {.weight = Weight::explanation});
   const FindingKind& connect_unanswered =
       add({"mxoe.connect_unanswered", error, "Connection request unanswered",
            "A CONNECT was repeated with no reply and no refusal. A driver ignores a MAC that is not in its "
            "peer table. It is only a warning once an answer has come.",
            "The host may be down or cut off, its driver may not know the sender, or the process may be "
            "stopped or computing. Ping the host. If it answers, omx_info there must show its interface and "
-           "list the sender (if not, run omxoed or omx_init_peers); then look at the process's state (ps)."});
+           "list the sender (if not, run omxoed or omx_init_peers); then look at the process's state (ps)."},
+          {.blame = Blame::silence});
   const FindingKind& receiver_stalled =
       add({"mxoe.receiver_stalled", warning, "Receiver not answering",
            "Resends drew neither an acknowledgement nor a refusal. The library acknowledges only while the "
            "process calls it; a dead host or a cut path is as silent.",
            "The receiver may be computing, stopped or swapped out, or its host down or cut off; a process "
            "that had exited would draw a NACK. Ping the host. If it answers, capture there to see whether "
-           "the frames arrive, and look at the process's state (ps) and backtrace."});
+           "the frames arrive, and look at the process's state (ps) and backtrace."},
+          {.blame = Blame::silence});
   const FindingKind& late_receive =
       add({"mxoe.late_receive", warning, "Receive posted late",
            "A large message was announced and acknowledged, but its receiver did not begin to pull it: the "
@@ -87,7 +92,8 @@ struct Findings : FindingCatalog<protocol> {
   const FindingKind& malformed =
       add({"mxoe.malformed", warning, "Malformed frame", "A frame with MX's ethertype breaks the format.",
            "Look for corruption on the path. If the hosts have an unusual build, set mxoe.build or "
-           "mxoe.byte_order."});
+           "mxoe.byte_order."},
+          {.blame = Blame::sender});
 };
 extern const Findings finding;
 

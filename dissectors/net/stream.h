@@ -40,6 +40,7 @@ class Stream {
   /// Nobody reads it and it has ended, so a stray late segment can do no harm.
   bool disposable() const { return over_ && connection_.reader == nullptr; }
   EvictionRank eviction_rank() const;
+  bool followed() const { return followed_; }
 
  private:
   /// A segment's place in its direction, counted from the first byte seen.

@@ -26,6 +26,7 @@ void Streams::on_segment(const Parsed& segment) {
     stream = &open(key(), segment);
   }
   stream->on_segment(segment);
+  if (segment.datagram.payload.length > 0 && !stream->followed()) ++unrecognised_segments_;
   if (stream->disposable()) streams_.erase(key());
   if (state_.undetected.exceeded()) [[unlikely]] {
     for (Stream* each : streams_.in_order()) each->drop_undetected();

@@ -19,6 +19,8 @@ class Streams {
   void on_segment(const Parsed& segment);
   void on_unreachable(const Unreachable& error);
   void finish();
+  /// Segments with data, on connections that no protocol had recognised by then.
+  std::uint64_t unrecognised_segments() const { return unrecognised_segments_; }
 
  private:
   Stream& open(const EndpointPair& key, const Parsed& segment);
@@ -27,6 +29,7 @@ class Streams {
   std::function<Tracker*(const Datagram&)> forced_;
   FlowTable<EndpointPair, Stream> streams_;
   std::uint64_t last_id_ = 0;
+  std::uint64_t unrecognised_segments_ = 0;
 };
 
 }  // namespace fabscope::net

@@ -15,18 +15,21 @@ struct Findings : FindingCatalog<protocol> {
            "A daemon's IDENT has another version or header layout than the rest of the job, so it is never "
            "answered. It is a warning when the listener hung up and its own version is not in the capture.",
            "Another Open MPI comes first in that node's PATH. Use one release everywhere: start mpirun by "
-           "its full path, or give --prefix."});
+           "its full path, or give --prefix."},
+          {.blame = Blame::sender, .weight = Weight::explanation});
   const FindingKind& callback_unanswered = add(
       {"oob.callback_unanswered", error, "Daemon cannot connect",
        "A node's SYNs to mpirun, or to the daemon that started it, get no reply. The launch waits for it.",
        "A firewall drops them, or there is no route back. Open a range of ports and pin the job to it with "
-       "--mca oob_tcp_dynamic_ipv4_ports LOW-HIGH (--prtemca in Open MPI 5)."});
+       "--mca oob_tcp_dynamic_ipv4_ports LOW-HIGH (--prtemca in Open MPI 5)."},
+      {.blame = Blame::path});
   const FindingKind& callback_refused =
       add({"oob.callback_refused", error, "Daemon's connection refused",
            "A node's SYN to mpirun, or to the daemon that started it, got a reset or an ICMP error, and the "
            "node never got through.",
            "A firewall rejects it, or another host has that address. Open a range of ports and pin the job "
-           "to it with --mca oob_tcp_dynamic_ipv4_ports LOW-HIGH (--prtemca in Open MPI 5)."});
+           "to it with --mca oob_tcp_dynamic_ipv4_ports LOW-HIGH (--prtemca in Open MPI 5)."},
+          {.blame = Blame::path});
   const FindingKind& unreachable_address =
       add({"oob.unreachable_address", warning, "Unreachable address advertised",
            "A node dials mpirun's port at an address that fails, while the same port works at another. Each "
@@ -47,14 +50,17 @@ struct Findings : FindingCatalog<protocol> {
   const FindingKind& rank_failed =
       add({"oob.rank_failed", error, "Rank failed",
            "A rank exited with a code other than 0, was killed by a signal, or reached another error state.",
-           "The fault is in the application. Read the rank's last stderr lines, which the summary lists."});
+           "The fault is in the application. Read the rank's last stderr lines, which the summary lists."},
+          {.weight = Weight::explanation});
   const FindingKind& rank_aborted =
       add({"oob.rank_aborted", error, "Rank called MPI_Abort", "The application ended the job itself.",
-           "Read the rank's last stderr lines and the help text, which the summary lists."});
+           "Read the rank's last stderr lines and the help text, which the summary lists."},
+          {.weight = Weight::explanation});
   const FindingKind& launch_failed = add(
       {"oob.launch_failed", error, "Rank could not be started",
        "The daemon is up, but it could not run the program.",
-       "Check that the program and the working directory exist on that node; give a full path, or --wdir."});
+       "Check that the program and the working directory exist on that node; give a full path, or --wdir."},
+      {.weight = Weight::explanation});
   const FindingKind& interrupted =
       add({"oob.interrupted", warning, "Job ended by mpirun",
            "mpirun ordered the end although no failure was reported and the ranks had not finished.",
@@ -65,7 +71,8 @@ struct Findings : FindingCatalog<protocol> {
            "Bytes on an OOB connection, or sent to an OOB port, break the layout. A client that sends less "
            "than a header blocks the listener until it closes.",
            "If the sender is not part of the job, keep port scanners and health checks away from the ports "
-           "in oob_tcp_dynamic_ipv4_ports."});
+           "in oob_tcp_dynamic_ipv4_ports."},
+          {.blame = Blame::sender});
 };
 extern const Findings finding;
 

@@ -267,9 +267,13 @@ void Link::on_short_header() {
   const Job& job = tracked->job;
   job.wait(
       short_header_wait_, finding.malformed, flow(dialer),
-      {job.party(*job.find(ends_[other(dialer)].endpoint)), flow(dialer).src, "to send the rest of a header",
+      {job.party(*job.find(ends_[other(dialer)].endpoint)),
+       flow(dialer).src,
+       "to send the rest of a header",
        fmt::format("{} of {} bytes came; it serves nobody else meanwhile", sent, shape_of(*layout_).size),
-       connection().ends[dialer].last_bytes});
+       connection().ends[dialer].last_bytes,
+       {},
+       {flow(dialer).src}});
 }
 
 void Link::on_close(Side side, PacketRef packet) {
@@ -304,6 +308,7 @@ void Link::report(Report& report) const {
       const auto vpid = ends_[of].vpid;
       return !vpid ? Value() : *vpid == kMpirun ? Value("mpirun") : Value(fmt::format("daemon {}", *vpid));
     };
+    if (!connection().ends[other(side)].seen()) report.one_way(flow(side));
     report.figures(flow(side), {{"sender", role(side), "Sender"},
                                 {"receiver", role(other(side)), "Receiver"},
                                 {"layout", shape_of(*layout_).name},

@@ -19,26 +19,27 @@ struct Findings : FindingCatalog<protocol> {
       add({"rxd.retransmit_storm", warning, "Many needless resends",
            "A large share of the flow is resends. Without loss, the round trip or the receiver's polling gap "
            "is above RXD's 1 ms timer.",
-           "Give each polling process a core of its own, and lower FI_OFI_RXD_MAX_UNACKED on the receiver."});
+           "Give each polling process a core of its own, and lower FI_OFI_RXD_MAX_UNACKED on the receiver."},
+          {.weight = Weight::consequence});
   const FindingKind& loss =
-      add({"rxd.loss",
-           warning,
-           "Packet lost",
+      add({"rxd.loss", warning, "Packet lost",
            "The receiver kept asking for one sequence number while later packets reached it, or only a "
            "resend drew an ACK. There is no selective ACK, so everything behind a loss is sent again.",
            "Check the path for drops (ip -s link, ethtool -S, firewall counters). A lower "
-           "FI_OFI_RXD_MAX_UNACKED on the receiver makes each loss cheaper.",
-           {.loss = true}});
+           "FI_OFI_RXD_MAX_UNACKED on the receiver makes each loss cheaper."},
+          {.blame = Blame::path, .loss = true});
   const FindingKind& ack_loss =
       add({"rxd.ack_loss", warning, "Acknowledgements lost",
            "A packet was resent again and again, with back-off, after ACKs that cover it. One such resend is "
            "only a timer race.",
-           "Check the path from the receiver back to the sender for drops and filters."});
+           "Check the path from the receiver back to the sender for drops and filters."},
+          {.blame = Blame::path});
   const FindingKind& receiver_stalled = add(
       {"rxd.receiver_stalled", warning, "Receiver not answering",
        "The sender kept resending and nothing came back. RXD acknowledges only while the application polls.",
        "See whether the receiver is stopped, computing or short of a core; it must call fi_cq_read "
-       "regularly."});
+       "regularly."},
+      {.blame = Blame::silence});
   const FindingKind& sender_stalled = add({"rxd.sender_stalled", warning, "Sender not sending",
                                            "The sender fell silent after the handshake or inside a transfer, "
                                            "with the window open and without retries.",
@@ -49,43 +50,51 @@ struct Findings : FindingCatalog<protocol> {
            "Resends went unanswered for seconds, or the peer's host refused them. From libfabric 1.10 the "
            "sender falls silent after 80 s and reports no error.",
            "Find out why the peer exited, crashed or is filtered, then restart both ends: RXD does not "
-           "reconnect."});
+           "reconnect."},
+          {.blame = Blame::silence});
   const FindingKind& rts_unanswered =
       add({"rxd.rts_unanswered", error, "Handshake unanswered",
            "RTS is repeated and no CTS comes back, so the first operation never leaves.",
            "Check that the peer is running and polling at that address and port, and that no filter lies "
-           "between."});
+           "between."},
+          {.blame = Blame::silence});
   const FindingKind& version_mismatch =
       add({"rxd.version_mismatch", error, "Protocol versions differ",
            "An RTS drew a CTS of another version. libfabric 1.7 speaks version 1, and 1.8 and later version "
            "2; they do not interoperate.",
-           "Upgrade the side that speaks version 1 (libfabric 1.7) to 1.8 or later."});
+           "Upgrade the side that speaks version 1 (libfabric 1.7) to 1.8 or later."},
+          {.blame = Blame::both, .weight = Weight::explanation});
   const FindingKind& cts_loss =
       add({"rxd.cts_loss", warning, "Handshake reply lost",
            "RTS went on, with back-off, well after a CTS of the same version was sent.",
-           "Open the path in both directions: the replies do not reach the initiator."});
+           "Open the path in both directions: the replies do not reach the initiator."},
+          {.blame = Blame::path});
   const FindingKind& bad_rts_source =
       add({"rxd.bad_rts_source", error, "RTS names a wrong address",
            "Replies go to the address inside the RTS, not to where it came from. That address is a wildcard "
            "or another one, and no CTS came back.",
            "Bind the endpoint to a real address, or set FI_UDP_IFACE (on RoCE, FI_VERBS_GID_IDX). RXD does "
-           "not pass NAT."});
+           "not pass NAT."},
+          {.blame = Blame::sender, .weight = Weight::explanation});
   const FindingKind& access_refused =
       add({"rxd.access_refused", error, "RMA or atomic refused",
            "The target answers with window 0: the key or range is wrong, or it has no free slot. Everything "
            "behind that operation is blocked, and no error is reported.",
            "Compare the key, address and length with what the target registered, and check that both sides "
-           "use the same mr_mode."});
+           "use the same mr_mode."},
+          {.weight = Weight::explanation});
   const FindingKind& sender_restart =
       add({"rxd.sender_restart", error, "Sender restarted on the same address",
            "The sender began again at sequence number 0 while the receiver still expects the old one. The "
            "first ACK completes sends that were never delivered; later ones hang.",
-           "Data was lost silently. Restart both ends, or give the restarted process a new port."});
+           "Data was lost silently. Restart both ends, or give the restarted process a new port."},
+          {.blame = Blame::sender, .weight = Weight::explanation});
   const FindingKind& mtu_black_hole =
       add({"rxd.mtu_black_hole", error, "Large packets never arrive",
            "Short packets get through and a longer one never does. RXD on UDP sends up to 1472 bytes "
            "whatever the link's MTU.",
-           "Raise the path's MTU to 1500 (1520 for IPv6), or let IP fragments pass."});
+           "Raise the path's MTU to 1500 (1520 for IPv6), or let IP fragments pass."},
+          {.blame = Blame::path, .weight = Weight::explanation});
   const FindingKind& missing_window_acks =
       add({"rxd.missing_window_acks", warning, "Each window waits for a timeout",
            "A long message advances only when a full window is resent, though nothing was lost: its receive "
@@ -96,16 +105,19 @@ struct Findings : FindingCatalog<protocol> {
            "An atomic inherited a stale num_segs and the sender jumped by that much. The receiver waits for "
            "packets that do not exist. This provider bug is present in libfabric 2.6.0.",
            "Restart the job. Avoid fetching, comparing and multi-region atomics after operations of several "
-           "packets."});
+           "packets."},
+          {.blame = Blame::sender, .weight = Weight::explanation});
   const FindingKind& bad_fetch_segments =
       add({"rxd.bad_fetch_segments", error, "Atomic fetch crashed the target",
            "A fetching or comparing atomic had a stale num_segs other than 1, and the target then fell "
            "silent. That crashes libfabric before 2.5.0.",
-           "Upgrade the target to libfabric 2.5.0 or later."});
+           "Upgrade the target to libfabric 2.5.0 or later."},
+          {.weight = Weight::explanation});
   const FindingKind& malformed = add({"rxd.malformed", warning, "Malformed packet",
                                       "A datagram between two RXD endpoints breaks the format.",
                                       "Look for corruption on the path, or another program sending from that "
-                                      "port. RXD checks little, so the receiver may crash."});
+                                      "port. RXD checks little, so the receiver may crash."},
+                                     {.blame = Blame::sender});
 };
 extern const Findings finding;
 

@@ -140,9 +140,9 @@ FindingLocation locate(const Document& document, const Finding& finding) {
 const Finding* leading_finding(const Document& document) {
   const Summary& summary = document.summary();
   if (summary.worst() <= Severity::note) return nullptr;
-  const auto quoted = std::ranges::find_if(summary.findings, [&](const Finding& finding) {
-    return finding.severity > Severity::note && summary.verdict.find(finding.evidence) != std::string::npos;
-  });
+  const auto quoted = summary.cause
+                          ? std::ranges::find(summary.findings, summary.cause->finding, &Finding::index)
+                          : summary.findings.end();
   return quoted != summary.findings.end() ? &*quoted : &summary.findings.front();
 }
 

@@ -31,6 +31,7 @@ struct Stream::Batch {
   std::vector<Frame> frames;  ///< until they are analysed, only the size of their `captured` is valid
   std::vector<std::uint8_t> bytes;
   std::string error;
+  std::optional<CaptureFilter> filter;
 };
 
 class Stream::Backlog {
@@ -54,6 +55,7 @@ class Stream::Backlog {
       batch.frames.push_back(frame);
       batch.bytes.insert(batch.bytes.end(), frame.data.captured.begin(), frame.data.captured.end());
     }
+    if (read.step != Step::frames) batch.filter = source.filter();
     if (read.step == Step::failed) batch.error = source.error();
     memory_size_ += batch.memory_size() - size_before;
     return true;
@@ -140,6 +142,7 @@ bool Stream::backlog_half_full() const { return backlog_->half_full(); }
 
 void Stream::analyse(Batch& batch) {
   Analyzer& analyzer = builder_->analyzer();
+  if (batch.filter) analyzer.note_filter(*batch.filter);
   Bytes rest = batch.bytes;
   for (Frame& frame : batch.frames) {
     frame.data.captured = rest.first(frame.data.captured.size());

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "dissectors/core/base/catalog.h"
 #include "dissectors/core/model/flow.h"
@@ -19,8 +20,29 @@ enum class Severity : std::uint8_t {
 
 std::string_view severity_name(Severity severity);
 
+/// Where a finding says to look. For a wait, the sender is its waiter and the receiver its holder.
+enum class Blame : std::uint8_t {
+  receiver,  ///< or its only party. If that one waits too, its wait is followed
+  sender,
+  silence,  ///< the receiver does not even acknowledge: it is at fault, unless other waits show that the path
+            ///< is
+  path,     ///< the network between the two
+  both,     ///< the two disagree
+};
+
+/// How near a finding is to the cause of the trouble.
+enum class Weight : std::uint8_t {
+  effect,       ///< a note on what a fault did to the job, which the verdict mentions
+  consequence,  ///< it usually follows from another fault
+  symptom,
+  explanation,  ///< it names the reason for symptoms on the same hosts at the same time
+  critical,     ///< data is at risk, so it leads even when it is over
+};
+
 /// What code outside a protocol needs to know of a kind of finding.
 struct FindingTraits {
+  Blame blame = Blame::receiver;
+  Weight weight = Weight::symptom;
   bool loss = false;  ///< each occurrence is a packet that did not reach the receiving process
 };
 
@@ -31,8 +53,10 @@ struct FindingKind {
   std::string_view title;
   std::string_view meaning;
   std::string_view advice;
+
+  // Its FindingCatalog fills in the rest.
   FindingTraits traits = {};
-  const Protocol& (*protocol)() = nullptr;  ///< set by its FindingCatalog
+  const Protocol& (*protocol)() = nullptr;
 
   /// The id without its protocol.
   std::string_view name() const;
@@ -42,7 +66,8 @@ struct FindingKind {
 template <const Protocol& (*Owner)()>
 class FindingCatalog : public Catalog<FindingKind> {
  protected:
-  const FindingKind& add(FindingKind kind) {
+  const FindingKind& add(FindingKind kind, FindingTraits traits = {}) {
+    kind.traits = traits;
     kind.protocol = Owner;
     return Catalog::add(kind);
   }
@@ -50,11 +75,12 @@ class FindingCatalog : public Catalog<FindingKind> {
 
 /// What was seen this time. Text from packets goes through escaped() first.
 struct Evidence {
-  Evidence(std::string seen, std::string particular_advice = {})
-      : text(std::move(seen)), advice(std::move(particular_advice)) {}
+  Evidence(std::string seen, std::string particular_advice = {}, std::vector<Party> at_fault = {})
+      : text(std::move(seen)), advice(std::move(particular_advice)), suspects(std::move(at_fault)) {}
 
   std::string text;
-  std::string advice;  ///< empty for the kind's own
+  std::string advice;           ///< empty for the kind's own
+  std::vector<Party> suspects;  ///< who is at fault; empty to go by the kind's Blame
 };
 
 /// All occurrences of one kind on one subject.
@@ -71,6 +97,7 @@ struct Finding {
   bool active = false;  ///< a condition that still holds
   std::string evidence;
   std::string advice;
+  std::vector<Party> suspects;  ///< as in Evidence
 };
 
 /// A finding as it happens.

@@ -38,6 +38,7 @@ class FlowSummary {
   Time last_time;
   std::optional<Severity> worst;  ///< of its findings
   bool waiting = false;
+  bool one_way = false;  ///< the capture holds no packet of its reverse
 
  private:
   Value own_figure(std::size_t index) const;

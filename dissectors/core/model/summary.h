@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "dissectors/core/model/alignment.h"
+#include "dissectors/core/model/cause.h"
 #include "dissectors/core/model/finding.h"
 #include "dissectors/core/model/flow_summary.h"
 #include "dissectors/core/model/host_map.h"
@@ -17,6 +18,12 @@
 #include "dissectors/core/model/wait.h"
 
 namespace fabscope {
+
+/// A BPF filter that the packets passed before they were read.
+struct CaptureFilter {
+  std::string expression;
+  std::optional<std::uint64_t> refused;  ///< unknown for a live capture, where the kernel filters
+};
 
 struct CaptureSummary {
   std::uint64_t packets = 0;
@@ -29,6 +36,9 @@ struct CaptureSummary {
   std::uint64_t dumps = 0;  ///< memory dumps, read in place of packets
   std::uint64_t kernel_drops = 0;
   std::shared_ptr<const Alignment> alignment = {};
+  std::uint64_t undecoded = 0;  ///< packets with TCP, UDP or InfiniBand data that no protocol took
+  std::optional<CaptureFilter> filter = {};
+  std::uint64_t cut_in_headers = 0;  ///< packets cut ahead of their payload
 };
 
 struct ProtocolSummary {
@@ -49,7 +59,9 @@ struct OpenOperation {
 /// Everything known so far. Every list is sorted worst first. Times are analysis time; see Timeline.
 struct Summary {
   std::string verdict;
-  std::string advice;  ///< what to do about the verdict; empty if nothing is wrong
+  std::string advice;          ///< what to do about the verdict; empty if nothing is wrong
+  std::optional<Cause> cause;  ///< empty if there is no fault
+  std::vector<Unseen> unseen;
   CaptureSummary capture;
   std::vector<ProtocolSummary> protocols;  ///< those recognised, in the registry's order
   std::vector<FlowSummary> flows;

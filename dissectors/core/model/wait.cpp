@@ -14,4 +14,12 @@ std::string Wait::sentence(Time now) const {
                      aside.empty() ? "" : " (" + aside + ")");
 }
 
+Evidence Wait::evidence(Time now) const {
+  Evidence evidence(sentence(now), advice, suspects);
+  // The finding's own parties may be in either order, so it is told which of them is waited for.
+  const Blame blame = cause->traits.blame;
+  if (suspects.empty() && (blame == Blame::receiver || blame == Blame::silence)) evidence.suspects = {holder};
+  return evidence;
+}
+
 }  // namespace fabscope

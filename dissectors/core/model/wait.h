@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "dissectors/core/model/finding.h"
 
@@ -19,6 +20,7 @@ struct Wait {
   std::string detail;       ///< shown in brackets after the packet number, as in "resent 14 times"
   PacketRef since;          ///< its id is empty if no packet marks the start
   std::string advice = {};  ///< empty for the finding's own
+  std::vector<Party> suspects = {};  ///< who is at fault; empty to go by the finding's Blame
   /// Numbers the protocol's jobs, where a name such as "daemon 2" means someone else in each.
   std::uint64_t job = 0;
 
@@ -26,12 +28,14 @@ struct Wait {
   WaitId id = 0;
   FlowId flow = 0;
   const FindingKind* cause = nullptr;
+  std::uint32_t finding = 0;  ///< Finding::index of the one that it holds open
   Severity severity = Severity::warning;
   std::optional<Time> ended = {};
 
   Duration duration(Time now) const { return ended.value_or(now) - since.time; }
   /// "A has waited 12.4 s for B to acknowledge seq 22 (packet 31, resent 14 times)".
   std::string sentence(Time now) const;
+  Evidence evidence(Time now) const;
 };
 
 }  // namespace fabscope

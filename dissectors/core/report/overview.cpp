@@ -17,6 +17,30 @@ void add_table(Summary& summary, Table table) {
   if (!table.rows.empty()) summary.tables.push_back(std::move(table));
 }
 
+void add_cause(Summary& summary) {
+  Value cause;
+  if (const std::optional<Cause>& lead = summary.cause) {
+    cause = Value::Object{{"finding", lead->kind->id},
+                          {"hosts", Value::List(lead->hosts.begin(), lead->hosts.end())},
+                          {"active", lead->active}};
+  }
+  summary.facts.push_back({"cause", std::move(cause)});
+}
+
+void add_unseen(Summary& summary) {
+  Table table{"Not seen", {"Reason", "Detail"}};
+  Value::List list;
+  for (const Unseen& unseen : summary.unseen) {
+    list.emplace_back(Value::Object{{"reason", unseen.reason_name()}, {"detail", unseen.detail}});
+    // The others are in the verdict or among the findings.
+    const bool said = summary.verdict.find(unseen.detail) != std::string::npos ||
+                      std::ranges::count(summary.findings, unseen.detail, &Finding::evidence) > 0;
+    if (!said) table.rows.push_back({unseen.reason_name(), unseen.detail});
+  }
+  summary.facts.push_back({"unseen", std::move(list)});
+  add_table(summary, std::move(table));
+}
+
 void add_roots(Summary& summary) {
   Table table{"Who waits on whom", {"Root", "Flows", "Hosts", "Longest", "Chain"}};
   Value::List list;
@@ -31,6 +55,7 @@ void add_roots(Summary& summary) {
     list.emplace_back(Value::Object{{"shape", root.shape_name()},
                                     {"name", root.party.name},
                                     {"host", root.party.host},
+                                    {"hosts", Value::List(root.hosts.begin(), root.hosts.end())},
                                     {"severity", severity_name(root.severity)},
                                     {"waits", root.waits.size()},
                                     {"other_hosts", root.other_hosts},
@@ -159,6 +184,8 @@ std::string unaligned_reason(const CaptureSummary& capture, std::size_t file) {
 void add_overview(Summary& summary) {
   summary.facts.clear();
   summary.tables.clear();
+  add_cause(summary);
+  add_unseen(summary);
   add_roots(summary);
   if (summary.capture.alignment) add_alignment_tables(summary);
   add_outliers(summary);

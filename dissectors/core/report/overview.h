@@ -4,7 +4,8 @@
 
 namespace fabscope {
 
-/// Fills in the summary's own `facts` and `tables`: its roots, its outliers and its alignment.
+/// Fills in the summary's own `facts` and `tables`: its cause, what is unseen, its roots, alignment and
+/// outliers.
 void add_overview(Summary& summary);
 
 /// "A > B > C", with the middle of a long one left out.

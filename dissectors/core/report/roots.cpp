@@ -2,240 +2,249 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 #include <tuple>
 
 #include "dissectors/core/model/protocol.h"
+#include "dissectors/core/report/paths.h"
+#include "dissectors/core/report/wait_graph.h"
 
 namespace fabscope {
 namespace {
 
-constexpr std::size_t kNobody = SIZE_MAX;
+using Identity = WaitGraph::Identity;
+using Node = WaitGraph::Node;
+using Shape = Root::Shape;
+
 constexpr std::size_t kSeveralHosts = 3;
-// A wait is dated by its first unanswered packet, which may leave a little after the trouble began.
-constexpr Duration kDatingError = 1s;
 
-/// A process or a host, numbered so that equal numbers mean the same one.
-using Identity = std::size_t;
-
-/// Who is at the two ends of a wait.
-struct Ends {
-  Identity waiter;
-  Identity holder;
-  Identity waiter_host;
-  Identity holder_host;
-
-  bool within_one_host() const { return waiter_host == holder_host; }
+/// Waits that end their lines, and the place that they all point to.
+struct Group {
+  Shape shape;
+  std::vector<Identity> hosts;
+  std::vector<std::size_t> ends;
+  std::size_t paths = 0;
 };
 
-/// A party whose host is unknown counts as a host of its own.
-std::vector<Ends> identify(std::span<const Wait> waits, const HostMap& hosts) {
-  std::map<std::tuple<std::string_view, std::uint64_t, std::string_view>, Identity> processes;
-  std::map<std::string, Identity> machines;
-  const auto next = [&] { return processes.size() + machines.size(); };
-  const auto process = [&](const Wait& wait, const Party& party) {
-    return processes.try_emplace({wait.cause->protocol().name, wait.job, party.name}, next()).first->second;
+/// Splits waits into sets that are connected by their hosts. Background traffic, and mismatches between two
+/// ends, stay apart from a job's failing paths.
+std::vector<std::vector<std::size_t>> connected_sets(const WaitGraph& graph,
+                                                     std::span<const std::size_t> waits) {
+  std::vector<std::size_t> parent(waits.size());
+  std::iota(parent.begin(), parent.end(), 0);
+  const auto find = [&](std::size_t at) {
+    while (parent[at] != at) at = parent[at] = parent[parent[at]];
+    return at;
   };
-  const auto host = [&](const Wait& wait, const Party& party) {
-    std::string name = hosts.host_of(party);
-    return name.empty() ? process(wait, party) : machines.try_emplace(std::move(name), next()).first->second;
-  };
-  std::vector<Ends> ends;
-  for (const Wait& wait : waits) {
-    ends.push_back({process(wait, wait.waiter), process(wait, wait.holder), host(wait, wait.waiter),
-                    host(wait, wait.holder)});
+  std::map<std::tuple<Identity, bool, bool>, std::size_t> first_at;
+  for (std::size_t at = 0; at < waits.size(); ++at) {
+    const Node& node = graph[waits[at]];
+    for (const Identity host : {node.waiter_host, node.holder_host}) {
+      const auto slot =
+          first_at.try_emplace({host, node.relevance == Relevance::job, node.blame == Blame::both}, at).first;
+      const std::size_t a = find(at);
+      const std::size_t b = find(slot->second);
+      parent[std::max(a, b)] = std::min(a, b);
+    }
   }
-  return ends;
+  std::vector<std::vector<std::size_t>> sets(waits.size());
+  for (std::size_t at = 0; at < waits.size(); ++at) sets[find(at)].push_back(waits[at]);
+  std::erase_if(sets, [](const auto& set) { return set.empty(); });
+  return sets;
 }
 
-/// Each wait leads to at most one other, the worst of its holder's, so every path ends or comes round.
-class WaitGraph {
+/// Silence alone points to the holder. But a holder that waits too is running, so then the paths are at
+/// fault. Another process on its host shows that only if both waits are errors: ranks often compute at the
+/// same time.
+bool paths_fail(const WaitGraph& graph, std::span<const std::size_t> waits) {
+  std::set<Identity> waiting;
+  for (const std::size_t index : waits) {
+    const Node& node = graph[index];
+    if (node.blame != Blame::silence) return true;
+    waiting.insert(node.waiter);
+    if (node.wait->severity == Severity::error) waiting.insert(node.waiter_host);
+  }
+  return std::ranges::any_of(waits, [&](std::size_t index) {
+    const Node& node = graph[index];
+    return waiting.contains(node.holder) ||
+           (node.wait->severity == Severity::error && waiting.contains(node.holder_host));
+  });
+}
+
+class Grouping {
  public:
-  WaitGraph(std::span<const Wait> waits, const HostMap& hosts)
-      : waits_(waits), ends_(identify(waits, hosts)), nodes_(waits.size()) {
-    link();
-    mark_cycles();
-    // What began later cannot be the cause, except that a cycle has to close some time.
-    for (std::size_t index = 0; index < nodes_.size(); ++index) {
-      Node& node = nodes_[index];
-      if (node.next == kNobody || nodes_[node.next].on_cycle) continue;
-      if (waits_[node.next].since.time - waits_[index].since.time > kDatingError) node.next = kNobody;
+  explicit Grouping(const WaitGraph& graph) : graph_(graph) {
+    std::vector<std::size_t> between_hosts;
+    for (std::size_t index = 0; index < graph.size(); ++index) {
+      const Node& node = graph[index];
+      if (node.on_cycle) {
+        add_to_cycle(index);
+      } else if (node.end != index) {
+        continue;
+      } else if (!node.suspects.empty()) {
+        add({Shape::holder, node.suspects, {index}});
+      } else if (node.blame == Blame::receiver || node.blame == Blame::sender || node.within_one_host()) {
+        add({Shape::holder, {node.blame == Blame::sender ? node.waiter_host : node.holder_host}, {index}});
+      } else {
+        between_hosts.push_back(index);
+      }
     }
-    for (std::size_t index = 0; index < nodes_.size(); ++index) find_end(index);
+    for (const auto& set : connected_sets(graph, between_hosts))
+      paths_fail(graph, set) ? add_paths(set) : add_silences(set);
   }
 
-  const Ends& ends(std::size_t index) const { return ends_[index]; }
-  /// The last wait on the path, or the worst of the cycle that it runs into.
-  std::size_t end_of(std::size_t index) const { return nodes_[index].end; }
-  std::size_t depth_of(std::size_t index) const { return nodes_[index].depth; }
-  bool on_cycle(std::size_t index) const { return nodes_[index].on_cycle; }
-
-  std::vector<std::string> chain_from(std::size_t start) const {
-    std::vector<std::string> names;
-    for (std::size_t index = start;; index = nodes_[index].next) {
-      names.push_back(waits_[index].waiter.name);
-      const std::size_t next = nodes_[index].next;
-      if (next == kNobody) names.push_back(waits_[index].holder.name);
-      if (next == start) names.push_back(names.front());
-      if (next == kNobody || next == start) return names;
-    }
-  }
+  std::vector<Group> take() && { return std::move(groups_); }
 
  private:
-  struct Node {
-    std::size_t next = kNobody;
-    std::size_t end = kNobody;
-    std::size_t depth = 0;
-    bool on_cycle = false;
-  };
+  /// Groups that point to the same hosts are one.
+  void add(Group group) {
+    std::ranges::sort(group.hosts);
+    group.hosts.erase(std::unique(group.hosts.begin(), group.hosts.end()), group.hosts.end());
+    const auto [slot, is_new] = by_hosts_.try_emplace(group.hosts, groups_.size());
+    if (is_new) return groups_.push_back(std::move(group));
+    Group& known = groups_[slot->second];
+    known.ends.insert(known.ends.end(), group.ends.begin(), group.ends.end());
+    if (group.shape == Shape::holder) return;
+    known.shape = group.shape;
+    known.paths = std::max(known.paths, group.paths);
+  }
 
-  /// Each protocol has its own names for a process, so between protocols a wait is followed by host.
-  void link() {
-    std::map<Identity, std::size_t> by_waiter;
-    std::map<Identity, std::map<const Protocol*, std::size_t>> by_host_and_protocol;
-    for (std::size_t index = 0; index < waits_.size(); ++index) {
-      const Ends& ends = ends_[index];
-      if (ends.waiter != ends.holder) by_waiter.try_emplace(ends.waiter, index);
-      if (!ends.within_one_host())
-        by_host_and_protocol[ends.waiter_host].try_emplace(&waits_[index].cause->protocol(), index);
-    }
-    for (std::size_t index = 0; index < waits_.size(); ++index) {
-      const Ends& ends = ends_[index];
-      std::size_t& next = nodes_[index].next;
-      if (const auto same = by_waiter.find(ends.holder); same != by_waiter.end()) {
-        next = same->second;
-      } else if (!ends.within_one_host()) {
-        for (const auto& [protocol, other] : by_host_and_protocol[ends.holder_host]) {
-          if (protocol != &waits_[index].cause->protocol()) next = std::min(next, other);
-        }
-      }
+  void add_to_cycle(std::size_t index) {
+    const auto [slot, is_new] = by_cycle_.try_emplace(graph_[index].end, groups_.size());
+    if (is_new) groups_.push_back({Shape::cycle, {}, {}});
+    groups_[slot->second].hosts.push_back(graph_[index].holder_host);
+    groups_[slot->second].ends.push_back(index);
+  }
+
+  void add_paths(const std::vector<std::size_t>& waits) {
+    std::vector<HostPair> pairs;
+    pairs.reserve(waits.size());
+    for (const std::size_t index : waits)
+      pairs.emplace_back(graph_[index].waiter_host, graph_[index].holder_host);
+    CommonPlace place = find_common_place(pairs);
+    add({place.shape, std::move(place.hosts), waits, place.paths});
+  }
+
+  /// Seen from a host that has lost its link, many peers seem to have failed at once.
+  void add_silences(const std::vector<std::size_t>& waits) {
+    std::map<Identity, std::set<Identity>> waiters_of;
+    for (const std::size_t index : waits)
+      waiters_of[graph_[index].holder_host].insert(graph_[index].waiter_host);
+    std::map<Identity, std::size_t> sole_waits;
+    for (const auto& [holder, waiters] : waiters_of)
+      sole_waits[*waiters.begin()] += waiters.size() == 1 ? 1 : 0;
+    for (const std::size_t index : waits) {
+      const Node& node = graph_[index];
+      const bool fans_out =
+          waiters_of[node.holder_host].size() == 1 && sole_waits[node.waiter_host] >= kSeveralHosts;
+      add({fans_out ? Shape::fan_out : Shape::holder,
+           {fans_out ? node.waiter_host : node.holder_host},
+           {index}});
     }
   }
 
-  void mark_cycles() {
-    std::vector<std::size_t> walk_of(nodes_.size(), kNobody);
-    for (std::size_t start = 0; start < nodes_.size(); ++start) {
-      std::size_t index = start;
-      for (; index != kNobody && walk_of[index] == kNobody; index = nodes_[index].next)
-        walk_of[index] = start;
-      if (index == kNobody || walk_of[index] != start) continue;
-      std::size_t worst = index;
-      for (; !nodes_[index].on_cycle; index = nodes_[index].next) {
-        nodes_[index].on_cycle = true;
-        worst = std::min(worst, index);
-      }
-      for (; nodes_[index].end == kNobody; index = nodes_[index].next) nodes_[index].end = worst;
-    }
-  }
-
-  void find_end(std::size_t index) {
-    std::vector<std::size_t> path;
-    for (; nodes_[index].end == kNobody && nodes_[index].next != kNobody; index = nodes_[index].next) {
-      path.push_back(index);
-    }
-    if (nodes_[index].end == kNobody) nodes_[index].end = index;
-    for (; !path.empty(); path.pop_back()) {
-      Node& node = nodes_[path.back()];
-      node.end = nodes_[node.next].end;
-      node.depth = nodes_[node.next].depth + 1;
-    }
-  }
-
-  std::span<const Wait> waits_;
-  std::vector<Ends> ends_;
-  std::vector<Node> nodes_;
+  const WaitGraph& graph_;
+  std::vector<Group> groups_;
+  std::map<std::vector<Identity>, std::size_t> by_hosts_;
+  std::map<std::size_t, std::size_t> by_cycle_;
 };
 
-Party whole_host(const Party& party) {
-  return party.host.empty() ? party : Party{party.host, party.host, party.endpoint.with_port(0)};
+bool is_in(const Group& group, Identity host) { return std::ranges::binary_search(group.hosts, host); }
+
+/// The wait that says most: it names the reason, is of the lowest layer, and is a wait for the group's place.
+std::size_t choose_lead(const Group& group, const WaitGraph& graph) {
+  return std::ranges::min(group.ends, {}, [&](std::size_t index) {
+    const Node& node = graph[index];
+    const bool elsewhere =
+        !is_in(group, node.holder_host) && !is_in(group, node.waiter_host) && node.suspects.empty();
+    return std::tuple(elsewhere, node.relevance != Relevance::job, -static_cast<int>(node.weight()),
+                      node.wait->cause->protocol().layer, -static_cast<int>(node.wait->severity),
+                      !is_in(group, node.holder_host), index);
+  });
 }
 
-std::size_t count_other_hosts(const Root& root, const WaitGraph& graph) {
-  std::set<Identity> hosts;
-  for (const std::size_t index : root.waits)
-    hosts.insert({graph.ends(index).waiter_host, graph.ends(index).holder_host});
-  return hosts.size() - 1;
+/// The party at the group's place, or its whole host if the waits point to several parties there.
+Party party_of(const Group& group, std::size_t lead, const WaitGraph& graph) {
+  const auto at_place = [&](const Node& node) -> const Party& {
+    if (node.suspects.size() == 1) return node.wait->suspects.front();
+    const bool is_waiter =
+        node.suspects.empty() && (node.blame == Blame::sender || !is_in(group, node.holder_host));
+    return is_waiter ? node.wait->waiter : node.wait->holder;
+  };
+  const Party& party = at_place(graph[lead]);
+  if (party.host.empty() || group.shape == Shape::cycle || group.shape == Shape::path) return party;
+  const bool one_party =
+      group.shape == Shape::holder && std::ranges::all_of(group.ends, [&](std::size_t index) {
+        return at_place(graph[index]).name == party.name;
+      });
+  return one_party ? party : Party{party.host, party.host, party.endpoint.with_port(0)};
 }
 
-std::vector<Root> group_by_end(std::span<const Wait> waits, const WaitGraph& graph) {
-  std::vector<Root> roots;
-  std::map<std::pair<std::size_t, Identity>, std::size_t> places;  // by cycle, or by holding host
-  for (std::size_t index = 0; index < waits.size(); ++index) {
-    const std::size_t end = graph.end_of(index);
-    const Party& holder = waits[end].holder;
-    const bool cycle = graph.on_cycle(end);
-    const auto [place, is_new] =
-        places.try_emplace({cycle ? end : kNobody, graph.ends(end).holder_host}, roots.size());
-    if (is_new) roots.push_back({cycle ? Root::Shape::cycle : Root::Shape::holder, holder, {}, end, 0, {}});
-    Root& root = roots[place->second];
-    root.waits.push_back(index);
-    root.lead = std::min(root.lead, end);
-    if (root.party.name != holder.name) root.party = whole_host(holder);
+/// `members` are all the nodes whose lines end in the group.
+Root make_root(Group& group, const std::vector<std::size_t>& members, const WaitGraph& graph,
+               std::span<const std::size_t> chosen) {
+  std::ranges::sort(group.hosts);
+  const std::size_t lead = choose_lead(group, graph);
+  Root root{group.shape, party_of(group, lead, graph), {}, {}, chosen[lead], 0, group.paths, {}};
+  std::set<std::string> names;
+  for (const Identity host : group.hosts) {
+    if (!graph.host_name(host).empty()) names.insert(graph.host_name(host));
   }
-  for (Root& root : roots) {
-    const std::size_t farthest =
-        std::ranges::max(root.waits, {}, [&](auto index) { return graph.depth_of(index); });
-    root.chain = graph.chain_from(root.shape == Root::Shape::cycle ? root.lead : farthest);
+  root.hosts.assign(names.begin(), names.end());
+  std::set<Identity> involved;
+  for (const std::size_t index : members) {
+    root.waits.push_back(chosen[index]);
+    root.severity = std::max(root.severity, graph[index].wait->severity);
+    involved.insert({graph[index].waiter_host, graph[index].holder_host});
   }
-  return roots;
-}
-
-/// With both sides captured, a host that lost its link waits for everyone who waits for it.
-void recognise_cut_off(Root& root, std::span<const Wait> waits, const WaitGraph& graph) {
-  const Ends& lead = graph.ends(root.lead);
-  for (const Identity suspect : {lead.waiter_host, lead.holder_host}) {
-    std::set<Identity> waited_for;
-    for (const std::size_t index : root.waits) {
-      if (graph.ends(index).waiter_host == suspect) waited_for.insert(graph.ends(index).holder_host);
-    }
-    if (waited_for.size() < kSeveralHosts) continue;
-    root.shape = Root::Shape::cut_off;
-    root.party = whole_host(suspect == lead.waiter_host ? waits[root.lead].waiter : waits[root.lead].holder);
-    return;
-  }
-}
-
-/// Seen from such a host alone, many peers seem to have failed at once.
-void merge_fan_outs(std::vector<Root>& roots, std::span<const Wait> waits, const WaitGraph& graph) {
-  std::map<Identity, std::vector<Root*>> by_only_waiter;
-  for (Root& root : roots) {
-    const Identity host = graph.ends(root.lead).waiter_host;
-    const bool alone = std::ranges::all_of(
-        root.waits, [&](std::size_t index) { return graph.ends(graph.end_of(index)).waiter_host == host; });
-    if (alone && root.shape == Root::Shape::holder) by_only_waiter[host].push_back(&root);
-  }
-  for (const auto& [host, parts] : by_only_waiter) {
-    if (parts.size() < kSeveralHosts) continue;
-    Root merged = *parts.front();
-    merged.shape = Root::Shape::fan_out;
-    merged.party = whole_host(waits[merged.lead].waiter);
-    merged.waits.clear();
-    for (Root* part : parts) {
-      merged.waits.insert(merged.waits.end(), part->waits.begin(), part->waits.end());
-      part->waits.clear();
-    }
-    std::ranges::sort(merged.waits);
-    *parts.front() = std::move(merged);
-  }
-  std::erase_if(roots, [](const Root& root) { return root.waits.empty(); });
+  root.other_hosts = static_cast<std::size_t>(std::ranges::count_if(involved, [&](Identity host) {
+    return !graph.host_name(host).empty() &&
+           graph.host_name(host) != (root.hosts.empty() ? "" : root.hosts.front());
+  }));
+  const std::size_t farthest =
+      std::ranges::max(members, {}, [&](std::size_t index) { return graph[index].depth; });
+  root.chain = graph.chain_from(group.shape == Shape::cycle || graph[farthest].depth == 0 ? lead : farthest);
+  return root;
 }
 
 }  // namespace
 
-std::vector<Root> find_roots(std::span<const Wait> waits, const HostMap& hosts) {
-  const auto counts = [](const Wait& wait) { return !wait.ended && wait.severity > Severity::note; };
-  waits = {waits.begin(), std::ranges::find_if_not(waits, counts)};
-  const WaitGraph graph(waits, hosts);
-  std::vector<Root> roots = group_by_end(waits, graph);
-  merge_fan_outs(roots, waits, graph);
-  for (Root& root : roots) {
-    if (root.shape == Root::Shape::cycle) recognise_cut_off(root, waits, graph);
-    root.severity = waits[root.waits.front()].severity;
-    root.other_hosts = count_other_hosts(root, graph);
+Precedence precedence_of(const Root& root, const Summary& summary, const JobHosts& jobs) {
+  const Wait& lead = summary.waits[root.lead];
+  return {jobs.relevance(*lead.cause, lead.waiter, lead.holder), root.severity, !lead.ended,
+          lead.cause->traits.weight};
+}
+
+std::vector<Root> find_roots(const Summary& summary, const JobHosts& jobs,
+                             std::span<const std::size_t> chosen) {
+  const WaitGraph graph(summary, jobs, chosen);
+  std::vector<Group> groups = Grouping(graph).take();
+  std::vector<std::size_t> group_of(graph.size());
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    for (const std::size_t end : groups[group].ends) group_of[end] = group;
   }
-  std::ranges::stable_sort(roots, std::greater(),
-                           [](const Root& root) { return std::pair(root.severity, root.waits.size()); });
+  std::vector<std::vector<std::size_t>> members(groups.size());
+  for (std::size_t index = 0; index < graph.size(); ++index)
+    members[group_of[graph[index].end]].push_back(index);
+
+  std::vector<Root> roots;
+  roots.reserve(groups.size());
+  for (std::size_t group = 0; group < groups.size(); ++group)
+    roots.push_back(make_root(groups[group], members[group], graph, chosen));
+  std::ranges::sort(roots, std::greater(), [&](const Root& root) {
+    return std::tuple(precedence_of(root, summary, jobs), root.waits.size(),
+                      summary.waits[root.lead].cause->traits.weight, ~root.waits.front());
+  });
   return roots;
+}
+
+std::vector<Root> find_open_roots(const Summary& summary, const JobHosts& jobs) {
+  std::vector<std::size_t> open;
+  for (std::size_t index = 0; index < summary.waits.size(); ++index) {
+    if (!summary.waits[index].ended && summary.waits[index].severity > Severity::note) open.push_back(index);
+  }
+  return find_roots(summary, jobs, open);
 }
 
 }  // namespace fabscope

@@ -3,12 +3,18 @@
 #include <span>
 #include <vector>
 
-#include "dissectors/core/model/host_map.h"
 #include "dissectors/core/model/root.h"
+#include "dissectors/core/report/job_hosts.h"
 
 namespace fabscope {
 
-/// The roots of the open waits above `note`, worst first, from waits that are sorted so.
-std::vector<Root> find_roots(std::span<const Wait> waits, const HostMap& hosts);
+/// The roots of some waits, the one that should lead first. `chosen` are places in the summary's list of
+/// waits, in order.
+std::vector<Root> find_roots(const Summary& summary, const JobHosts& jobs,
+                             std::span<const std::size_t> chosen);
+/// The same for the open waits above `note`.
+std::vector<Root> find_open_roots(const Summary& summary, const JobHosts& jobs);
+
+Precedence precedence_of(const Root& root, const Summary& summary, const JobHosts& jobs);
 
 }  // namespace fabscope

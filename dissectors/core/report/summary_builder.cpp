@@ -27,6 +27,20 @@ void sort_rows(std::vector<Row>& rows, Key key) {
   }
 }
 
+bool uses(const Protocol& protocol, Carrier carrier) {
+  return std::ranges::count(protocol.carriers, carrier) > 0;
+}
+
+/// Marks the flows of datagram protocols whose reverse has no row. In order of id, the two are neighbours.
+void mark_one_way(std::span<FlowSummary> rows) {
+  for (std::size_t at = 0; at < rows.size(); ++at) {
+    FlowSummary& row = rows[at];
+    const std::size_t reverse = row.reverse > row.id ? at + 1 : at - 1;
+    if (reverse < rows.size() && rows[reverse].id == row.reverse) continue;
+    row.one_way = !row.protocol->carriers.empty() && !uses(*row.protocol, Carrier::tcp);
+  }
+}
+
 int worst_first(Severity severity) { return -static_cast<int>(severity); }
 
 }  // namespace
@@ -41,6 +55,7 @@ SummaryBuilder::SummaryBuilder(const Publisher& published, CaptureSummary captur
   };
   for (const auto& [id, flow] : published.flows()) add_row(flow);
   live_rows_ = summary_.flows.size();
+  mark_one_way(summary_.flows);
   for (const auto& [owner, flow] : published.retired()) add_row(flow);
 }
 
@@ -53,6 +68,9 @@ FlowSummary* SummaryBuilder::row_of(FlowId id) {
 void SummaryBuilder::add(const Protocol& protocol, const Tracker& tracker) {
   order_.push_back(&protocol);
   current_ = {&protocol, totals_[&protocol].named(protocol.types), {}, {}};
+  // The analyzer counts all datagrams, since some are recognised only later.
+  std::uint64_t& undecoded = summary_.capture.undecoded;
+  if (uses(protocol, Carrier::udp)) undecoded -= std::min(undecoded, totals_[&protocol].total());
   tracker.report(*this);
   if (!current_.types.empty() || !current_.facts.empty()) summary_.protocols.push_back(std::move(current_));
 }
@@ -62,6 +80,10 @@ void SummaryBuilder::figures(const Flow& flow, Value::Object figures) {
   if (row == nullptr) return;
   row->set_figures(flow, std::move(figures), last_figures_);
   last_figures_ = row;
+}
+
+void SummaryBuilder::one_way(const Flow& flow) {
+  if (FlowSummary* row = row_of(flow.id)) row->one_way = true;
 }
 
 void SummaryBuilder::open_operation(Operation operation) {

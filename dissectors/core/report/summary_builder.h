@@ -18,6 +18,7 @@ class SummaryBuilder final : private Report {
 
  private:
   void figures(const Flow& flow, Value::Object figures) override;
+  void one_way(const Flow& flow) override;
   void open_operation(Operation operation) override;
   void fact(std::string_view key, Value value) override;
   void table(Table table) override;

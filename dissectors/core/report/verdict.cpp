@@ -4,30 +4,52 @@
 #include <map>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "dissectors/core/model/capture_protocol.h"
+#include "dissectors/core/report/lead.h"
 #include "dissectors/core/report/overview.h"
+#include "dissectors/core/report/unseen.h"
 
 namespace fabscope {
 namespace {
 
-bool about_the_capture(const Finding& finding) { return &finding.kind->protocol() == &capture::protocol(); }
+void add_advice(Summary& summary, std::string_view advice) {
+  if (!advice.empty()) (summary.advice += summary.advice.empty() ? "" : " ") += advice;
+}
+
+/// Adds the weightiest thing that the capture does not show, or else a flaw such as a clock that was set.
+/// False if there is neither.
+bool add_reservation(Summary& summary, std::string_view conjunction) {
+  if (summary.worst() > Severity::note) {
+    const Finding& flaw = summary.findings.front();
+    summary.verdict += fmt::format("{}the capture is flawed: {}", conjunction, flaw.evidence);
+    add_advice(summary, flaw.advice);
+    if (summary.unseen.empty()) return true;
+    if (summary.unseen.front().detail == flaw.evidence) return true;
+    conjunction = "; and ";
+  }
+  if (summary.unseen.empty()) return false;
+  summary.verdict += fmt::format("{}{}", conjunction, summary.unseen.front().detail);
+  add_advice(summary, summary.unseen.front().advice);
+  return true;
+}
 
 void conclude_nothing_recognised(Summary& summary) {
-  summary.verdict = fmt::format("Nothing recognised in {}", counted(summary.capture.packets, "packet"));
-  summary.advice =
-      "Check the interface and the filter. For RDMA, capture on a mirror port or with the "
-      "adapter's own sniffer.";
-  for (const Finding& finding : summary.findings) {
-    if (finding.kind != &capture::finding.snap_length && finding.kind != &capture::finding.unsupported_link) {
-      continue;
-    }
-    summary.verdict += ": " + finding.evidence;
-    summary.advice = finding.advice;
-    break;
+  const std::uint64_t packets = summary.capture.packets;
+  summary.verdict =
+      packets == 0 ? "Nothing recognised" : "Nothing recognised in " + counted(packets, "packet");
+  const bool explained = add_reservation(summary, ": ");
+  if (!explained) {
+    summary.verdict += ", none with TCP or UDP data";
+    add_advice(summary,
+               "Check the interface. For RDMA, capture on a mirror port or with the adapter's own sniffer.");
   }
-  summary.verdict += ". RDMA traffic bypasses ordinary capture";
+  if (summary.capture.undecoded > 0 && summary.unseen.size() == 1)
+    add_advice(summary, "If the job uses RDMA, capture on a mirror port or with the adapter's own sniffer.");
+  // If there is no other reason to see none of the job's traffic, the adapter may be keeping it from the
+  // kernel.
+  if (!explained || (summary.unseen.size() == 1 && summary.unseen.front().reason == Unseen::Reason::empty))
+    summary.verdict += ". RDMA traffic bypasses ordinary capture";
 }
 
 void conclude_no_fault(Summary& summary) {
@@ -37,12 +59,11 @@ void conclude_no_fault(Summary& summary) {
                         ? "No fault seen in " + counted(summary.capture.dumps, "dump")
                         : fmt::format("No fault seen in {} on {}", counted(messages, "message"),
                                       counted(summary.flows.size(), "flow"));
+  add_reservation(summary, ", but ");
+  // A job's state is known only from all its messages.
+  if (!summary.unseen.empty() && summary.unseen.front().reason < Unseen::Reason::filtered) return;
   for (const ProtocolSummary& protocol : summary.protocols) {
     if (!protocol.status.empty()) summary.verdict += "; " + protocol.status;
-  }
-  if (summary.worst() > Severity::note) {
-    summary.verdict += ", but the capture is flawed: " + summary.findings.front().evidence;
-    summary.advice = summary.findings.front().advice;
   }
 }
 
@@ -66,77 +87,132 @@ Evidence locate(const Summary& summary, const Wait& wait) {
   return {"; nothing was lost between them", not_the_network};
 }
 
-/// What goes before the sentence of the root's leading wait.
-Evidence introduce(const Root& root) {
+/// Advice for a place that several paths, or several pairs that disagree, have in common.
+std::string shared_place_advice(const Lead& lead) {
+  const std::string hosts = fmt::format("{}", fmt::join(lead.hosts, ", "));
+  if (lead.shape == Root::Shape::partition)
+    return fmt::format("Check the switch, uplink or filter between {} and the rest first.", hosts);
+  if (lead.shape != Root::Shape::cut_off) return {};
+  return lead.kind->traits.blame == Blame::both
+             ? fmt::format("Look at {} first.", hosts)
+             : fmt::format("Check {} first: its link, switch port and firewall.", hosts);
+}
+
+/// Whether the root's tracker, which knows more than the waits show, has put a failing path down to it.
+bool is_cut_off(const Summary& summary, const Root& root) {
+  if (summary.waits[root.lead].cause->traits.blame != Blame::path) return false;
+  return std::ranges::any_of(root.waits, [&](std::size_t index) {
+    const Wait& wait = summary.waits[index];
+    return wait.cause->traits.blame == Blame::path && !wait.suspects.empty() &&
+           (wait.suspects.size() > 1 || wait.suspects.front().name == wait.waiter.name);
+  });
+}
+
+/// What goes before the sentence of a root's leading wait.
+Evidence introduce(const Summary& summary, const Lead& lead) {
+  const Root& root = *lead.root;
+  const Wait& wait = summary.waits[root.lead];
   const std::string& name = root.party.name;
-  const std::string hosts = counted(root.other_hosts, "host");
+  const std::string flows = counted(root.waits.size(), "flow");
+  const auto tense = [&](const char* present, const char* past) { return wait.ended ? past : present; };
   switch (root.shape) {
     case Root::Shape::cycle:
       return {fmt::format("{} in a cycle, {}: ",
-                          root.waits.size() < root.chain.size()
-                              ? "Waits go round"
-                              : counted(root.waits.size(), "flow") + " are stuck",
+                          root.waits.size() < root.chain.size() ? tense("Waits go round", "Waits went round")
+                                                                : flows + tense(" are stuck", " were stuck"),
                           chain_text(root)),
-              "Each waits for the next: that is a deadlock, or a path cut both ways."};
+              tense("Each waits for the next, so none can go on: that is a deadlock.", "")};
+    case Root::Shape::path:
+      if (root.other_hosts > 1)
+        return {fmt::format("Several paths {} up {}: ", tense("hold", "held"), flows)};
+      if (root.waits.size() == 1 || root.hosts.size() != 2 || wait.cause->traits.blame == Blame::both)
+        return {""};
+      return {fmt::format("The path between {} and {} {} up {}: ", root.hosts[0], root.hosts[1],
+                          tense("holds", "held"), flows)};
     case Root::Shape::cut_off:
-      return {fmt::format("{} and {} wait for each other: ", name, hosts),
-              fmt::format("Check the link, port and firewall of {} first.", name)};
+      return {fmt::format("{} {} the common end of {} failing paths: ", name, tense("is", "was"), root.paths),
+              shared_place_advice(lead)};
+    case Root::Shape::partition:
+      return {fmt::format("{} {} cut off from {}: ", fmt::join(root.hosts, ", "), tense("are", "were"),
+                          counted(root.other_hosts + 1 - root.hosts.size(), "other host")),
+              shared_place_advice(lead)};
     case Root::Shape::fan_out:
-      return {fmt::format("{} waits for several hosts that nobody else waits for, on {}: ", name,
-                          counted(root.waits.size(), "flow")),
+      return {fmt::format("{} {} for several hosts that nobody else {} for, on {}: ", name,
+                          tense("waits", "waited"), tense("waits", "waited"), flows),
               fmt::format("What they have in common is {}: check its own link too.", name)};
     case Root::Shape::holder: break;
   }
-  if (root.waits.size() == 1) return {""};
-  return {fmt::format("{} holds up {}{}{}: ", name, counted(root.waits.size(), "flow"),
-                      root.other_hosts > 1 ? " from " + hosts : "",
+  if (is_cut_off(summary, root)) {
+    const bool several = root.hosts.size() > 1;
+    return {fmt::format(
+        "{} {} cut off from the rest: ", several ? fmt::format("{}", fmt::join(root.hosts, ", ")) : name,
+        several ? tense("are", "were") : tense("is", "was"))};
+  }
+  if (root.waits.size() == 1 || wait.suspects.size() > 1) return {""};
+  return {fmt::format("{} {} up {}{}{}: ", name, tense("holds", "held"), flows,
+                      root.other_hosts > 1 ? " from " + counted(root.other_hosts, "host") : "",
                       root.chain.size() > 2 ? " (" + chain_text(root) + ")" : "")};
 }
 
-void add_advice(Summary& summary, std::string_view advice) {
-  if (!advice.empty()) (summary.advice += summary.advice.empty() ? "" : " ") += advice;
-}
-
-void conclude_waiting(Summary& summary) {
-  const Root& root = summary.roots.front();
-  const Wait& wait = summary.waits[root.lead];
-  const Evidence before = introduce(root);
+void conclude_waiting(Summary& summary, const Lead& lead) {
+  const Wait& wait = summary.waits[lead.root->lead];
+  const Evidence before = introduce(summary, lead);
   const Evidence after = locate(summary, wait);
   summary.verdict = before.text + wait.sentence(summary.capture.last_time) + after.text;
   add_advice(summary, before.advice);
   add_advice(summary, after.advice);
   add_advice(summary, wait.advice.empty() ? wait.cause->advice : wait.advice);
+  const auto flow = std::ranges::find(summary.flows, wait.flow, &FlowSummary::id);
+  const bool one_direction =
+      std::ranges::count(summary.unseen, Unseen::Reason::one_direction, &Unseen::reason) > 0;
+  if (one_direction && after.text.empty() && flow != summary.flows.end() && flow->one_way)
+    add_advice(
+        summary,
+        "The capture holds one direction of this flow only, so first make sure that it could see an answer.");
 }
 
-/// The same finding on many flows of one host is a finding about that host.
-void conclude_fault(Summary& summary, const Finding& worst) {
-  constexpr std::size_t kManyFlows = 3;
-  struct Tally {
-    const Finding* first;
-    std::size_t count;
-  };
-  std::map<std::pair<std::string_view, std::string_view>, Tally> by_side_and_host;
-  std::size_t alike = 0;
-  for (const Finding& finding : summary.findings) {
-    if (finding.kind != worst.kind || finding.severity != worst.severity || finding.dst.host.empty())
-      continue;
-    ++alike;
-    if (finding.src.host == finding.dst.host) continue;
-    ++by_side_and_host.try_emplace({"from", finding.src.host}, Tally{&finding, 0}).first->second.count;
-    ++by_side_and_host.try_emplace({"to", finding.dst.host}, Tally{&finding, 0}).first->second.count;
+/// "from A", "to B" or "from A to B", for findings that point to the same hosts.
+std::string common_ends(const Summary& summary, const Lead& lead) {
+  std::set<std::string> sources;
+  std::set<std::string> destinations;
+  for (const Finding* finding : lead.alike) {
+    sources.insert(summary.hosts.host_of(finding->src));
+    destinations.insert(summary.hosts.host_of(finding->dst));
   }
-  const auto most =
-      std::ranges::max_element(by_side_and_host, {}, [](auto& entry) { return entry.second.count; });
-  const bool common =
-      most != by_side_and_host.end() && most->second.count >= kManyFlows && 2 * most->second.count > alike;
-  const Finding& shown = common ? *most->second.first : worst;
+  if (sources.size() == 1 && destinations.size() == 1)
+    return fmt::format("from {} to {}", *sources.begin(), *destinations.begin());
+  if (lead.shape == Root::Shape::path) return fmt::format("between {} and {}", lead.hosts[0], lead.hosts[1]);
+  return fmt::format("{} {}",
+                     sources.size() == 1        ? "from"
+                     : destinations.size() == 1 ? "to"
+                                                : "to and from",
+                     fmt::join(lead.hosts, ", "));
+}
+
+void conclude_fault(Summary& summary, const Lead& lead) {
+  constexpr std::size_t kManyFlows = 3;
+  const Finding& shown = *lead.alike.front();
   summary.verdict = shown.evidence;
-  summary.advice = shown.advice;
-  if (!common) return;
-  std::string where = fmt::format("{} {}", most->first.first, most->first.second);
-  if (by_side_and_host.size() == 2) where = fmt::format("from {} to {}", shown.src.host, shown.dst.host);
-  summary.verdict =
-      fmt::format("{} flows {} show {}: {}", most->second.count, where, worst.kind->id, shown.evidence);
+  add_advice(summary, shared_place_advice(lead));
+  add_advice(summary, shown.advice);
+  const bool several = lead.alike.size() >= kManyFlows || lead.shape == Root::Shape::cut_off;
+  if (!several || shown.dst.host.empty() || lead.hosts.empty() || lead.effect != nullptr) return;
+  summary.verdict = fmt::format("{} flows {} show {}: {}", lead.alike.size(), common_ends(summary, lead),
+                                shown.kind->id, shown.evidence);
+}
+
+void conclude_with(Summary& summary, const Lead& lead) {
+  lead.root ? conclude_waiting(summary, lead) : conclude_fault(summary, lead);
+  summary.cause = {lead.kind, lead.finding, lead.hosts, lead.active, lead.until};
+  if (lead.effect == nullptr) return;
+  // What became of the job matters more than the mere event that shows it, but less than a wait.
+  if (lead.root) {
+    summary.verdict += "; " + lead.effect->evidence;
+    return;
+  }
+  summary.verdict = lead.effect->evidence + ": " + summary.verdict;
+  summary.cause->kind = lead.effect->kind;
+  summary.cause->finding = lead.effect->index;
 }
 
 /// Names the pair of hosts that lost the most, and any file that could not be used to tell.
@@ -201,16 +277,14 @@ void discount_unwatched(Summary& summary) {
 void conclude(Summary& summary) {
   if (summary.capture.alignment && !summary.capture.alignment->unwatched.empty()) discount_unwatched(summary);
   summary.advice.clear();
-  summary.roots = find_roots(summary.waits, summary.hosts);
-  const auto fault = std::ranges::find_if(summary.findings, [](const Finding& finding) {
-    return finding.severity > Severity::note && !about_the_capture(finding);
-  });
-  if (fault == summary.findings.end()) {
-    summary.protocols.empty() ? conclude_nothing_recognised(summary) : conclude_no_fault(summary);
-  } else if (!summary.roots.empty() && summary.roots.front().severity >= fault->severity) {
-    conclude_waiting(summary);  // it matters more than an equally bad thing that is over
+  summary.cause.reset();
+  summary.unseen = find_unseen(summary);
+  const JobHosts jobs(summary);
+  summary.roots = find_open_roots(summary, jobs);
+  if (const std::optional<Lead> lead = find_lead(summary, jobs)) {
+    conclude_with(summary, *lead);
   } else {
-    conclude_fault(summary, *fault);
+    summary.protocols.empty() ? conclude_nothing_recognised(summary) : conclude_no_fault(summary);
   }
   if (summary.capture.alignment) add_alignment(summary);
   add_overview(summary);

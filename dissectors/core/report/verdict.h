@@ -4,7 +4,8 @@
 
 namespace fabscope {
 
-/// Fills in `verdict` and `advice` from the rest of a sorted summary.
+/// Fills in `verdict`, `advice`, `cause`, `unseen`, `roots` and the overview from the rest of a sorted
+/// summary.
 void conclude(Summary& summary);
 
 }  // namespace fabscope

@@ -11,6 +11,7 @@ namespace {
 
 void restate(Finding& finding, Evidence evidence) {
   finding.evidence = std::move(evidence.text);
+  finding.suspects = std::move(evidence.suspects);
   finding.advice = evidence.advice.empty() ? std::string(finding.kind->advice) : std::move(evidence.advice);
 }
 
@@ -63,7 +64,9 @@ void Publisher::occur(Finding& finding, PacketRef packet, absl::FunctionRef<Evid
     finding.severity = severity;
     restate(finding, evidence());
   } else if (needs_.messages || severity > Severity::note) {
-    repeat = evidence().text;
+    Evidence again = evidence();
+    repeat = std::move(again.text);
+    if (finding.suspects.empty()) finding.suspects = std::move(again.suspects);
   }
   sink_.on_finding({finding, news ? FindingEvent::Change::raised : FindingEvent::Change::repeated, severity,
                     packet, now_, !in_frame_, news ? finding.evidence : repeat});
@@ -122,6 +125,7 @@ void Publisher::wait(WaitId& id, const FindingKind& cause, const Subject& subjec
 
   // A wait can lead the verdict, so it claims room as an error does.
   Finding& finding = entry(cause, subject, wait.severity > Severity::note ? Severity::error : Severity::note);
+  wait.finding = finding.index;
   OpenWait& open = open_waits_[id];
   const bool moved = open.finding != &finding;
   const bool worse = wait.severity > open.wait.severity;
@@ -138,8 +142,7 @@ void Publisher::wait(WaitId& id, const FindingKind& cause, const Subject& subjec
   if (!moved) --finding.count;  // the same occurrence, grown worse
   const PacketRef first = finding.first;
   occur(
-      finding, open.wait.since, [&] { return Evidence(open.wait.sentence(now_), open.wait.advice); },
-      open.wait.severity);
+      finding, open.wait.since, [&] { return open.wait.evidence(now_); }, open.wait.severity);
   if (!moved) finding.first = first;
   sink_.on_wait(open.wait);
 }
@@ -178,7 +181,7 @@ void Publisher::release(const OpenWait& open) {
   ended.ended = now_;
   if (ended.duration(now_) >= tally.longest) {
     tally.longest = ended.duration(now_);
-    restate(*open.finding, {ended.sentence(now_), ended.advice});
+    restate(*open.finding, ended.evidence(now_));
   }
   if (--tally.open == 0) deactivate(*open.finding);
 }

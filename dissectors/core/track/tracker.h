@@ -23,6 +23,8 @@ class Report {
 
   /// The protocol's own figures for one of its flows.
   virtual void figures(const Flow& flow, Value::Object figures) = 0;
+  /// For a flow over TCP: the capture holds no segment of the other direction.
+  virtual void one_way(const Flow& flow) = 0;
   virtual void open_operation(Operation operation) = 0;
   /// More keys under `protocols.NAME`.
   virtual void fact(std::string_view key, Value value) = 0;

@@ -330,7 +330,7 @@ TEST_F(OobFaults, TheTableOfJobsIsCapped) {
         .send(1, ident(0, 1, "4.0.0", Layout::c64, family));
   }
   EXPECT_EQ(finish().alarms(), Ids{"capture.limit_reached"});
-  EXPECT_PRED2(contains, verdict(), "of 256 Open MPI jobs");
+  EXPECT_PRED2(contains, summary().protocols.at(0).status, "of 256 Open MPI jobs");
 }
 
 TEST_F(OobFaults, AHugeVpidCostsNothing) {

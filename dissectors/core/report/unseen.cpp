@@ -1,0 +1,122 @@
+#include "dissectors/core/report/unseen.h"
+
+#include <algorithm>
+#include <optional>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "dissectors/core/model/capture_protocol.h"
+
+namespace fabscope {
+namespace {
+
+using Reason = Unseen::Reason;
+
+/// Any node has a little traffic beside its job. From one packet in this many, it may be the job's own.
+constexpr std::uint64_t kNotableShare = 20;
+
+bool is_group_address(const Endpoint& address) {
+  return address.family == Family::mac && (address.low >> 40 & 1) != 0;
+}
+
+/// A flow with no answer says nothing of the capture if another flow shows traffic back from that host.
+std::optional<Unseen> one_direction(const Summary& summary) {
+  const auto unanswered = [](const FlowSummary& flow) {
+    return flow.one_way && !is_group_address(flow.dst().endpoint);
+  };
+  if (std::ranges::none_of(summary.flows, unanswered)) return std::nullopt;
+  const auto hosts_of = [&](const Party& from, const Party& to) {
+    return std::pair(summary.hosts.resolve(from.endpoint), summary.hosts.resolve(to.endpoint));
+  };
+  std::set<std::pair<Endpoint, Endpoint>> answered;
+  for (const FlowSummary& flow : summary.flows) {
+    if (!flow.one_way) answered.insert(hosts_of(flow.src(), flow.dst()));
+  }
+  const FlowSummary* first = nullptr;
+  std::uint64_t count = 0;
+  for (const FlowSummary& flow : summary.flows) {
+    if (!unanswered(flow) || answered.contains(hosts_of(flow.src(), flow.dst()))) continue;
+    if (count++ == 0) first = &flow;
+  }
+  if (first == nullptr) return std::nullopt;
+  const std::string example = fmt::format("from {} back to {}", first->dst().name, first->src().name);
+  return Unseen{Reason::one_direction,
+                count == 1
+                    ? "nothing was captured " + example
+                    : fmt::format("only one direction of {} flows was captured (nothing {})", count, example),
+                "Most faults show only in both directions together. Unless that peer is silent, mirror both "
+                "directions of the port, capture on "
+                "all members of a bond, and filter by 'host' rather than 'src' or 'dst'."};
+}
+
+std::optional<Unseen> filtered(const CaptureSummary& capture) {
+  if (!capture.filter || capture.filter->refused == 0) return std::nullopt;
+  const std::string filter = escaped(capture.filter->expression);
+  const std::optional<std::uint64_t> refused = capture.filter->refused;
+  return Unseen{Reason::filtered,
+                !refused ? fmt::format("only packets that match '{}' were captured", filter)
+                         : fmt::format("the filter '{}' left out {}{}", filter,
+                                       capture.packets == 0 ? "all " : "", counted(*refused, "packet")),
+                "Run without the filter to see whether the fault is in the rest."};
+}
+
+std::optional<Unseen> undecoded(const Summary& summary) {
+  const CaptureSummary& capture = summary.capture;
+  if (capture.undecoded == 0 ||
+      (capture.undecoded * kNotableShare < capture.packets && !summary.protocols.empty()))
+    return std::nullopt;
+  return Unseen{Reason::undecoded,
+                fmt::format("{} of {} {} data of no recognised protocol", capture.undecoded,
+                            counted(capture.packets, "packet"), capture.undecoded == 1 ? "carries" : "carry"),
+                "A fault inside that traffic would not show. If it is of a protocol that fabscope knows, "
+                "give its port to --decode-as."};
+}
+
+/// The reason that a finding about the capture stands for, if any.
+std::optional<Reason> reason_of(const FindingKind* kind) {
+  const capture::Findings& of = capture::finding;
+  if (kind == &of.snap_length) return Reason::snap_length;
+  if (kind == &of.gap || kind == &of.kernel_drops || kind == &of.truncated_file ||
+      kind == &of.missing_fragments)
+    return Reason::gap;
+  if (kind == &of.limit_reached) return Reason::limit;
+  if (kind == &of.unsupported_link) return Reason::undecoded;
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Unseen> find_unseen(const Summary& summary) {
+  const CaptureSummary& capture = summary.capture;
+  std::vector<Unseen> unseen;
+  const auto add = [&](std::optional<Unseen> entry) {
+    if (entry && std::ranges::find(unseen, entry->reason, &Unseen::reason) == unseen.end())
+      unseen.push_back(std::move(*entry));
+  };
+  for (const Finding& finding : summary.findings) {
+    if (const auto reason = reason_of(finding.kind)) add(Unseen{*reason, finding.evidence, finding.advice});
+  }
+  if (summary.protocols.empty() && capture.cut_in_headers > 0) {
+    add(Unseen{
+        Reason::snap_length,
+        fmt::format("the snap length cut {} before any payload", counted(capture.cut_in_headers, "packet")),
+        "Capture again with -s 0."});
+  }
+  add(one_direction(summary));
+  add(filtered(capture));
+  add(undecoded(summary));
+  if (capture.packets == 0 && capture.dumps == 0 &&
+      (!capture.filter || capture.filter->refused.value_or(0) == 0)) {
+    add(Unseen{Reason::empty, "the capture is empty",
+               "Check the interface, and that the job was running. For RDMA, capture on a mirror port or "
+               "with the adapter's own sniffer."});
+  }
+  // With nothing recognised, what was left out matters more than holes in the rest.
+  std::ranges::sort(unseen, {}, [&](const Unseen& entry) {
+    return std::pair(!summary.protocols.empty() || entry.reason != Reason::filtered, entry.reason);
+  });
+  return unseen;
+}
+
+}  // namespace fabscope
