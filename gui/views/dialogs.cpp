@@ -37,8 +37,8 @@ std::optional<capture::LiveOptions> ask_live(QWidget& parent, const std::vector<
   dialog.setWindowTitle("Capture live");
   auto* device = new QComboBox;
   for (const capture::Device& each : devices) {
-    const std::string remark = each.addresses.empty() ? each.description : each.addresses.front();
-    if (each.up) device->addItem(qt(each.name + "    " + remark), qt(each.name));
+    const std::string detail = each.addresses.empty() ? each.description : each.addresses.front();
+    if (each.up) device->addItem(qt(each.name + "    " + detail), qt(each.name));
   }
   auto* filter = new QLineEdit;
   filter->setPlaceholderText("as for tcpdump, such as: host 10.0.0.7");

@@ -59,6 +59,14 @@ def types_printed(capture: Path, protocol: str) -> dict[str, int]:
     return dict(counts)
 
 
+def raised_before_the_end(capture: Path, report: dict[str, Any]) -> set[str]:
+    """The findings that one pass must show: fabdump raises them before the last packet, or ahead of a message."""
+    lines = list(map(json.loads, run(FABDUMP, "--json", "-r", capture).stdout.splitlines()))
+    last_message = max((index for index, line in enumerate(lines) if line["kind"] == "message"), default=0)
+    return {line["id"] for index, line in enumerate(lines)
+            if line["kind"] == "finding" and (index < last_message or line["time"] < report["capture"]["last_time"])}
+
+
 def check_statistics(output: str, report: dict[str, Any], ids: set[str]) -> Iterator[str]:
     rows = statistics(output)
     tables = [row.rows["Messages"].rows for row in rows.values() if "Messages" in row.rows]
@@ -68,18 +76,18 @@ def check_statistics(output: str, report: dict[str, Any], ids: set[str]) -> Iter
     yield from differ("findings in the statistics", set(rows["Findings"].rows) if "Findings" in rows else set(), ids)
 
 
-def check_tree(pdml: str, printed: dict[str, dict[str, int]], ids: set[str], two_passes: bool) -> Iterator[str]:
+def check_tree(pdml: str, printed: dict[str, dict[str, int]], ids: set[str], required: set[str]) -> Iterator[str]:
+    """The tree may show the findings in `ids`, and must show those of them that are `required`."""
     shown = {label.removeprefix("Finding: ") for label in pdml_labels(pdml, "fabscope.finding")}
     # Only the end of the file releases what waits behind a hole in one-way TCP: too late for one pass.
-    held_to_the_end = not two_passes and "capture.gap" in ids - shown
+    held_to_the_end = "capture.gap" in ids - required - shown
     for name, types in printed.items():
         found = types_in_tree(pdml, name)
         if not (held_to_the_end and Counter(found) <= Counter(types)):
             yield from differ(f"{name} messages in the tree", found, types)
     if not printed:
         ids = {id for id in ids if not id.startswith("capture.")}
-    # One pass cannot go back to a frame with what the end of the file showed.
-    yield from differ("findings in the tree", shown, ids if two_passes else ids & shown)
+    yield from differ("findings in the tree", shown, ids & (required | shown))
     yield from (f"{id} is no expert info" for id in shown if not pdml_labels(pdml, filter_name(id)))
     if not ids and not printed and ' name="fabscope' in pdml:
         yield "the plugin claims a frame"
@@ -93,7 +101,9 @@ def check(shark: Tshark, capture: Path) -> Iterator[str]:
     reading = ("-n", "-r", shark.readable(capture), "-T", "pdml")
     for passes in ([], ["-2"]) if report["protocols"] or ids else ([],):
         output = shark(*reading, *passes, "-z", "fabscope,tree")
-        for problem in (*check_tree(output, printed, ids, bool(passes)), *check_statistics(output, report, ids)):
+        # One pass cannot go back to a frame with what the end of the file showed.
+        required = ids if passes or not ids else raised_before_the_end(capture, report)
+        for problem in (*check_tree(output, printed, ids, required), *check_statistics(output, report, ids)):
             yield f"{'two passes' if passes else 'one pass'}: {problem}"
     if not report["protocols"]:
         return
