@@ -63,7 +63,8 @@ CreditLedger::Breach CreditLedger::post(Side sender, std::uint8_t type, std::uin
   }
   peer.balance += returned;
   peer.peak = std::max(peer.peak, peer.balance);
-  for (const Side side : {sender, other(sender)}) update_blocked(side, packet);
+  if (own.blocked_since || at_floor(sender)) update_blocked(sender, packet);
+  if (peer.blocked_since || at_floor(other(sender))) update_blocked(other(sender), packet);
 
   if (!exact()) return Breach::none;
   own.least = std::min(*own.least, own.balance);

@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 #include <zlib.h>
 
+#include "capture/files.h"
 #include "dissectors/mxlnd/checksum.h"
 #include "dissectors/mxlnd/decode.h"
 #include "lnd_pair.h"
@@ -83,6 +84,40 @@ TEST(MxlndRecorded, NoLateStartMissedFrameOrSwapMakesAHealthySampleLookFaulty) {
     changed.erase(changed.begin() + index + 1);
     EXPECT_EQ(alarms_after_a_silence(changed), Ids{}) << "without " << index;
   }
+}
+
+/// Record 0 leaves the sample whole. Returns the alarms and the number of records.
+std::pair<Ids, std::uint64_t> alarms_without(const std::string& name, std::uint64_t record) {
+  Scenario scenario({}, {}, {});
+  std::uint64_t records = 0;
+  const auto source = capture::open_files({sample_path("mxlnd/" + name)});
+  capture::for_each_frame(*source.value(), [&](const Frame& frame) {
+    if (++records == record) return;
+    Buffer whole(frame.data.captured.begin(), frame.data.captured.end());
+    whole.resize(frame.data.length);
+    scenario.set_clock(frame.time);
+    scenario.feed(whole, {.snap_length = frame.data.captured.size()});
+  });
+  return {scenario.finish().alarms(), records};
+}
+
+TEST(MxlndRecorded, AMissedFrameChangesTheFindingsOnlyIfItWasTheirSoleProof) {
+  const std::map<std::string, std::vector<std::uint64_t>> sole_proofs{
+      {"omx-build-mismatch.pcap", {20}},  // the one ENDPT_CLOSED
+      {"omx-mtu-blackhole.pcap", {26}},   // without its ack, the peer's resend looks like a loss
+      {"v1-reconnect-loop.pcap", {35}},   // the one BAD_SESSION
+      {"v3-get-nak.pcap", {12}},          // the refusal
+      {"v3-put-unmatched.pcap", {12}},    // the one ENDPT_CLOSED
+      {"v3-server-restart.pcap", {35}}};  // the one BAD_SESSION
+  std::map<std::string, std::vector<std::uint64_t>> changed;
+  for (const auto& [name, ids] : documented()) {
+    if (ids.empty()) continue;
+    const std::uint64_t records = alarms_without(name, 0).second;
+    for (std::uint64_t record = 1; record <= records; ++record) {
+      if (alarms_without(name, record).first != ids) changed[name].push_back(record);
+    }
+  }
+  EXPECT_EQ(changed, sole_proofs);
 }
 
 TEST(MxlndRecorded, FinalBalancesAreTheDriversOwnCounters) {
