@@ -66,10 +66,10 @@ void Documents::saw_committed(DocumentId id, PacketRef packet) {
   if (commits_.size() > limit.history.cap) commits_.erase(commits_.begin());
 }
 
-bool Documents::fully_captured(std::uint32_t from, std::uint32_t to, Time since) const {
+bool Documents::fully_captured(std::uint32_t from, std::uint32_t to, Time since, Time until) const {
   if (from == kNone || to == kNone) return false;
   const LatestLink& latest_link = members_.links[from][to];
-  return latest_link.id != 0 && latest_link.missed_until < since;
+  return latest_link.id != 0 && (latest_link.missed_until < since || latest_link.missed_from > until);
 }
 
 void Documents::judge_proposals(Time time) {
@@ -93,7 +93,8 @@ void Documents::judge_majority(DocumentId id, const Proposal& proposal) {
   if (size < 3 || proposal.leader == kNone) return;
   Mask possible = proposal.acknowledged | bit(proposal.leader);
   for (std::uint32_t system = 0; system < size; ++system) {
-    if (!fully_captured(system, proposal.leader, proposal.packet.time)) possible |= bit(system);
+    if (!fully_captured(system, proposal.leader, proposal.packet.time, proposal.commit->time + kReordering))
+      possible |= bit(system);
   }
   if (static_cast<std::uint32_t>(std::popcount(possible)) > size / 2) return;
   members_.out.raise(finding.commit_without_majority, members_.party(proposal.leader), *proposal.commit, [&] {
@@ -108,7 +109,8 @@ void Documents::judge_uncommitted(DocumentId id, const Proposal& proposal) {
   const auto later = commits_.lower_bound(id);
   if (later != commits_.end() && later->first.term == id.term) return;
   const bool capture_went_on = members_.heard - proposal.packet.time > members_.config.dead / 2;
-  if (!capture_went_on || !fully_captured(proposal.leader, proposal.first_receiver, proposal.packet.time))
+  if (!capture_went_on || !fully_captured(proposal.leader, proposal.first_receiver, proposal.packet.time,
+                                          proposal.packet.time + members_.config.dead))
     return;
   members_.out.raise(finding.proposal_uncommitted, members_.party(proposal.leader), proposal.packet, [&] {
     return fmt::format(

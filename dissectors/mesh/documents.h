@@ -43,7 +43,7 @@ class Documents {
 
   void judge_majority(DocumentId id, const Proposal& proposal);
   void judge_uncommitted(DocumentId id, const Proposal& proposal);
-  bool fully_captured(std::uint32_t from, std::uint32_t to, Time since) const;
+  bool fully_captured(std::uint32_t from, std::uint32_t to, Time since, Time until) const;
   void review_lag(std::uint32_t system, DocumentId best, std::uint32_t leader);
   void review_reconciling(std::uint32_t system, std::uint32_t leader);
 

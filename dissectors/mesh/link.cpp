@@ -72,7 +72,8 @@ void Link::on_gap(Side side, const StreamGap& gap) {
   joins_.pass_opening(side);
   link_.frames_missed[side] = true;
   requests_.clear(other(side));
-  if (LatestLink* latest = link_.latest(side)) latest->missed_until = link_.out.now();
+  if (LatestLink* latest = link_.latest(side))
+    latest->note_missed(liveness_.sender(side).last_frame.time, link_.out.now(), 2 * link_.config.dead);
 }
 
 void Link::on_event(const StreamEvent& event) {
@@ -226,8 +227,10 @@ void Link::register_as_latest(PacketRef packet) {
   if (Link* old = tracker_.links.find(previous)) old->replace();
   for (Side side = 0; side < 2; ++side) {
     LatestLink& latest = links[link_.system(side)][link_.system(other(side))];
-    if (link_.tcp(side).seen())
-      latest = {connection().id, !link_.ended, joins_.agreed() ? latest.missed_until : packet.time};
+    if (!link_.tcp(side).seen()) continue;
+    latest.id = connection().id;
+    latest.open = !link_.ended;
+    if (!joins_.agreed()) latest.note_missed({}, packet.time, {});
   }
 }
 

@@ -28,7 +28,8 @@ void Liveness::on_frame(Side side, const Decoded& frame, const net::Framed& fram
     sender.last_beat = packet;
     sender.beats_unbroken = false;
     sender.reports_since_beat = 0;
-    if (LatestLink* latest = link_.latest(side)) latest->missed_until = packet.time;
+    if (LatestLink* latest = link_.latest(side))
+      latest->note_missed(previous.time, packet.time, 2 * link_.config.dead);
   } else {
     sender.longest_silence = std::max(sender.longest_silence, packet.time - previous.time);
     if (packet.time - previous.time > link_.config.suspect && !sender.silence_reported)

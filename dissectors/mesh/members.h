@@ -68,7 +68,15 @@ struct Member {
 struct LatestLink {
   std::uint64_t id = 0;  ///< Connection::id; 0 if none was captured
   bool open = false;
-  Time missed_until;  ///< the capture may lack frames from before this time
+  // The capture may lack frames that were sent between these times.
+  Time missed_from = {};
+  Time missed_until = {};
+
+  /// Frames may be missing between `last_seen` and `now`. A gap older than `memory` is forgotten.
+  void note_missed(Time last_seen, Time now, Duration memory) {
+    if (now - missed_until > memory) missed_from = last_seen;
+    missed_until = now;
+  }
 };
 
 /// What all parts of a fleet's tracker share: who its members are, and the state of each.

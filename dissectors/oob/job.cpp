@@ -70,6 +70,19 @@ std::optional<std::uint32_t> Job::find(const Endpoint& endpoint) const {
   return found == places_.end() ? std::nullopt : std::optional(found->second);
 }
 
+bool Job::all_reports_seen(std::uint32_t vpid) const {
+  if (unplaced_reports_missed) return false;
+  const auto missed = [](const auto& entry) { return entry.second.reports_missed; };
+  while (vpid != kMpirun) {
+    const auto daemon = daemons_.find(vpid);
+    // Any daemon may be the one that relays for it.
+    if (daemon == daemons_.end() || !daemon->second.parent) return std::ranges::none_of(daemons_, missed);
+    if (missed(*daemon)) return false;
+    vpid = *daemon->second.parent;
+  }
+  return true;
+}
+
 void Job::append_stderr(Rank& entry, std::string_view text) {
   std::string& tail = entry.stderr_tail;
   if (text.empty() || (tail.empty() && !state.claim(stderr_share_, kStderrTail))) return;

@@ -54,8 +54,10 @@ struct Daemon {
   bool lost = false;
   bool above_loss = false;  ///< a descendant was lost, which makes this one exit too
   bool last_order_compressed = false;
+  bool reports_missed = false;  ///< since the launch, the capture may lack a message that it sent or relayed
   std::uint32_t ranks = 0;
   std::uint32_t ranks_alive = 0;
+  std::uint32_t ranks_killed_with_job = 0;
   std::uint64_t output_link = 0;  ///< the one hop on which its output is counted
 };
 
@@ -96,6 +98,10 @@ class Job {
   bool listen(std::uint32_t vpid, const Endpoint& listener);
   /// Who listens at the endpoint or, with port 0, who runs on the host.
   std::optional<std::uint32_t> find(const Endpoint& endpoint) const;
+  /// Every daemon gets the orders to launch and to end, so one link that lacks nothing shows them all.
+  bool all_orders_seen() const { return !orders_missed || links_with_all_orders > 0; }
+  /// Whether the capture holds all that the daemon has reported of its ranks.
+  bool all_reports_seen(std::uint32_t vpid) const;
   void append_stderr(Rank& rank, std::string_view text);
 
   /// Publisher::wait(), marked as this job's.
@@ -128,10 +134,12 @@ class Job {
 
   Stage stage = Stage::starting;
   std::optional<Ending> ending;
-  bool seen_starting = false;  ///< a warm-up or callback is in the capture
-  bool cause_found = false;    ///< a finding explains why it ends, so the consequences raise no more
-  bool orders_missed = false;  ///< the capture may lack something on its way down the tree
-  bool reports_missed = false;
+  bool seen_starting = false;   ///< a warm-up or callback is in the capture
+  bool cause_found = false;     ///< a finding explains why it ends, so the consequences raise no more
+  bool orders_missed = false;   ///< on some link, the capture may lack a message on its way down the tree
+  bool reports_missed = false;  ///< the same on the way up
+  bool unplaced_reports_missed = false;  ///< it may be any daemon's
+  std::uint32_t links_with_all_orders = 0;
 
   std::uint32_t open_links = 0;
   std::uint32_t arrived = 0;  ///< without mpirun

@@ -138,6 +138,7 @@ std::string Launch::callbacks_text() const {
   std::string text = counted(job_.called_back, "daemon") + " called back in this capture";
   if (job_.arrived > job_.called_back)
     text += fmt::format(" and {} more connected", job_.arrived - job_.called_back);
+  if (job_.reports_missed) text += ", which has gaps";
   const ConnectEvent* ssh = failed_ssh(job_);
   if (ssh == nullptr) return text + "; see ssh and plm_base_verbose";
   return fmt::format("{}; ssh to {} {}", text, ssh->listener.host_text(),
@@ -161,7 +162,7 @@ bool Launch::explain_stall(Severity severity) {
               severity);
     return true;
   }
-  if (!job_.seen_starting || job_.orders_missed || job_.reports_missed) return false;
+  if (!job_.seen_starting || !job_.all_orders_seen()) return false;
   std::string advice = fmt::format(
       "Check that 'ssh NODE {} --help' returns at once with no prompt; {} plm_base_verbose 10 shows what "
       "mpirun runs.",
@@ -193,7 +194,8 @@ void Launch::report_given_up(std::string_view how, PacketRef packet) {
     const std::string seen = fmt::format("{} (packet {}, {})", how, packet.id.record(), callbacks_text());
     if (certain)
       return Evidence(
-          fmt::format("the launch was given up while waiting for {}: {}", missing_party().name, seen));
+          fmt::format("the launch was given up while waiting for {}: {}", missing_party().name, seen), {},
+          {missing_party()});
     return Evidence("the launch was given up before any rank ran: " + seen,
                     "Read what mpirun printed. Either a further daemon failed to start, or mpirun refused "
                     "the job, as it does with too few slots.");

@@ -194,17 +194,22 @@ void Link::on_user(Side side, const Decoded& message, PacketRef packet, Readings
     state_.out.limit_reached(limit.tags);
   }
   if (!tracked()) join(jobs_.of(header.destination, dialect()));
-  if (!std::exchange(established_, true)) tracked()->launch.handshakes().forget(connection().id);
+  if (!std::exchange(established_, true)) {
+    // The listener's answer was missed. A dialer goes on only if it was answered, in its own version.
+    Handshakes& handshakes = tracked()->launch.handshakes();
+    const bool accepted = request_ && request_->side == side && !version_.empty() && !ends_.foreign();
+    accepted ? handshakes.on_answer(connection().id, *layout_, version_) : handshakes.forget(connection().id);
+  }
   if (!header.origin.is_daemon() || !header.origin.same_mpirun(header.destination)) return;
   if (!ends_.named()) ends_.infer(side, header, era_);
 
   const bool first_hop = ends_.named() && ends_[side].vpid == header.origin.vpid;
   if (ends_.named() && !first_hop) readings.add(field.relayed, 1);
-  if (!ends_.foreign()) pass_on(message, first_hop, packet);
+  if (!ends_.foreign()) pass_on(side, message, first_hop, packet);
   if (tracked()->job.seen_starting && !connection().ends[other(side)].seen()) ends_.note_missed(other(side));
 }
 
-void Link::pass_on(const Decoded& message, bool first_hop, PacketRef packet) {
+void Link::pass_on(Side side, const Decoded& message, bool first_hop, PacketRef packet) {
   const Header& header = message.header;
   Launch& launch = tracked()->launch;
   Run& run = tracked()->run;
@@ -213,6 +218,7 @@ void Link::pass_on(const Decoded& message, bool first_hop, PacketRef packet) {
   } else if (const auto* reports = std::get_if<RankReports>(&message.body)) {
     run.on_reports(header, *reports, packet);
   } else if (const auto* order = std::get_if<Order>(&message.body)) {
+    ends_.note_order(side);
     run.on_order(header, *order, packet);
   } else if (const auto* callbacks = std::get_if<Callbacks>(&message.body)) {
     // Of the releases with this header, only 1.5 and 1.6 give a host.
@@ -230,7 +236,7 @@ void Link::pass_on(const Decoded& message, bool first_hop, PacketRef packet) {
     launch.on_warm_up(header.origin.vpid, packet);
   } else if (const Topic topic = topic_of(era_, header.tag);
              topic == Topic::broadcast || topic == Topic::command) {
-    tracked()->job.orders_missed = true;
+    ends_.note_missed(side);
   }
 }
 
@@ -292,7 +298,7 @@ void Link::on_close(Side side, PacketRef packet) {
   const bool both_seen = std::ranges::all_of(
       connection().ends, [](const Connection::End& end) { return end.seen() && !end.behind_hole; });
   tracked()->run.on_close({ends_[side], ends_[other(side)], ends_.is_child(side), both_seen,
-                           packet.time - connection().first.time, packet});
+                           ends_.exit_order_missed(), packet.time - connection().first.time, packet});
 }
 
 void Link::retire() {

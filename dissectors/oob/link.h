@@ -40,7 +40,7 @@ class Link final : public net::FramedConnection {
   void on_ident(Side side, const Decoded& message, PacketRef packet, Readings& readings);
   void on_probe(Side side, const Header& header, PacketRef packet, Readings& readings);
   void on_user(Side side, const Decoded& message, PacketRef packet, Readings& readings);
-  void pass_on(const Decoded& message, bool first_hop, PacketRef packet);
+  void pass_on(Side side, const Decoded& message, bool first_hop, PacketRef packet);
   bool answers_request(Side side, Type type, PacketRef packet, Readings& readings);
   void join(Jobs::Handle tracked);
   void on_short_header();

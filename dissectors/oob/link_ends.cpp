@@ -23,6 +23,8 @@ void LinkEnds::name(Side side, const Name& sender, const Name& receiver) {
   child_ = sender.vpid > receiver.vpid ? side : other(side);
   for (const Peer& peer : peers_) job.place(*peer.vpid, peer.endpoint);
   job.daemon(*peers_[*child_].vpid).parent = peers_[other(*child_)].vpid;
+  has_all_orders_ = !missed_[other(*child_)];
+  job.links_with_all_orders += has_all_orders_ ? 1 : 0;
 }
 
 /// Without the handshake, only a broadcast names the hop. Until one comes, the child is taken to be the
@@ -44,11 +46,31 @@ void LinkEnds::infer(Side side, const Header& header, Era era) {
   job.arrive(header.origin.vpid).address = peers_[side].endpoint.with_port(0);
 }
 
+void LinkEnds::note_order(Side side) {
+  if (named_ && child_ == other(side)) missed_since_order_ = false;
+}
+
+bool LinkEnds::exit_order_missed() const {
+  // A daemon's orders come over one link, except before 1.8.
+  const Job& job = tracked_->job;
+  return missed_since_order_ && job.era() >= Era::v1_8 ? *missed_since_order_ : job.orders_missed;
+}
+
 void LinkEnds::note_missed(Side side) {
   missed_[side] = true;
+  if (missed_since_order_ && child_ != side) missed_since_order_ = true;
   if (!tracked_ || foreign_) return;
-  if (child_ != side) tracked_->job.orders_missed = true;
-  if (child_ != other(side)) tracked_->job.reports_missed = true;
+  Job& job = tracked_->job;
+  if (child_ != side) {
+    job.orders_missed = true;
+    job.links_with_all_orders -= std::exchange(has_all_orders_, false) ? 1 : 0;
+  }
+  if (child_ != other(side)) {
+    job.reports_missed = true;
+    // Before the launch there is no rank to report on.
+    if (job.stage == Job::Stage::launched || !job.seen_starting)
+      (named_ ? job.daemon(*peers_[side].vpid).reports_missed : job.unplaced_reports_missed) = true;
+  }
   tracked_->launch.handshakes().forget(connection_id_);
 }
 

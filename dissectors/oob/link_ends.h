@@ -20,6 +20,8 @@ class LinkEnds {
   void set_vpid(Side side, std::uint32_t vpid) { peers_[side].vpid = vpid; }
   /// The capture may lack messages that `side` sent.
   void note_missed(Side side);
+  /// `side` has sent an order, so whatever was missed before it was not the order to exit.
+  void note_order(Side side);
   /// From now on the connection says nothing of the job's health.
   void mark_foreign() { foreign_ = true; }
 
@@ -28,6 +30,8 @@ class LinkEnds {
   const Peer& operator[](Side side) const { return peers_[side]; }
   bool is_child(Side side) const { return child_ == side; }
   bool missed(Side side) const { return missed_[side]; }
+  /// Whether the capture may lack an order that told the child to exit.
+  bool exit_order_missed() const;
   /// The ends are known from a header, and not guessed.
   bool named() const { return named_; }
   /// One end is a rank or a tool, whose silence or close is no fault.
@@ -39,6 +43,8 @@ class LinkEnds {
   std::array<Peer, 2> peers_;
   std::optional<Side> child_;
   std::array<bool, 2> missed_{};
+  std::optional<bool> missed_since_order_;  // empty until the parent sends one
+  bool has_all_orders_ = false;             // it counts in Job::links_with_all_orders
   bool named_ = false;
   bool foreign_ = false;
 };

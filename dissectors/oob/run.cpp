@@ -105,7 +105,8 @@ void Run::update_rank(const Name& name, std::uint32_t vpid, const RankReport& re
     --daemon.ranks_alive;
     --job_.ranks_alive;
     // PRRTE reports the ranks that it kills as having ended well.
-    if (end_order_ && (end_order_ == Action::kill || outcome != Outcome::ended)) ++ranks_killed_with_job_;
+    if (end_order_ && ended_before(packet) && (end_order_ == Action::kill || outcome != Outcome::ended))
+      ++daemon.ranks_killed_with_job;
   }
   rank.state = report.state;
   if (report.exit_code) rank.exit_code = report.exit_code;
@@ -113,7 +114,7 @@ void Run::update_rank(const Name& name, std::uint32_t vpid, const RankReport& re
 
   const bool bad =
       outcome > Outcome::killed_by_order || (outcome == Outcome::ended && report.exit_code.value_or(0) != 0);
-  const bool killed_with_job = (end_order_ || job_.ending) && outcome != Outcome::not_started;
+  const bool killed_with_job = ended_before(packet) && outcome != Outcome::not_started;
   if (bad && !killed_with_job && !std::exchange(rank.failed, true)) report_failure(name, rank, packet);
 }
 
@@ -153,7 +154,11 @@ void Run::on_order(const Header& header, const Order& order, PacketRef packet) {
     job_.daemon(header.destination.vpid).last_order_compressed = order.inflated_size.has_value();
   switch (order.action) {
     case Action::launch:
-      if (!job_.ending) end_order_.reset();  // daemons that outlive one application's kill run the next
+      // daemons that outlive one application's kill run the next
+      if (!job_.ending) {
+        end_order_.reset();
+        end_time_.reset();
+      }
       return on_launched(packet);
     case Action::kill:
     case Action::exit:
@@ -184,11 +189,12 @@ void Run::on_end_order(const Order& order, PacketRef packet) {
   }
   if (!end_order_) {
     end_order_ = order.action;
+    end_time_ = packet.time;
     unexplained_order_ = packet;
     timer_.arm(packet.time + kHoleGrace);
   }
   if (order.action != Action::kill)
-    end(order.action == Action::halt ? Job::Ending::halt_order : Job::Ending::exit_order);
+    end(order.action == Action::halt ? Job::Ending::halt_order : Job::Ending::exit_order, packet);
 }
 
 void Run::finish() {
@@ -196,26 +202,46 @@ void Run::finish() {
     report_interruption(*order);
 }
 
+std::uint32_t Run::ranks_surely_running() const {
+  std::uint32_t running = 0;
+  for (const auto& [vpid, daemon] : job_.daemons()) {
+    const std::uint32_t ranks = daemon.ranks_alive + daemon.ranks_killed_with_job;
+    if (ranks > 0 && job_.all_reports_seen(vpid)) running += ranks;
+  }
+  return running;
+}
+
 void Run::report_interruption(PacketRef packet) {
   Publisher& out = job_.state.out;
   const Party party = job_.party(kMpirun).renamed(job_.label());
   if (aborted_on_) {
     job_.cause_found = true;
+    const Party daemon = job_.party(*aborted_on_);
     return out.raise(finding.rank_aborted, party, packet, [&] {
-      return fmt::format("a rank of {} called MPI_Abort (before packet {})", job_.party(*aborted_on_).name,
-                         packet.id.record());
+      return Evidence(
+          fmt::format("a rank of {} called MPI_Abort (before packet {})", daemon.name, packet.id.record()),
+          {}, {daemon});
     });
   }
   const bool unlaunched = job_.stage == Job::Stage::starting && job_.seen_starting && !job_.orders_missed;
-  const std::uint32_t running = job_.ranks_alive + ranks_killed_with_job_;
-  if (!unlaunched && (running == 0 || job_.reports_missed)) return;
+  const std::uint32_t running = ranks_surely_running();
+  if (!unlaunched && running == 0) return;
   job_.cause_found = true;
   out.raise(finding.interrupted, party, packet, [&] {
-    return fmt::format("{} ended {} {} (packet {})", job_.party(kMpirun).name, job_.label(),
-                       unlaunched
-                           ? "before launching any rank"
-                           : fmt::format("with {} still running and none failed", counted(running, "rank")),
-                       packet.id.record());
+    const std::string ended = fmt::format("{} ended {}", job_.party(kMpirun).name, job_.label());
+    if (unlaunched)
+      return Evidence(fmt::format("{} before launching any rank (packet {})", ended, packet.id.record()));
+    const auto gap =
+        std::ranges::find_if(job_.daemons(), [](const auto& entry) { return entry.second.reports_missed; });
+    if (gap == job_.daemons().end())
+      return Evidence(fmt::format("{} with {} still running and none failed (packet {})", ended,
+                                  counted(running, "rank"), packet.id.record()));
+    const Party daemon = job_.party(gap->first);
+    return Evidence(fmt::format("{} with at least {} still running (packet {}); the reason may be in what "
+                                "the capture missed from {}",
+                                ended, counted(running, "rank"), packet.id.record(), daemon.name),
+                    "Read what mpirun printed: a rank may have failed, or this was Ctrl-C or a time limit.",
+                    {party, daemon});
   });
 }
 
@@ -233,7 +259,7 @@ void Run::on_daemon_exit(const Header& header, const DaemonExit& exit, PacketRef
   } else if (!job_.cause_found) {
     launch_.report_given_up(how, packet);
   }
-  end(Job::Ending::collapse);
+  end(Job::Ending::collapse, packet);
 }
 
 Run::Loss Run::loss_of(const Peer& peer, PacketRef packet) const {
@@ -291,18 +317,18 @@ void Run::on_close(const Close& close) {
     return reported > 0 && alive == 0;
   };
   if (expected || end_order_ || all_done(job_.ranks_reported, job_.ranks_alive))
-    return end(Job::Ending::collapse);
+    return end(Job::Ending::collapse, close.packet);
   if (close.closer_is_child && close.closer.vpid) {
     const Daemon& daemon = job_.daemon(*close.closer.vpid);
     if (all_done(daemon.ranks, daemon.ranks_alive)) return;
   }
   // PRRTE orders no halt after a loss. It hangs up on the others, which it never does after an order to exit.
   if (suspected_ && job_.era() == Era::prrte && close.both_seen && !close.closer_is_child &&
-      !job_.orders_missed) {
+      !close.exit_order_missed) {
     report_loss(*suspected_);
-    return end(Job::Ending::collapse);
+    return end(Job::Ending::collapse, close.packet);
   }
-  if (!close.both_seen || job_.orders_missed || (!job_.seen_starting && close.age < kLongestShutdown)) {
+  if (!close.both_seen || close.exit_order_missed || (!job_.seen_starting && close.age < kLongestShutdown)) {
     if (!suspected_)
       suspected_ =
           loss_of(close.closer_is_child || close.both_seen ? close.closer : close.other, close.packet);
@@ -313,21 +339,22 @@ void Run::on_close(const Close& close) {
     if (!job_.cause_found && !close.closer_is_child && job_.seen_starting) {
       launch_.report_given_up(job_.party(close.closer).name + " closed its connection", close.packet);
     }
-    if (job_.cause_found) return end(Job::Ending::collapse);
+    if (job_.cause_found) return end(Job::Ending::collapse, close.packet);
   }
   report_loss(loss_of(close.closer, close.packet));
-  end(Job::Ending::collapse);
+  end(Job::Ending::collapse, close.packet);
 }
 
 void Run::on_cut_off(const Peer& peer) {
   mark_lost(peer);
   launch_.conclude();
   job_.cause_found = true;
-  end(Job::Ending::collapse);
+  end(Job::Ending::collapse, job_.state.out.packet());
 }
 
-void Run::end(Job::Ending ending) {
+void Run::end(Job::Ending ending, PacketRef packet) {
   if (job_.ending) return;
+  end_time_ = end_time_.value_or(packet.time);
   job_.ending = ending;
   launch_.stop();
   if (job_.stage == Job::Stage::launched) {

@@ -9,8 +9,9 @@ struct Close {
   Peer closer;
   Peer other;
   bool closer_is_child;
-  bool both_seen;  ///< the capture holds both directions, with no hole so far
-  Duration age;    ///< how long the connection was in the capture
+  bool both_seen;          ///< the capture holds both directions, with no hole so far
+  bool exit_order_missed;  ///< the capture may lack one on this connection
+  Duration age;            ///< how long the connection was in the capture
   PacketRef packet;
 };
 
@@ -44,11 +45,14 @@ class Run {
   void report_failure(const Name& name, const Rank& rank, PacketRef packet);
   void on_end_order(const Order& order, PacketRef packet);
   void report_interruption(PacketRef packet);
+  std::uint32_t ranks_surely_running() const;
   Loss loss_of(const Peer& peer, PacketRef packet) const;
   /// False if the loss is already known, or follows from another.
   bool mark_lost(const Peer& peer);
   void report_loss(const Loss& loss);
-  void end(Job::Ending ending);
+  /// `packet` is the order or the close that ends the job.
+  void end(Job::Ending ending, PacketRef packet);
+  bool ended_before(PacketRef packet) const { return end_time_ && *end_time_ <= packet.time; }
 
   Job& job_;
   Launch& launch_;
@@ -56,7 +60,9 @@ class Run {
   std::optional<std::uint32_t> aborted_on_;
   std::optional<Order::Action> end_order_;  // the first
   std::optional<PacketRef> unexplained_order_;
-  std::uint32_t ranks_killed_with_job_ = 0;
+  // When the job was ordered to end, or collapsed. A report that was held behind a hole in the capture is
+  // read late, so it is judged by its own time.
+  std::optional<Time> end_time_;
   Timer timer_;
 };
 

@@ -22,7 +22,7 @@ void SilenceWatch::reset() {
 void SilenceWatch::on_retry(Side side, PacketRef packet) {
   const Job& job = ends_.tracked()->job;
   if (ends_.foreign() || !reader_.connection().ends[other(side)].seen() || job.ending) return;
-  if (silence_ && heard_since()) reset();
+  if (silence_ && heard_since()) on_answered(silence_->waiter);
   if (!silence_) silence_ = {side, packet, 0};
   if (silence_->waiter != side) return;
   if (++silence_->retries >= kMinRetries && packet.time - silence_->since.time >= job.state.silence_timeout)
@@ -30,7 +30,17 @@ void SilenceWatch::on_retry(Side side, PacketRef packet) {
 }
 
 void SilenceWatch::on_answered(Side side) {
-  if (silence_ && silence_->waiter == side) reset();
+  if (!silence_ || silence_->waiter != side) return;
+  if (waiting()) {
+    const Job& job = ends_.tracked()->job;
+    job.wait(
+        wait_, finding.daemon_lost, flow(side),
+        {job.party(ends_[side]), job.party(ends_[other(side)]), "to answer", "then it did", silence_->since,
+         "The node was cut off or overloaded for a while, and is not lost. Look for drops on the path to "
+         "it."},
+        Severity::warning);
+  }
+  reset();
 }
 
 void SilenceWatch::report(Severity severity, bool gave_up) {
@@ -38,18 +48,17 @@ void SilenceWatch::report(Severity severity, bool gave_up) {
   const Side waiter = silence_->waiter;
   const Peer& silent = ends_[other(waiter)];
   const bool resent = reader_.connection().ends[waiter].resends > 0;
-  job.wait(
-      wait_, finding.daemon_lost, waiter == 0 ? flows_.forward : flows_.backward,
-      {job.party(ends_[waiter]), job.party(silent), "to answer",
-       fmt::format("{} unanswered{}; see oob_tcp_keepalive_time",
-                   counted(silence_->retries, resent ? "resend" : "keepalive"),
-                   gave_up ? " before TCP gave up" : ""),
-       silence_->since,
-       fmt::format("{} or its link is down, or a NAT on the way dropped the idle connection. {} "
-                   "oob_tcp_keepalive_time, _intvl and _probes keep such state alive, and set how soon a "
-                   "dead node is noticed.",
-                   silent.endpoint.host_text(), job.option())},
-      severity);
+  job.wait(wait_, finding.daemon_lost, flow(waiter),
+           {job.party(ends_[waiter]), job.party(silent), "to answer",
+            fmt::format("{} unanswered{}; see oob_tcp_keepalive_time",
+                        counted(silence_->retries, resent ? "resend" : "keepalive"),
+                        gave_up ? " before TCP gave up" : ""),
+            silence_->since,
+            fmt::format("{} is down or cut off, or a firewall or NAT on the way dropped the connection; ping "
+                        "it to tell which. {} oob_tcp_keepalive_time, _intvl and _probes keep an idle "
+                        "connection alive, and set how soon a dead node is noticed.",
+                        silent.endpoint.host_text(), job.option())},
+           severity);
 }
 
 bool SilenceWatch::on_close(Side side) {

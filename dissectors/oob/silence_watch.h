@@ -28,6 +28,7 @@ class SilenceWatch {
     std::uint32_t retries;
   };
 
+  Flow& flow(Side side) const { return side == 0 ? flows_.forward : flows_.backward; }
   bool heard_since() const;
   void report(Severity severity, bool gave_up = false);
   void reset();

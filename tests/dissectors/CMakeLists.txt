@@ -7,3 +7,5 @@ add_subdirectory(lnet)
 add_subdirectory(mesh)
 add_subdirectory(oob)
 add_subdirectory(scif)
+
+fabscope_test(deletion SOURCES deletion_test.cpp)

@@ -57,8 +57,7 @@ TEST_F(MeshFleet, ANewLeaderIsANoteAndEndsTheOldOnesSpan) {
   EXPECT_TRUE(
       says("mesh.leader_change", "system 0 (a) was lost as leader, and system 1 (b) took over in term 2"));
   EXPECT_EQ(scenario.operations.back().detail, "system 0 (a) leads term 1");
-  EXPECT_EQ(scenario.summary().open_operations.at(0).operation.detail,
-            "system 0 (a) was lost as leader, and system 1 (b) took over in term 2");
+  EXPECT_EQ(scenario.summary().open_operations.at(0).operation.detail, "system 1 (b) leads term 2");
 }
 
 TEST_F(MeshFleet, ThreeTermsAreChurnOnlyWithinThirtySeconds) {
