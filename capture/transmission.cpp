@@ -19,6 +19,7 @@ class TransmissionReader::Engine {
     out_.begin_frame(parsed_.datagram.packet);
     if (!normaliser_.admit(parsed_)) return nullptr;
     switch (parsed_.kind) {
+      case net::Parsed::Kind::arp:
       case net::Parsed::Kind::datagram: return of_datagram(parsed_.datagram);
       case net::Parsed::Kind::segment: return of_segment(parsed_.datagram, parsed_.tcp);
       case net::Parsed::Kind::icmp: return of_icmp();

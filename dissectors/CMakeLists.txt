@@ -22,8 +22,8 @@ list(TRANSFORM protocols PREPEND fabscope_)
 fabscope_library(dissectors
   SOURCES analyzer.cpp analyzer_options.cpp registry.cpp ${CMAKE_CURRENT_BINARY_DIR}/registered.cpp
   PUBLIC fabscope::model
-  PRIVATE fabscope::report fabscope::net ${protocols})
+  PRIVATE fabscope::report fabscope::tcp ${protocols})
 
 fabscope_export(
   WITH_HEADERS fabscope_base fabscope_model fabscope_dissectors
-  WITHOUT_HEADERS fabscope_track fabscope_report fabscope_net fabscope_ob1 ${protocols})
+  WITHOUT_HEADERS fabscope_track fabscope_report fabscope_net fabscope_tcp fabscope_ob1 ${protocols})

@@ -5,8 +5,9 @@
 
 #include "dissectors/core/model/capture_protocol.h"
 #include "dissectors/core/report/summary_builder.h"
+#include "dissectors/net/host_watch.h"
 #include "dissectors/net/normaliser.h"
-#include "dissectors/net/streams.h"
+#include "dissectors/net/tcp/connection_table.h"
 #include "dissectors/registry.h"
 
 namespace fabscope {
@@ -18,19 +19,21 @@ class Analyzer::Engine {
         sink_(sink),
         out_(sink),
         normaliser_(out_),
-        streams_(out_, [this](const Datagram& segment) { return forced_tracker(segment); }) {
+        hosts_(out_, net::Config(options_.settings)),
+        connections_(out_, net::Config(options_.settings),
+                     [this](const Datagram& segment) { return forced_tracker(segment); }) {
     for (const Protocol* protocol : protocols()) {
       if (protocol->make_tracker == nullptr) continue;
       trackers_.push_back({protocol, protocol->make_tracker({out_, options_.settings})});
       for (const Carrier carrier : protocol->carriers) {
         routes_[static_cast<std::size_t>(carrier)].push_back(
             {protocol->ethertype, trackers_.back().tracker.get()});
-        if (carrier == Carrier::tcp) streams_.add(*trackers_.back().tracker);
+        if (carrier == Carrier::tcp) connections_.add(*trackers_.back().tracker);
         const FlowIndex*& index = indexes_[static_cast<std::size_t>(carrier)];
         if (index == nullptr) index = trackers_.back().tracker->flow_index();
       }
     }
-    indexes_[static_cast<std::size_t>(Carrier::tcp)] = &streams_.flow_index();
+    indexes_[static_cast<std::size_t>(Carrier::tcp)] = &connections_.flow_index();
     connect_trackers();
   }
 
@@ -83,7 +86,7 @@ class Analyzer::Engine {
   void finish() {
     out_.advance(out_.now());
     normaliser_.finish();
-    streams_.finish();
+    connections_.finish();
     for (const Tracked& entry : trackers_) entry.tracker->finish();
     if (!options_.alignment) return;
     for (const Limit* reached : options_.alignment->limits_reached) out_.limit_reached(*reached);
@@ -93,7 +96,7 @@ class Analyzer::Engine {
     SummaryBuilder builder(
         out_, {packets_, normaliser_.duplicates(), normaliser_.incomplete_datagrams(), first_time_,
                out_.now(), options_.files, timeline_, dumps_, drops_, options_.alignment,
-               datagrams_ + streams_.unrecognised_segments(), filter_, cut_in_headers_});
+               datagrams_ + connections_.unrecognised_segments(), filter_, cut_in_headers_});
     for (const Tracked& entry : trackers_) builder.add(*entry.protocol, *entry.tracker);
     return std::move(builder).build();
   }
@@ -159,8 +162,15 @@ class Analyzer::Engine {
       if (parsed.kind == net::Parsed::Kind::unreadable && frame.data.cut()) ++cut_in_headers_;
       return;
     }
-    if (parsed.kind == net::Parsed::Kind::datagram) return on_datagram(parsed.datagram);
-    if (parsed.kind == net::Parsed::Kind::segment) return on_segment(parsed);
+    if (parsed.kind == net::Parsed::Kind::datagram) {
+      if (parsed.datagram.carrier == Carrier::udp) hosts_.on_transport(parsed);
+      return on_datagram(parsed.datagram);
+    }
+    if (parsed.kind == net::Parsed::Kind::segment) {
+      hosts_.on_transport(parsed);
+      return on_segment(parsed);
+    }
+    hosts_.on_control(parsed);
     if (parsed.kind != net::Parsed::Kind::icmp) return;
     if (const std::optional<Unreachable> error = net::read_unreachable(parsed)) on_unreachable(*error);
   }
@@ -199,11 +209,11 @@ class Analyzer::Engine {
 
   void on_segment(const net::Parsed& segment) {
     if (segment.datagram.payload.cut()) note_cut(segment.datagram);
-    streams_.on_segment(segment);
+    connections_.on_segment(segment);
   }
 
   void on_unreachable(const Unreachable& error) {
-    if (error.carrier == Carrier::tcp) return streams_.on_unreachable(error);
+    if (error.carrier == Carrier::tcp) return connections_.on_unreachable(error);
     for (const Route& route : routes_[static_cast<std::size_t>(error.carrier)])
       route.tracker->on_unreachable(error);
   }
@@ -232,7 +242,8 @@ class Analyzer::Engine {
   Publisher out_;
   Timeline timeline_;
   net::Normaliser normaliser_;
-  net::Streams streams_;
+  net::HostWatch hosts_;
+  net::TcpConnections connections_;
   std::vector<Tracked> trackers_;
   std::array<std::vector<Route>, kCarriers> routes_;
   std::array<const FlowIndex*, kCarriers> indexes_{};

@@ -7,7 +7,8 @@
 
 namespace fabscope {
 
-/// Every protocol, each after the one below it. The last is `capture`, which has findings and no messages.
+/// Every protocol, each after the one below it. The last are `net` and `capture`, which have findings and no
+/// messages.
 std::span<const Protocol* const> protocols();
 
 /// Null if there is none of that name.

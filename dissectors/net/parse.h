@@ -13,6 +13,7 @@ struct TcpHeader {
   std::uint32_t ack = 0;
   std::uint16_t window = 0;
   std::uint8_t flags = 0;
+  std::uint8_t header_length = 0;
 
   bool has(std::uint8_t any_of) const { return (flags & any_of) != 0; }
 };
@@ -22,6 +23,15 @@ struct IpHeader {
   std::uint16_t fragment_offset = 0;
   bool more_fragments = false;
   std::uint8_t protocol = 0;
+  std::uint8_t ttl = 0;
+};
+
+/// The UDP packet around a VXLAN or Geneve payload.
+struct UdpTunnel {
+  Endpoint src;
+  Endpoint dst;
+  Bytes header;
+  Payload payload;
 };
 
 /// What it takes to know a transmission again at another capture point. See DuplicateFilter.
@@ -42,6 +52,7 @@ struct Parsed {
     datagram,
     segment,
     icmp,
+    arp,
     fragment,
   };
 
@@ -51,12 +62,17 @@ struct Parsed {
 
   Kind kind = Kind::unreadable;
   std::uint8_t depth = 0;  ///< layers of encapsulation
+  bool to_group = false;   ///< a broadcast or multicast, but not one that the capturing host is known to send
+  bool tunnelled = false;  ///< see `tunnel`
   LinkType link = LinkType::ethernet;
   Datagram datagram;  ///< the payload behind the last header. Its `packet.time` is left to the caller
   Extent extent;
+  std::uint64_t src_mac = 0;  ///< of the innermost link; 0 if it has none
+  Bytes header;               ///< of UDP or TCP, as far as it was captured
   TcpHeader tcp;
   IpHeader ip;
   Identity identity;
+  UdpTunnel tunnel;
 };
 
 /// A pure function of the frame. It fills `parsed` in place, since that is reused for every packet.

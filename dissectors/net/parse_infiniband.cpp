@@ -33,7 +33,7 @@ void parse_infiniband(Payload data, Parsed& parsed) {
   parse_base_transport(inner, parsed);
 }
 
-void parse_global_route(Payload data, Parsed& parsed) {
+[[gnu::noinline]] void parse_global_route(Payload data, Parsed& parsed) {
   Cursor in(data, ByteOrder::big);
   in.skip(4);
   const std::uint16_t length = in.u16();
@@ -46,7 +46,7 @@ void parse_global_route(Payload data, Parsed& parsed) {
   parse_base_transport(inner, parsed);
 }
 
-bool parse_base_transport(Payload data, Parsed& parsed) {
+[[gnu::noinline]] bool parse_base_transport(Payload data, Parsed& parsed) {
   Cursor in(data, ByteOrder::big);
   const std::uint8_t opcode = in.u8();
   const std::size_t trailer = (in.u8() >> 4 & 3U) + kInvariantCrc;

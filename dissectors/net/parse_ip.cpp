@@ -1,5 +1,5 @@
 // IPv4 (RFC 791), IPv6 (RFC 8200), UDP, TCP's header, and the ICMP errors that quote them (RFC 792, 4443).
-// No checksum is verified: offload leaves them wrong in any capture taken on the sender.
+// A packet is parsed whatever its checksum, which offload leaves wrong in any capture taken on the sender.
 #include "dissectors/net/parse_layers.h"
 
 namespace fabscope::net {
@@ -37,7 +37,7 @@ std::optional<Payload> read_ipv6(const Payload& data, IpHeader& ip, Endpoint& sr
   header.skip(4);
   const std::uint16_t length = header.u16();
   ip.protocol = header.u8();
-  header.skip(1);
+  ip.ttl = header.u8();
   src = {header.u64(), header.u64(), 0, Family::ipv6};
   dst = {header.u64(), header.u64(), 0, Family::ipv6};
 
@@ -60,8 +60,7 @@ std::optional<Payload> read_ipv6(const Payload& data, IpHeader& ip, Endpoint& sr
 }
 
 /// Gives the payload of an IPv4 or IPv6 packet.
-[[gnu::always_inline]] inline std::optional<Payload> read_ip(const Payload& data, IpHeader& ip, Endpoint& src,
-                                                             Endpoint& dst) {
+std::optional<Payload> read_ip(const Payload& data, IpHeader& ip, Endpoint& src, Endpoint& dst) {
   Cursor in(data, ByteOrder::big);
   if (!in.has(20)) return std::nullopt;
   const std::uint8_t first = in.u8();
@@ -75,7 +74,7 @@ std::optional<Payload> read_ipv6(const Payload& data, IpHeader& ip, Endpoint& sr
   const std::uint16_t fragment = in.u16();
   ip.fragment_offset = static_cast<std::uint16_t>(fragment << 3);
   ip.more_fragments = (fragment & 0x2000) != 0;
-  in.skip(1);
+  ip.ttl = in.u8();
   ip.protocol = in.u8();
   in.skip(2);
   src = {.low = in.u32(), .family = Family::ipv4};
@@ -83,7 +82,7 @@ std::optional<Payload> read_ipv6(const Payload& data, IpHeader& ip, Endpoint& sr
   return with_length(data.from(header), length - header, length != 0);
 }
 
-[[gnu::always_inline]] inline void parse_udp(const Payload& data, Parsed& parsed) {
+void parse_udp(const Payload& data, Parsed& parsed) {
   Cursor in(data, ByteOrder::big);
   if (!in.has(8)) return;
   parsed.datagram.src.port = in.u16();
@@ -92,6 +91,7 @@ std::optional<Payload> read_ipv6(const Payload& data, IpHeader& ip, Endpoint& sr
   in.skip(2);
   if (length != 0 && (length < 8 || length > data.length)) return;
   const Payload payload = with_length(in.rest(), length - 8, length != 0);
+  parsed.header = data.captured.first(8);
   const bool tunnel_port = port == kVxlanPort || port == kLinuxVxlanPort || port == kGenevePort;
   if (tunnel_port && parse_udp_tunnel(payload, parsed)) return;
   identify<kUdpChecksumOffset>(data, parsed.ip.id, parsed);
@@ -99,7 +99,7 @@ std::optional<Payload> read_ipv6(const Payload& data, IpHeader& ip, Endpoint& sr
   set_payload(Parsed::Kind::datagram, Carrier::udp, payload, parsed);
 }
 
-[[gnu::always_inline]] inline void parse_tcp(const Payload& data, Parsed& parsed) {
+void parse_tcp(const Payload& data, Parsed& parsed) {
   Cursor in(data, ByteOrder::big);
   if (!in.has(16)) return;
   parsed.datagram.src.port = in.u16();
@@ -107,17 +107,20 @@ std::optional<Payload> read_ipv6(const Payload& data, IpHeader& ip, Endpoint& sr
   parsed.tcp.seq = in.u32();
   parsed.tcp.ack = in.u32();
   const std::size_t header = 4 * static_cast<std::size_t>(in.u8() >> 4);
+  parsed.tcp.header_length = static_cast<std::uint8_t>(header);
   parsed.tcp.flags = in.u8();
   parsed.tcp.window = in.u16();
   if (header < 20 || header > data.length) return;
+  parsed.header = data.first(header).captured;
   identify<kTcpChecksumOffset>(data, parsed.ip.id, parsed);
   set_payload(Parsed::Kind::segment, Carrier::tcp, data.from(header), parsed);
 }
 
-void parse_other_transport(Payload data, Parsed& parsed) {
+[[gnu::noinline]] void parse_other_transport(Payload data, Parsed& parsed) {
   const std::uint8_t protocol = parsed.ip.protocol;
   if (protocol == kGre) return parse_gre(data, parsed);
   if (protocol == kIpInIp || protocol == kIpv6InIp) {
+    parsed.src_mac = 0;
     if (enter_layer(parsed.datagram.src.fold(), parsed)) parse_ip(data, parsed);
     return;
   }
@@ -126,13 +129,13 @@ void parse_other_transport(Payload data, Parsed& parsed) {
   if (protocol == kIcmp || protocol == kIcmpv6) parsed.kind = Parsed::Kind::icmp;
 }
 
-[[gnu::always_inline]] inline void parse_transport(const Payload& data, Parsed& parsed) {
+void parse_transport(const Payload& data, Parsed& parsed) {
   if (parsed.ip.protocol == kUdp) return parse_udp(data, parsed);
   if (parsed.ip.protocol == kTcp) return parse_tcp(data, parsed);
   parse_other_transport(data, parsed);
 }
 
-void parse_fragment(Payload data, Parsed& parsed) {
+[[gnu::noinline]] void parse_fragment(Payload data, Parsed& parsed) {
   // With the offset in it, equal filler in two fragments does not look repeated.
   identify(data, parsed.ip.id + (std::uint32_t{parsed.ip.fragment_offset} << 16), parsed);
   parsed.kind = Parsed::Kind::fragment;
@@ -141,7 +144,7 @@ void parse_fragment(Payload data, Parsed& parsed) {
 
 }  // namespace
 
-void parse_ip(const Payload& data, Parsed& parsed) {
+[[gnu::flatten, gnu::noinline]] void parse_ip(const Payload& data, Parsed& parsed) {
   const std::optional<Payload> payload = read_ip(data, parsed.ip, parsed.datagram.src, parsed.datagram.dst);
   if (!payload) return;
   if (parsed.ip.more_fragments || parsed.ip.fragment_offset != 0) [[unlikely]] {
@@ -152,6 +155,7 @@ void parse_ip(const Payload& data, Parsed& parsed) {
 
 void parse_reassembled(Payload whole, Parsed& parsed) {
   parsed.kind = Parsed::Kind::unreadable;
+  parsed.tunnelled = false;  // that was one fragment's
   parse_transport(whole, parsed);
 }
 

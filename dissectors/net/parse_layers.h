@@ -32,7 +32,7 @@ inline bool enter_layer(std::uint64_t layer_id, Parsed& parsed) {
 /// Hashes the endpoints and the start of a transport packet, which holds every sequence number that we know
 /// of. The UDP or TCP checksum at `kChecksumAt` is left out: offload fills it in between two capture points.
 template <std::size_t kChecksumAt = 64>
-[[gnu::always_inline]] inline void identify(Payload transport, std::uint32_t ip_id, Parsed& parsed) {
+void identify(Payload transport, std::uint32_t ip_id, Parsed& parsed) {
   Cursor in(transport, ByteOrder::little);
   std::array<std::uint64_t, 6> words{in.u64(), in.u64(), in.u64(), in.u64(), in.u64(), in.u32()};
   words.back() |= std::uint64_t{in.u16()} << 32;  // 46 bytes: the least that an Ethernet frame holds

@@ -6,6 +6,7 @@ namespace fabscope::net {
 namespace {
 
 constexpr std::uint16_t kEtherIpv4 = 0x0800;
+constexpr std::uint16_t kEtherArp = 0x0806;
 constexpr std::uint16_t kEtherIpv6 = 0x86dd;
 constexpr std::uint16_t kEtherRoce = 0x8915;
 constexpr std::uint16_t kEtherBridged = 0x6558;
@@ -35,7 +36,8 @@ void parse_ethertype(std::uint16_t ethertype, const Payload& data, Parsed& parse
   constexpr std::size_t kShortestPayload = 46;
   identify(in.rest().first(kShortestPayload), 0, parsed);
   parsed.datagram.ethertype = ethertype;
-  set_payload(Parsed::Kind::datagram, Carrier::ether, in.rest(), parsed);
+  set_payload(ethertype == kEtherArp ? Parsed::Kind::arp : Parsed::Kind::datagram, Carrier::ether, in.rest(),
+              parsed);
 }
 
 void parse_ethernet(const Payload& data, Parsed& parsed) {
@@ -45,6 +47,8 @@ void parse_ethernet(const Payload& data, Parsed& parsed) {
   const std::uint64_t src = read_mac(in);
   const std::uint16_t ethertype = in.u16();
   if (!enter_layer(src ^ dst << 16, parsed)) return;
+  parsed.src_mac = src;
+  parsed.to_group = (dst >> 40 & 1) != 0;
   if (ethertype == kEtherIpv4) return parse_ip(in.rest(), parsed);
   parsed.datagram.dst = {.low = dst, .family = Family::mac};
   parsed.datagram.src = {.low = src, .family = Family::mac};
@@ -56,18 +60,23 @@ void parse_cooked(LinkType type, Payload data, Parsed& parsed) {
   std::uint16_t ethertype = 0;
   std::uint64_t interface = 0;
   std::uint16_t direction = 0;
+  std::uint16_t address_length = 0;
   if (type == LinkType::linux_sll2) {
     ethertype = in.u16();
     in.skip(2);
     interface = in.u32();
     in.skip(2);
     direction = in.u8();
-    in.skip(1);
+    address_length = in.u8();
   } else {
     direction = in.u16();
-    in.skip(4);
+    in.skip(2);
+    address_length = in.u16();
   }
+  constexpr std::uint16_t kBroadcast = 1, kMulticast = 2, kMacLength = 6;
   parsed.datagram.src.low = read_mac(in);
+  if (address_length == kMacLength) parsed.src_mac = parsed.datagram.src.low;
+  parsed.to_group = direction == kBroadcast || direction == kMulticast;
   in.skip(2);
   if (type == LinkType::linux_sll) ethertype = in.u16();
   if (in.ok() && enter_layer(interface << 16 | direction, parsed))
@@ -91,7 +100,7 @@ void parse_erf(Payload data, Parsed& parsed) {
     parse_link(inner, {in.rest().first(wire_length).captured, wire_length}, parsed);
 }
 
-void parse_link(LinkType type, Payload data, Parsed& parsed) {
+[[gnu::noinline]] void parse_link(LinkType type, Payload data, Parsed& parsed) {
   constexpr std::size_t kIpoibAddresses = 40;
   switch (type) {
     case LinkType::ethernet: return parse_ethernet(data, parsed);
@@ -129,9 +138,10 @@ LinkType erf_link_type(std::uint8_t erf_type) {
   }
 }
 
-void parse(const Frame& frame, Parsed& parsed) {
+[[gnu::flatten]] void parse(const Frame& frame, Parsed& parsed) {
   parsed.kind = Parsed::Kind::unreadable;
   parsed.depth = 0;
+  parsed.tunnelled = false;
   parsed.ip.id = 0;
   parsed.identity.capture_point =
       (std::uint64_t{frame.interface} << 16 | frame.id.file()) * 0xd6e8feb86659fd93U;
@@ -145,6 +155,8 @@ void parse(const Frame& frame, Parsed& parsed) {
     parse_ethernet(data, parsed);
   } else {
     datagram.src = datagram.dst = {.family = Family::mac};
+    parsed.src_mac = 0;
+    parsed.to_group = false;
     parse_link(frame.link, data, parsed);
   }
 
@@ -154,7 +166,7 @@ void parse(const Frame& frame, Parsed& parsed) {
   datagram.extents = {&parsed.extent, 1};
 }
 
-bool parse_udp_tunnel(Payload data, Parsed& parsed) {
+[[gnu::noinline]] bool parse_udp_tunnel(Payload data, Parsed& parsed) {
   const std::uint32_t port = parsed.datagram.dst.port;
   Cursor in(data, ByteOrder::big);
   const std::uint8_t first = in.u8();
@@ -169,6 +181,9 @@ bool parse_udp_tunnel(Payload data, Parsed& parsed) {
     return false;
   }
   if (!enter_layer(parsed.datagram.src.with_port(network).fold(), parsed)) return true;
+  parsed.tunnel = {parsed.datagram.src, parsed.datagram.dst, parsed.header, data};
+  parsed.tunnelled = true;
+  parsed.src_mac = 0;
   if (port == kGenevePort && inner != kEtherBridged) {
     parse_ip(in.rest(), parsed);
   } else {
@@ -204,6 +219,7 @@ void parse_gre(Payload data, Parsed& parsed) {
     return;
   }
   if (!in.ok() || !enter_layer(parsed.datagram.src.with_port(session).fold(), parsed)) return;
+  parsed.src_mac = 0;
   if (holds_ip) return parse_ip(in.rest(), parsed);
   parse_ethernet(in.rest(), parsed);
 }

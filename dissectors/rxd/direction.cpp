@@ -10,6 +10,7 @@ namespace {
 
 // With no ACKs in view, a packet this far behind the newest is taken to have arrived.
 constexpr std::size_t kBlindMemory = std::size_t{2} * kDefaultWindow;
+constexpr std::uint32_t kRoundsWithoutOldest = 3;
 
 }  // namespace
 
@@ -166,6 +167,22 @@ inline void Direction::on_first_copy(const Packet& packet, const Datagram& datag
   }
 }
 
+/// Null if the packet is forgotten.
+Sent* Direction::count_resend(std::uint64_t seq, PacketRef ref) {
+  Sent* const original = sent_.find(seq);
+  if (original == nullptr) return nullptr;
+  ++original->resends;
+  // Each round of resends starts at the oldest packet that is not acknowledged. Send 2 and 3; resend 3 three
+  // times and 2 never: the capture missed the ACK of 2.
+  for (const Sent* oldest = sent_.oldest();
+       sees_acks_ && oldest != nullptr && oldest->seq < seq && oldest->seq == sent_.acked() &&
+       oldest->resends + kRoundsWithoutOldest <= original->resends;
+       oldest = sent_.oldest()) {
+    infer_taken(oldest->seq + 1, ref);
+  }
+  return original;
+}
+
 void Direction::on_repeat(const Packet& packet, const Datagram& datagram, Notes* notes) {
   const PacketRef ref = datagram.packet;
   ++repeated_;
@@ -177,8 +194,7 @@ void Direction::on_repeat(const Packet& packet, const Datagram& datagram, Notes*
       Losses::on_hole_resent(context_, *before);
     }
   }
-  Sent* const original = sent_.find(packet.seq);
-  if (original != nullptr) ++original->resends;
+  Sent* const original = count_resend(packet.seq, ref);
   context_.out().raise(finding.retransmission, context_.flow, ref, [&] {
     return fmt::format("{} sent seq {} to {} again (packet {})", context_.flow.src.name, packet.seq,
                        context_.flow.dst.name, ref.id.record());

@@ -52,6 +52,7 @@ class Direction {
   void prepare_for(std::uint64_t seq);
   void begin_epoch();
   void on_first_copy(const Packet& packet, const Datagram& datagram, bool late, Notes* notes);
+  Sent* count_resend(std::uint64_t seq, PacketRef ref);
   void on_repeat(const Packet& packet, const Datagram& datagram, Notes* notes);
   void weigh_resends(std::uint64_t from, std::uint64_t resends);
   void infer_taken(std::uint64_t below, PacketRef ref);

@@ -29,29 +29,32 @@ struct Findings : FindingCatalog<protocol> {
            "FI_OFI_RXD_MAX_UNACKED on the receiver makes each loss cheaper."},
           {.blame = Blame::path, .loss = true});
   const FindingKind& ack_loss =
-      add({"rxd.ack_loss", warning, "Acknowledgements lost",
+      add({"rxd.ack_loss", warning, "Acknowledgements lost or not read",
            "A packet was resent again and again, with back-off, after ACKs that cover it. One such resend is "
            "only a timer race.",
-           "Check the path from the receiver back to the sender for drops and filters."},
+           "The ACKs are lost on the way back, or the sender polls too seldom to see them. Check that path "
+           "for drops and filters, and that the sender has a core of its own."},
           {.blame = Blame::path});
   const FindingKind& receiver_stalled = add(
       {"rxd.receiver_stalled", warning, "Receiver not answering",
        "The sender kept resending and nothing came back. RXD acknowledges only while the application polls.",
        "See whether the receiver is stopped, computing or short of a core; it must call fi_cq_read "
-       "regularly."},
+       "regularly. If its host does not answer ping, it is the path."},
       {.blame = Blame::silence});
   const FindingKind& sender_stalled = add({"rxd.sender_stalled", warning, "Sender not sending",
                                            "The sender fell silent after the handshake or inside a transfer, "
                                            "with the window open and without retries.",
                                            "The sender must keep calling fi_cq_read after it posts an "
                                            "operation: nothing is sent or resent in between."});
-  const FindingKind& dead_peer =
-      add({"rxd.dead_peer", error, "Peer is gone",
-           "Resends went unanswered for seconds, or the peer's host refused them. From libfabric 1.10 the "
-           "sender falls silent after 80 s and reports no error.",
-           "Find out why the peer exited, crashed or is filtered, then restart both ends: RXD does not "
-           "reconnect."},
-          {.blame = Blame::silence});
+  const FindingKind& dead_peer = add(
+      {"rxd.dead_peer", error, "Peer silent or gone",
+       "Resends went unanswered for seconds, or the peer's host refused them. From libfabric 1.10 the "
+       "sender falls silent after 80 s and reports no error. It becomes a note if the peer answers again.",
+       "The peer may be computing, stopped, dead or cut off. If its host does not answer ping, it is down or "
+       "cut off. "
+       "If it does, look at the process there: state T is stopped, and one that runs outside the library is "
+       "computing and will answer."},
+      {.blame = Blame::silence});
   const FindingKind& rts_unanswered =
       add({"rxd.rts_unanswered", error, "Handshake unanswered",
            "RTS is repeated and no CTS comes back, so the first operation never leaves.",

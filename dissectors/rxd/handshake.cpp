@@ -36,7 +36,7 @@ void Handshake::on_cts(const DirectionContext& context, const Packet& packet, Pa
   if (attempts_ == 0) return;
   if (!first_cts_.id) {
     first_cts_ = ref;
-    context.out().end_wait(wait_);
+    context.out().downgrade(wait_, finding.rts_unanswered, context.flow);
   }
   last_cts_ = ref;
   cts_version_ = packet.version;

@@ -72,8 +72,19 @@ void Stalls::on_restart(const DirectionContext& context, std::uint64_t expected,
   });
 }
 
+/// A peer that answers again was only slow.
+void Stalls::withdraw_death(const DirectionContext& context) {
+  if (std::exchange(presumed_dead_, false))
+    context.out().downgrade(wait_, finding.receiver_stalled, context.flow);
+}
+
 void Stalls::on_progress(const DirectionContext& context) {
-  troubled_ = false;
+  withdraw_death(context);
+  clear(context);
+}
+
+void Stalls::clear(const DirectionContext& context) {
+  troubled_ = presumed_dead_ = false;
   retries_ = {};
   after_ack_ = {};
   context.out().end_wait(wait_);
@@ -86,7 +97,7 @@ void Stalls::on_new_packet(const DirectionContext& context) {
 }
 
 void Stalls::end_waits(const DirectionContext& context) {
-  on_progress(context);
+  clear(context);
   on_new_packet(context);
 }
 
@@ -134,8 +145,12 @@ Stalls::Cause Stalls::silent_cause(const DirectionContext& context, const View& 
                                 bad_fetch_.packet.record());
   } else if (retries_.refusal) {
     cause.kind = &finding.dead_peer;
-    cause.detail +=
-        retries_.refusal == Unreachable::Reason::port ? "; its port is closed" : "; refused by ICMP";
+    const bool closed = retries_.refusal == Unreachable::Reason::port;
+    cause.detail += closed ? "; its port is closed" : "; refused by ICMP";
+    cause.advice = closed ? "Its host is up, and the process has exited or crashed, unless a firewall "
+                            "rejects the port. Find out why, then restart both ends: RXD does not reconnect."
+                          : "A router or firewall says that the host cannot be reached. Check that it is up, "
+                            "and the routes and filters on the way to it.";
   } else if (retries_.last - oldest.first.time >= context.tracker.dead) {
     cause.kind = &finding.dead_peer;
   }
@@ -209,9 +224,12 @@ std::optional<Time> Stalls::review(const DirectionContext& context, const View& 
     // A receiver that polls answers each round, or resends packets of its own, at least as often.
     const bool alive = view.last_heard > retries_.first + persisted / 4;
     const bool too_big = retries_.refusal == Unreachable::Reason::too_big;
+    if (alive) withdraw_death(context);
     cause = alive || too_big ? answered_cause(view) : silent_cause(context, view);
   }
   if (cause) {
+    presumed_dead_ = (cause->kind == &finding.dead_peer || cause->kind == &finding.bad_fetch_segments) &&
+                     retries_.refusal != Unreachable::Reason::port;
     context.out().wait(wait_, *cause->kind, context.flow,
                        {context.flow.src, context.flow.dst, std::move(cause->reason),
                         std::move(cause->detail), oldest->first, std::move(cause->advice)},

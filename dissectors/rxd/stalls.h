@@ -31,6 +31,7 @@ class Stalls {
   void on_unreachable(const Unreachable& error);
   void on_restart(const DirectionContext& context, std::uint64_t expected, PacketRef ref);
 
+  /// The receiver has taken more.
   void on_progress(const DirectionContext& context);
   void on_new_packet(const DirectionContext& context);
 
@@ -76,6 +77,8 @@ class Stalls {
     Time last;
   };
 
+  void clear(const DirectionContext& context);
+  void withdraw_death(const DirectionContext& context);
   std::optional<Cause> declared_cause(const View& view, bool overdue) const;
   Cause silent_cause(const DirectionContext& context, const View& view) const;
   Cause answered_cause(const View& view) const;
@@ -86,6 +89,7 @@ class Stalls {
   bool troubled_ = false;
   bool answered_since_resend_ = false;
   bool restarted_ = false;
+  bool presumed_dead_ = false;  // by silence alone
   WaitId wait_ = 0;
   Retries retries_;
   ResendsAfterAck after_ack_;

@@ -101,7 +101,7 @@ class RingTracker final : public Tracker {
  private:
   /// The flow counts the last dump alone, since a fragment may be pending in several.
   void publish_fragments(Bytes memory, const Segment& segment, PacketRef dump) {
-    flow_->types = {};
+    flow_->types.clear();
     flow_->bytes = 0;
     for (const PendingFragment& entry : segment.pending) {
       if (entry.fragment.skip()) continue;

@@ -78,5 +78,5 @@ def frames(shape: Shape, messages: int) -> Iterator[bytes]:
 
 
 def write(path: Path, made: Iterable[bytes]) -> Path:
-    """A frame each microsecond."""
-    return pcaps.write(path, (pcaps.Record(START_NS + 1000 * at, data, len(data)) for at, data in enumerate(made)))
+    """Four frames a microsecond, so that a round of 100,000 flows is no stall."""
+    return pcaps.write(path, (pcaps.Record(START_NS + 250 * at, data, len(data)) for at, data in enumerate(made)))

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace fabscope {
 
@@ -12,34 +13,48 @@ std::uint64_t Histogram::middle_of(std::size_t bucket) {
   return lowest + (std::uint64_t{1} << shift) / 2;
 }
 
-void Histogram::cover(std::size_t bucket) {
-  if (counts_.empty()) first_bucket_ = bucket;
-  if (bucket < first_bucket_) {
-    counts_.insert(counts_.begin(), first_bucket_ - bucket, 0);
-    first_bucket_ = bucket;
-  } else {
-    counts_.resize(bucket - first_bucket_ + 1);
+void Histogram::flush() {
+  if (!counted_) counted_ = std::make_unique<Counted>(Counted{.counts = {}, .first = pending_[0]});
+  std::vector<std::uint32_t>& counts = counted_->counts;
+  for (const Bucket bucket : pending_) {
+    if (bucket < counted_->first)
+      counts.insert(counts.begin(), std::exchange(counted_->first, bucket) - bucket, 0);
+    const std::size_t index = bucket - counted_->first;
+    if (index >= counts.size()) counts.resize(index + 1);
+    if (++counts[index] < UINT32_MAX) continue;
+    for (std::uint32_t& count : counts) count -= count / 2;  // which keeps the shares
   }
-}
-
-void Histogram::halve() {
-  for (std::uint32_t& count : counts_) count -= count / 2;
+  counted_->samples += std::exchange(pending_size_, 0);
 }
 
 Percentiles Histogram::percentiles() const {
-  return {count_, Duration(min_), *percentile(0.5), *percentile(0.99), *percentile(0.999), Duration(max_)};
+  return {count(), Duration(min_), *percentile(0.5), *percentile(0.99), *percentile(0.999), Duration(max_)};
 }
 
 std::optional<Duration> Histogram::percentile(double share) const {
-  if (count_ == 0) return std::nullopt;
+  if (count() == 0) return std::nullopt;
+  static const Counted none;
+  const Counted& counted = counted_ ? *counted_ : none;
   const std::uint64_t weight =
-      std::accumulate(counts_.begin(), counts_.end(), std::uint64_t{0});  // count_, until halve()
+      std::accumulate(counted.counts.begin(), counted.counts.end(), std::uint64_t{pending_size_});
   const auto rank = static_cast<std::uint64_t>(std::ceil(share * static_cast<double>(weight)));
   if (rank <= 1) return Duration(min_);
   if (rank >= weight) return Duration(max_);
+
+  // Walks the counted buckets and the pending samples together, in order.
+  auto pending = pending_;
+  std::fill(pending.begin() + pending_size_, pending.end(), UINT16_MAX);
+  std::ranges::sort(pending);
   std::size_t index = 0;
-  for (std::uint64_t seen = counts_[0]; seen < rank;) seen += counts_[++index];
-  return Duration(std::clamp(middle_of(first_bucket_ + index), min_, max_));
+  std::size_t next = 0;
+  std::size_t bucket = 0;
+  for (std::uint64_t seen = 0; seen < rank;) {
+    const bool from_pending =
+        index == counted.counts.size() || (next < pending.size() && pending[next] < counted.first + index);
+    bucket = from_pending ? pending[next++] : counted.first + index;
+    seen += from_pending ? 1 : counted.counts[index++];
+  }
+  return Duration(std::clamp(middle_of(bucket), min_, max_));
 }
 
 }  // namespace fabscope

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -13,25 +16,21 @@ struct Percentiles {
   Duration min, p50, p99, p999, max;
 };
 
-/// Latencies in log-linear buckets: percentiles within about 3%, exact extremes, and memory only for the
-/// range that was seen.
+/// Latencies in log-linear buckets: percentiles within about 3%, and exact extremes.
+///
+/// The latest samples wait in the object itself. So most touch no other memory, and a flow with only a few
+/// never allocates.
 class Histogram {
  public:
   void record(Duration sample) {
     const auto nanos = static_cast<std::uint64_t>(std::max(sample, 0ns).count());
-    const std::size_t bucket = bucket_of(nanos);
-    if (bucket - first_bucket_ >= counts_.size()) [[unlikely]] {
-      cover(bucket);
-    }
-    if (++counts_[bucket - first_bucket_] == UINT32_MAX) [[unlikely]] {
-      halve();
-    }
-    ++count_;
+    if (pending_size_ == pending_.size()) flush();
+    pending_[pending_size_++] = bucket_of(nanos);
     min_ = std::min(min_, nanos);
     max_ = std::max(max_, nanos);
   }
 
-  std::uint64_t count() const { return count_; }
+  std::uint64_t count() const { return pending_size_ + (counted_ ? counted_->samples : 0); }
   /// `share` is 0 for the minimum, 0.5 for the median and 1 for the maximum. Empty without samples.
   std::optional<Duration> percentile(double share) const;
   /// There must be a sample.
@@ -40,19 +39,26 @@ class Histogram {
  private:
   static constexpr int kPrecisionBits = 4;
 
-  static std::size_t bucket_of(std::uint64_t nanos) {
+  using Bucket = std::uint16_t;
+  /// Covers only the range that was seen.
+  struct Counted {
+    std::vector<std::uint32_t> counts;
+    std::uint64_t samples = 0;
+    Bucket first = 0;
+  };
+
+  static Bucket bucket_of(std::uint64_t nanos) {
     const int shift = 63 - __builtin_clzll(nanos | 1U << kPrecisionBits) - kPrecisionBits;
-    return (static_cast<std::size_t>(shift) << kPrecisionBits) + (nanos >> shift);
+    return static_cast<Bucket>((static_cast<std::uint64_t>(shift) << kPrecisionBits) + (nanos >> shift));
   }
   static std::uint64_t middle_of(std::size_t bucket);
-  void cover(std::size_t bucket);
-  void halve();
+  void flush();
 
-  std::vector<std::uint32_t> counts_;
-  std::size_t first_bucket_ = 0;
-  std::uint64_t count_ = 0;
+  std::array<Bucket, 7> pending_{};
+  std::uint16_t pending_size_ = 0;
   std::uint64_t min_ = UINT64_MAX;
   std::uint64_t max_ = 0;
+  std::unique_ptr<Counted> counted_;
 };
 
 }  // namespace fabscope

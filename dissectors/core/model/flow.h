@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <forward_list>
 #include <memory>
 #include <vector>
 
@@ -40,7 +41,7 @@ struct Flow {
   std::shared_ptr<const FlowEnds> ends;
   const Party& src;
   const Party& dst;
-  std::vector<Finding*> findings;  ///< the FindingLog's entries for this flow
+  std::forward_list<Finding*> findings;  ///< the FindingLog's entries for this flow
 
   /// `type` must be one of the protocol's `types`.
   void count(std::uint8_t type, std::size_t length, Time time) {

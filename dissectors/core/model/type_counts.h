@@ -30,6 +30,8 @@ class TypeCounter {
     for (const std::uint64_t entry : other.entries_) add(type_of(entry), entry >> kTypeBits);
   }
 
+  void clear() { entries_.clear(); }
+
   std::uint64_t total() const;
   TypeCounts named(ValueNames types) const;
 

@@ -47,13 +47,13 @@ int worst_first(Severity severity) { return -static_cast<int>(severity); }
 
 SummaryBuilder::SummaryBuilder(const Publisher& published, CaptureSummary capture) : published_(published) {
   summary_.capture = std::move(capture);
-  summary_.flows.reserve(published.flows().size() + published.retired().size());
+  summary_.flows.reserve(published.most_flows());
   const auto add_row = [this](const Flow& flow) {
     if (flow.messages() == 0) return;
     totals_[flow.protocol].add(flow.types);
     summary_.flows.emplace_back(flow);
   };
-  for (const auto& [id, flow] : published.flows()) add_row(flow);
+  published.for_each_flow(add_row);
   live_rows_ = summary_.flows.size();
   mark_one_way(summary_.flows);
   for (const auto& [owner, flow] : published.retired()) add_row(flow);
@@ -88,10 +88,10 @@ void SummaryBuilder::one_way(const Flow& flow) {
 
 void SummaryBuilder::open_operation(Operation operation) {
   OpenOperation open{std::move(operation), current_.protocol, {}, {}};
-  if (const auto flow = published_.flows().find(open.operation.flow); flow != published_.flows().end()) {
-    open.protocol = flow->second.protocol;
-    open.src = flow->second.src;
-    open.dst = flow->second.dst;
+  if (const Flow* flow = published_.find_flow(open.operation.flow)) {
+    open.protocol = flow->protocol;
+    open.src = flow->src;
+    open.dst = flow->dst;
   }
   summary_.open_operations.push_back(std::move(open));
   if (summary_.open_operations.size() == 2 * capture::limit.open_operations.cap) keep_oldest_operations();
@@ -141,8 +141,10 @@ Summary SummaryBuilder::build() && {
   add_findings_and_waits();
   keep_oldest_operations();
   sort_rows(summary_.flows, [this](const FlowSummary& flow) {
-    return std::tuple(worst_first(flow.worst.value_or(Severity::note)), !flow.waiting, ~flow.messages,
-                      std::ranges::find(order_, flow.protocol) - order_.begin());
+    const auto rank = 2 * worst_first(flow.worst.value_or(Severity::note)) + (flow.waiting ? 0 : 1);
+    const auto protocol =
+        static_cast<std::uint64_t>(std::ranges::find(order_, flow.protocol) - order_.begin());
+    return std::pair(rank, ~flow.messages << 8 | protocol);
   });
   conclude(summary_);
   return std::move(summary_);

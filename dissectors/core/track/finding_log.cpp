@@ -25,7 +25,9 @@ Finding& FindingLog::entry(const FindingKind& kind, const Subject& subject, Seve
   finding.dst = subject.dst();
   if (Flow* flow = subject.flow()) {
     finding.flow = flow->id;
-    flow->findings.push_back(&finding);
+    auto last = flow->findings.before_begin();
+    while (std::next(last) != flow->findings.end()) ++last;
+    flow->findings.insert_after(last, &finding);
   } else {
     without_flow_.emplace(Key{&kind, finding.src.name, finding.dst.name}, &finding);
   }

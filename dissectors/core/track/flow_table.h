@@ -17,7 +17,13 @@ namespace fabscope {
 /// How much would be lost with an entry. The least is evicted first; a hung job is a silent one, so an open
 /// wait outranks recent traffic.
 struct EvictionRank {
-  enum class Tier : std::uint8_t { unconfirmed, closed, live, waiting };
+  enum class Tier : std::uint8_t {
+    idle,  ///< it holds no evidence of a fault, so evicting it is only worth a note
+    unconfirmed,
+    closed,
+    live,
+    waiting,
+  };
 
   Tier tier;
   Time last_seen;
@@ -57,8 +63,10 @@ class FlowTable : public FlowIndex {
   template <typename OnEvict, typename... Args>
   State& insert(const Key& key, OnEvict on_evict, Args&&... args) {
     if (size() >= limit_.cap) [[unlikely]] {
-      out_.limit_reached(limit_);
-      for (const Number victim : victims()) remove(record(victim), on_evict);
+      const std::vector<Number> chosen = victims();
+      const bool harmless = record(chosen.back()).state.eviction_rank().tier == EvictionRank::Tier::idle;
+      out_.limit_reached(limit_, harmless ? Severity::note : Severity::warning);
+      for (const Number victim : chosen) remove(record(victim), on_evict);
     }
     const Number number = allocate();
     auto* made = new (address(number)) Record{key, State(std::forward<Args>(args)...)};

@@ -21,15 +21,27 @@ Publisher::Publisher(Sink& sink) : sink_(sink), needs_(sink.needs()), log_(captu
 
 Publisher::Conversation Publisher::open_conversation(const Protocol& protocol, Party a, Party b) {
   const auto ends = std::make_shared<const FlowEnds>(FlowEnds{std::move(a), std::move(b)});
-  const FlowId first = last_flow_ + 1;
-  const auto open_flow = [&](std::size_t sender) -> Flow& {
-    Flow& flow = flows_.try_emplace(flows_.end(), ++last_flow_, protocol, ends, sender)->second;
-    flow.id = first + sender;
-    flow.reverse = first + 1 - sender;
-    sink_.on_flow(flow);
-    return flow;
-  };
-  return {open_flow(0), open_flow(1)};
+  const FlowId first = std::exchange(last_flow_, last_flow_ + 2) + 1;
+  std::array<Flow, 2>& pair =
+      flows_.try_emplace(flows_.end(), first, std::array{Flow(protocol, ends, 0), Flow(protocol, ends, 1)})
+          ->second;
+  pair[0].id = pair[1].reverse = first;
+  pair[1].id = pair[0].reverse = first + 1;
+  for (const Flow& flow : pair) sink_.on_flow(flow);
+  return {pair[0], pair[1]};
+}
+
+void Publisher::for_each_flow(absl::FunctionRef<void(const Flow&)> visit) const {
+  for (const auto& [first, pair] : flows_) {
+    for (const Flow& flow : pair) {
+      if (flow.id != 0) visit(flow);
+    }
+  }
+}
+
+const Flow* Publisher::find_flow(FlowId id) const {
+  const auto pair = flows_.find((id - 1) | 1);
+  return pair != flows_.end() && pair->second[1 - id % 2].id == id ? &pair->second[1 - id % 2] : nullptr;
 }
 
 void Publisher::retire(Flow& flow) {
@@ -44,7 +56,8 @@ void Publisher::retire(Flow& flow) {
   total.first_time = std::min(total.first_time, flow.first_time);
   total.last_time = std::max(total.last_time, flow.last_time);
   for (Finding* finding : flow.findings) deactivate(*finding);
-  flows_.erase(flow.id);
+  const auto pair = flows_.find((std::exchange(flow.id, 0) - 1) | 1);
+  if (pair->second[0].id == 0 && pair->second[1].id == 0) flows_.erase(pair);
 }
 
 Finding& Publisher::entry(const FindingKind& kind, const Subject& subject, Severity severity) {
@@ -101,18 +114,40 @@ void Publisher::clear(const FindingKind& kind, const Subject& subject) {
   if (Finding* finding = log_.find(kind, subject)) deactivate(*finding);
 }
 
-void Publisher::limit_reached(const Limit& limit) {
-  Finding& finding = log_.entry(capture::finding.limit_reached, {}, Severity::warning);
-  if (std::ranges::find(limits_reached_, &limit) != limits_reached_.end()) {
+void Publisher::limit_reached(const Limit& limit, Severity severity) {
+  Finding& finding = log_.entry(capture::finding.limit_reached, {}, severity);
+  auto said = std::ranges::find(limits_reached_, &limit, [](const auto& entry) { return entry.first; });
+  if (said != limits_reached_.end() && said->second >= severity) {
     ++finding.count;
     finding.last_time = now_;
     return;
   }
-  const std::string text = fmt::format("{} reached the cap of {}: {}", limit.what, limit.cap, limit.effect);
+  if (said == limits_reached_.end()) said = limits_reached_.emplace(said, &limit, severity);
+  said->second = severity;
+  const auto text = [](const Limit& which) {
+    return fmt::format("{} reached the cap of {}: {}", which.what, which.cap, which.effect);
+  };
   occur(
-      finding, packet_, [&] { return Evidence(text); }, finding.kind->severity);
-  if (!limits_reached_.empty()) finding.evidence += "; " + text;
-  limits_reached_.push_back(&limit);
+      finding, packet_, [&] { return Evidence(text(limit)); }, severity);
+  finding.evidence.clear();
+  for (const auto& [each, level] : limits_reached_)
+    finding.evidence += (finding.evidence.empty() ? "" : "; ") + text(*each);
+}
+
+Publisher::HostWaits Publisher::waits_between(const Endpoint& a, const Endpoint& b) const {
+  const auto found = waits_by_hosts_.find(EndpointPair::of(a.with_port(0), b.with_port(0)));
+  return found == waits_by_hosts_.end() ? HostWaits() : found->second;
+}
+
+void Publisher::count_between_hosts(const Wait& wait, bool open) {
+  if (wait.id == 0 || wait.severity == Severity::note) return;
+  const auto key = EndpointPair::of(wait.waiter.endpoint.with_port(0), wait.holder.endpoint.with_port(0));
+  HostWaits& waits = waits_by_hosts_.try_emplace(key, HostWaits{0, wait.since}).first->second;
+  if (open) {
+    ++waits.count;
+  } else if (--waits.count == 0) {
+    waits_by_hosts_.erase(key);
+  }
 }
 
 void Publisher::wait(WaitId& id, const FindingKind& cause, const Subject& subject, Wait wait,
@@ -130,6 +165,8 @@ void Publisher::wait(WaitId& id, const FindingKind& cause, const Subject& subjec
   const bool moved = open.finding != &finding;
   const bool worse = wait.severity > open.wait.severity;
   if (moved && open.finding != nullptr) release(open);
+  count_between_hosts(wait, true);
+  count_between_hosts(open.wait, false);
   open = {std::move(wait), &finding, moved ? open.finding : open.earlier};
   if (moved) {
     WaitTally& tally = wait_tallies_[&finding];
@@ -190,6 +227,7 @@ void Publisher::close_wait(WaitId id) {
   auto node = open_waits_.extract(id);
   release(node.mapped());
   Wait& wait = node.mapped().wait;
+  count_between_hosts(wait, false);
   wait.ended = now_;
   sink_.on_wait(wait);
   const Duration duration = wait.duration(now_);

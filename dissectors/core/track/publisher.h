@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/functional/function_ref.h>
 
 #include "dissectors/core/model/sink.h"
@@ -55,7 +56,7 @@ class Publisher {
             std::optional<Severity> severity = {});
   void clear(const FindingKind& kind, const Subject& subject);
   /// Counted each time, and said to the sink only the first.
-  void limit_reached(const Limit& limit);
+  void limit_reached(const Limit& limit, Severity severity = Severity::warning);
 
   /// Begins a wait, or updates the one in `id`. It holds a finding of `cause` open, whose evidence is the
   /// wait's sentence; a new cause takes over from the old one.
@@ -73,6 +74,13 @@ class Publisher {
   /// Lowers a finding that is not active to at most `severity`, because what followed has refuted it.
   void downgrade(const FindingKind& kind, const Subject& subject, Severity severity);
 
+  /// The open waits above `note` between two hosts, either way.
+  struct HostWaits {
+    std::size_t count = 0;
+    PacketRef since;  ///< of the first, as long as there has been any
+  };
+  HostWaits waits_between(const Endpoint& a, const Endpoint& b) const;
+
   // For the analyzer.
 
   /// Fires the timers that are due by `time`.
@@ -88,7 +96,11 @@ class Publisher {
     packet_ = packet;
     in_frame_ = true;
   }
-  const std::map<FlowId, Flow>& flows() const { return flows_; }
+  /// Gives `visit` each flow that is not retired, in order of id.
+  void for_each_flow(absl::FunctionRef<void(const Flow&)> visit) const;
+  /// Null for one that is retired.
+  const Flow* find_flow(FlowId id) const;
+  std::size_t most_flows() const { return 2 * flows_.size() + retired_.size(); }
   const std::map<const Protocol*, Flow>& retired() const { return retired_; }
   const std::deque<Finding>& findings() const { return log_.entries(); }
   const std::map<WaitId, OpenWait>& open_waits() const { return open_waits_; }
@@ -98,6 +110,7 @@ class Publisher {
   Finding& entry(const FindingKind& kind, const Subject& subject, Severity severity);
   void occur(Finding& finding, PacketRef packet, absl::FunctionRef<Evidence()> evidence, Severity severity);
   void deactivate(Finding& finding);
+  void count_between_hosts(const Wait& wait, bool open);
   void release(const OpenWait& open);
   void close_wait(WaitId id);
   void fire_timers(Time until);
@@ -109,15 +122,17 @@ class Publisher {
   PacketRef packet_;
   bool in_frame_ = false;
 
-  std::map<FlowId, Flow> flows_;
+  // By the id of the first, which is odd. A retired flow has id 0 until the other goes too.
+  std::map<FlowId, std::array<Flow, 2>> flows_;
   std::map<const Protocol*, Flow> retired_;
   FlowId last_flow_ = 0;
 
   FindingLog log_;
-  std::vector<const Limit*> limits_reached_;
+  std::vector<std::pair<const Limit*, Severity>> limits_reached_;
 
   std::map<WaitId, OpenWait> open_waits_;
   std::multimap<Duration, Wait> ended_waits_;
+  absl::flat_hash_map<EndpointPair, HostWaits> waits_by_hosts_;
   WaitId last_wait_ = 0;
 
   // Several waits can share a finding, which clears with the last of them and quotes the longest.

@@ -1,4 +1,4 @@
-// What a protocol over TCP sees of a connection. net/streams.h produces it; net/framer.h cuts it into
+// What a protocol over TCP sees of a connection. net/tcp produces it; net/framer.h cuts it into
 // messages.
 #pragma once
 
@@ -15,6 +15,14 @@ class StreamReader;
 /// One end of a connection, 0 or 1, and the direction in which it sends.
 using Side = std::size_t;
 constexpr Side other(Side side) { return 1 - side; }
+
+/// The dials from one host to one listener since the last that succeeded, or since it last gave up.
+struct ConnectRun {
+  PacketRef first;
+  std::uint32_t syns = 0;
+  std::uint32_t refusals = 0;
+  Endpoint icmp_from;  ///< who sent the last refusal; not known() if that was a reset
+};
 
 /// A step in opening a connection. Every tracker over TCP hears of all of them, since nothing tells yet
 /// whose the connection is.
@@ -34,6 +42,7 @@ struct ConnectEvent {
   std::uint32_t syns;                  ///< so far
   const Unreachable* error = nullptr;  ///< with Step::unreachable
   bool forced = false;                 ///< --decode-as gives the connection to the tracker that is told
+  ConnectRun run = {};                 ///< with this step; for Step::accepted, the run that it ends
 };
 
 struct Connection {
@@ -127,6 +136,8 @@ class StreamReader {
   virtual void on_bytes(Side side, const StreamBytes& bytes) = 0;
   virtual void on_gap(Side side, const StreamGap& gap) = 0;
   virtual void on_event(const StreamEvent& event) = 0;
+  /// Whether the protocol says itself why this connection is silent. If not, `net` publishes its own waits.
+  virtual bool explains_silence() const { return true; }
 
  private:
   Connection* live_;

@@ -56,6 +56,8 @@ class Tracker {
 
   // With Carrier::tcp.
   virtual void on_connect_event(const ConnectEvent& /*event*/) {}
+  /// Asked after that: whether the protocol reports the failure of this dial, so that `net` need not.
+  virtual bool explains(const ConnectEvent& /*event*/) const { return false; }
   /// Called for much unrelated traffic, so it must be cheap. A `no` is final only for the start of a stream.
   virtual Recognition recognise(const Opening& /*opening*/) { return Recognition::no; }
   /// After a `yes`, or for --decode-as: make a StreamReader of the connection.

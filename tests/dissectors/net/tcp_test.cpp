@@ -3,7 +3,7 @@
 
 #include "dissectors/core/model/capture_protocol.h"
 #include "dissectors/net/framer.h"
-#include "dissectors/net/streams.h"
+#include "dissectors/net/tcp/connection_table.h"
 #include "tests/support/tcp_talk.h"
 
 namespace fabscope::test {
@@ -16,7 +16,7 @@ using testing::IsEmpty;
 /// A toy protocol: '<', a digit n, then n bytes. "<2ok" is a sure start. It logs what the TCP layer tells it.
 class TcpLayer : public testing::Test, Sink, Tracker {
  protected:
-  TcpLayer() { streams_.add(*this); }
+  TcpLayer() { connections_.add(*this); }
 
   void feed(Bytes frame, std::size_t snap_length = SIZE_MAX) {
     const PacketRef packet{{0, frames_.size() + 1}, now_ += 10us};
@@ -25,15 +25,16 @@ class TcpLayer : public testing::Test, Sink, Tracker {
     net::Parsed parsed;
     net::parse({{frame.first(std::min(frame.size(), snap_length)), frame.size()}, now_, packet.id}, parsed);
     parsed.datagram.packet = packet;
-    if (parsed.kind == net::Parsed::Kind::segment) return streams_.on_segment(parsed);
-    streams_.on_unreachable(net::read_unreachable(parsed).value());
+    if (parsed.kind == net::Parsed::Kind::segment) return connections_.on_segment(parsed);
+    connections_.on_unreachable(net::read_unreachable(parsed).value());
   }
   TcpTalk talk(std::uint32_t initial_seq = 1000, std::uint16_t port = 40000) {
     return {[this](Bytes frame) { feed(frame); }, endpoint("10.0.0.1", port), endpoint("10.0.0.2", 9),
             initial_seq};
   }
   void pass(Duration duration) { out_.advance(now_ += duration); }
-  void end_input() { streams_.finish(); }
+  void end_input() { connections_.finish(); }
+  std::string last_evidence() const { return out_.findings().back().evidence; }
   std::uint64_t raised(const FindingKind& kind) const {
     std::uint64_t count = 0;
     for (const Finding& found : out_.findings()) count += found.kind == &kind ? found.count : 0;
@@ -112,7 +113,7 @@ class TcpLayer : public testing::Test, Sink, Tracker {
   Time now_ = Scenario::kStart;
   std::vector<Buffer> frames_;
   Publisher out_{*this};
-  net::Streams streams_{out_, [](const Datagram&) { return nullptr; }};
+  net::TcpConnections connections_{out_, net::Config({}), [](const Datagram&) { return nullptr; }};
   net::Budget budget_{capture::limit.all_reordered_bytes};
   std::vector<std::unique_ptr<Reader>> readers_;
 };
@@ -265,7 +266,7 @@ TEST_F(TcpLayer, AFloodOfConnectionsSparesTheRecognisedOne) {
   }
   link.send(0, text("<1a"));
   EXPECT_THAT(log, ElementsAre("<2ok", "<1a"));
-  EXPECT_EQ(raised(capture::finding.limit_reached), 1U);
+  EXPECT_THAT(last_evidence(), testing::HasSubstr("TCP connections reached the cap"));
 }
 
 }  // namespace

@@ -133,6 +133,23 @@ TEST(RxdDeadPeer, NeedsARefusalOrSeconds) {
   EXPECT_THAT(alarms_of("M1 <a2 M1 ICMP +6000"), IsEmpty());
 }
 
+TEST(RxdDeadPeer, APeerThatAnswersAgainWasOnlyStalled) {
+  const auto after_answer = [](const std::string& resend) {
+    Script script;
+    script.play("RTS <CTS M0 <a1 M1").retry(resend, 13);
+    EXPECT_THAT(script.alarms(), Contains("rxd.dead_peer"));
+    EXPECT_EQ(script.summary().advice.find("restart") != std::string::npos, resend != "M1");
+    return script.play("<a2").finish().alarms();
+  };
+  EXPECT_THAT(after_answer("M1"), ElementsAre("rxd.receiver_stalled"));
+  EXPECT_THAT(after_answer("M1 ICMP"), Contains("rxd.dead_peer"));  // its port was closed
+}
+
+TEST(RxdDeadPeer, ShowsThoughTheCaptureMissedTheLastAck) {
+  EXPECT_THAT(alarms_of("M1 M2", "M2 ICMP", 10), ElementsAre("rxd.dead_peer"));
+  EXPECT_THAT(alarms_of("M1 M2", "M2", 3), IsEmpty());
+}
+
 TEST(RxdDeadPeer, ShowsInACaptureBegunDuringTheHang) {
   Script script;
   for (int round = 0; round < 5; ++round) script.play("M22-23 +4000");

@@ -9,7 +9,7 @@
 
 namespace fabscope::net {
 
-/// What a connection has delivered while no protocol is yet sure of it, kept to be played to its reader.
+/// What a connection has delivered while no protocol is yet sure of it, kept to be replayed to its reader.
 class DetectionBuffer {
  public:
   explicit DetectionBuffer(Budget& budget) : share_(budget) {}

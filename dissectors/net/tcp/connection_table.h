@@ -2,20 +2,20 @@
 
 #include <functional>
 
-#include "dissectors/net/stream.h"
+#include "dissectors/net/tcp/connection.h"
 
 namespace fabscope::net {
 
 /// All TCP connections, for any protocol. core/track/stream.h says what a tracker gets.
-class Streams {
+class TcpConnections {
  public:
   /// `forced` gives the tracker that --decode-as names for a segment, or null.
-  Streams(Publisher& out, std::function<Tracker*(const Datagram&)> forced);
+  TcpConnections(Publisher& out, const Config& config, std::function<Tracker*(const Datagram&)> forced);
 
   /// Connections are offered to trackers in this order.
   void add(Tracker& tracker) { state_.trackers.push_back(&tracker); }
 
-  const FlowIndex& flow_index() const { return streams_; }
+  const FlowIndex& flow_index() const { return connections_; }
   void on_segment(const Parsed& segment);
   void on_unreachable(const Unreachable& error);
   void finish();
@@ -23,11 +23,12 @@ class Streams {
   std::uint64_t unrecognised_segments() const { return unrecognised_segments_; }
 
  private:
-  Stream& open(const EndpointPair& key, const Parsed& segment);
+  TcpConnection* open(const Parsed& segment);
+  void erase(const Parsed& segment);
 
   TrackerState state_;
   std::function<Tracker*(const Datagram&)> forced_;
-  FlowTable<EndpointPair, Stream> streams_;
+  FlowTable<EndpointPair, TcpConnection> connections_;
   std::uint64_t last_id_ = 0;
   std::uint64_t unrecognised_segments_ = 0;
 };

@@ -1,0 +1,23 @@
+#include "dissectors/net/findings.h"
+
+namespace fabscope::net {
+
+const Findings finding;
+const Thresholds threshold;
+const Limits limit;
+
+const Protocol& protocol() {
+  static const Protocol description{
+      .name = "net",
+      .filter_name = "net",
+      .label = "net",
+      .title = "TCP and ARP, whatever they carry",
+      .layer = Layer::network,
+      .findings = finding.rows(),
+      .settings = threshold.rows(),
+      .limits = limit.rows(),
+  };
+  return description;
+}
+
+}  // namespace fabscope::net

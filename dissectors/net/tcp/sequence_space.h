@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "dissectors/core/track/stream.h"
+
+namespace fabscope::net {
+
+/// One direction's sequence numbers, as offsets from the first byte seen.
+struct SequenceSpace {
+  std::int64_t sent = 0;
+  std::int64_t acknowledged = 0;
+  std::uint32_t base = 0;      ///< the sequence number of offset 0
+  std::uint32_t segments = 0;  ///< with new bytes; wraps
+  std::uint32_t longest_sent = 0;
+  std::uint32_t longest_acknowledged = 0;
+  std::uint16_t last_ip_id = 0;  ///< of the segment that reached `sent`
+  std::uint16_t window = 0;      ///< as the receiver last wrote it, without its scale
+  std::uint16_t widest_window = 0;
+  bool started = false;
+
+  std::int64_t offset_of(std::uint32_t seq) const {
+    return sent + static_cast<std::int32_t>(seq - base - static_cast<std::uint32_t>(sent));
+  }
+};
+
+/// A connection as its parts see it.
+struct TcpState : Connection {
+  std::array<SequenceSpace, 2> spaces;
+};
+
+/// A segment's bytes at their place in a SequenceSpace.
+struct Piece {
+  std::int64_t offset;
+  Payload data;
+  Extents extents;
+  PacketRef packet;
+  bool fin;
+
+  std::int64_t end() const { return offset + static_cast<std::int64_t>(data.length) + (fin ? 1 : 0); }
+};
+
+}  // namespace fabscope::net
