@@ -25,18 +25,21 @@ std::optional<Unseen> one_direction(const Summary& summary) {
   const auto unanswered = [](const FlowSummary& flow) {
     return flow.one_way && !is_group_address(flow.dst().endpoint);
   };
-  if (std::ranges::none_of(summary.flows, unanswered)) return std::nullopt;
   const auto hosts_of = [&](const Party& from, const Party& to) {
     return std::pair(summary.hosts.resolve(from.endpoint), summary.hosts.resolve(to.endpoint));
   };
-  std::set<std::pair<Endpoint, Endpoint>> answered;
+  std::set<std::pair<Endpoint, Endpoint>> one_way;
   for (const FlowSummary& flow : summary.flows) {
-    if (!flow.one_way) answered.insert(hosts_of(flow.src(), flow.dst()));
+    if (unanswered(flow)) one_way.insert(hosts_of(flow.src(), flow.dst()));
+  }
+  if (one_way.empty()) return std::nullopt;
+  for (const FlowSummary& flow : summary.flows) {
+    if (!flow.one_way) one_way.erase(hosts_of(flow.src(), flow.dst()));
   }
   const FlowSummary* first = nullptr;
   std::uint64_t count = 0;
   for (const FlowSummary& flow : summary.flows) {
-    if (!unanswered(flow) || answered.contains(hosts_of(flow.src(), flow.dst()))) continue;
+    if (!unanswered(flow) || !one_way.contains(hosts_of(flow.src(), flow.dst()))) continue;
     if (count++ == 0) first = &flow;
   }
   if (first == nullptr) return std::nullopt;
