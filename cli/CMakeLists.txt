@@ -1,5 +1,5 @@
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
+pkg_check_modules(rapidjson REQUIRED IMPORTED_TARGET RapidJSON)
 
 add_subdirectory(common)
 add_subdirectory(fabdump)

@@ -1,6 +1,7 @@
 #include "capture/recorder/history.h"
 
 #include <algorithm>
+#include <new>
 
 #include "dissectors/core/model/capture_protocol.h"
 
@@ -10,34 +11,35 @@ namespace {
 constexpr std::size_t kLongestTail = 512;  // a few windows
 constexpr std::size_t kShortestTail = 8;
 constexpr std::size_t kLongestHandshake = 32;
-// A message comes late while its flow awaits confirmation, or its earlier parts do.
-constexpr std::size_t kLatestMessage = 1024;
+// In frames. A message is reported late if its flow was still being recognised, or if it spans frames.
+constexpr std::size_t kMaxMessageDelay = 1024;
 constexpr Duration kLongestHandshakePause = 1ms;
 
 }  // namespace
 
 History::History(std::size_t bytes)
-    : capacity_(bytes),
+    : capacity_(bytes / alignof(Slot) * alignof(Slot)),
       buffer_(std::make_unique_for_overwrite<std::uint8_t[]>(bytes)),
       tail_length_(kLongestTail) {}
 
 void History::add(const Frame& frame) {
   const Bytes bytes = frame.data.first(capacity_ / 2).captured;
-  if (end_ % capacity_ + bytes.size() > capacity_) end_ += capacity_ - end_ % capacity_;
-  while (!latest_.empty() &&
-         end_ + bytes.size() - latest_.front().position + latest_.size() * sizeof(Slot) > capacity_) {
-    retire_oldest();
-  }
+  const std::size_t size = (sizeof(Slot) + bytes.size() + alignof(Slot) - 1) / alignof(Slot) * alignof(Slot);
+  if (end_ % capacity_ + size > capacity_) end_ += capacity_ - end_ % capacity_;
+  while (oldest_ != nullptr && end_ + size - oldest_->position > capacity_) retire_oldest();
   std::uint8_t* const place = buffer_.get() + end_ % capacity_;
-  std::ranges::copy(bytes, place);
+  std::ranges::copy(bytes, place + sizeof(Slot));
 
   const Transmission* seen = reader_.read(frame);
   Conversation* const conversation = seen != nullptr ? conversation_of(*seen) : nullptr;
-  Slot& slot = latest_.push_back({frame, end_, conversation, seen != nullptr && seen->tcp && seen->tcp->syn});
-  slot.frame.data.captured = {place, bytes.size()};
-  end_ += bytes.size();
+  const bool syn = seen != nullptr && seen->tcp && seen->tcp->syn;
+  Slot* const slot = new (place) Slot{frame, end_, conversation, syn, newest_};
+  slot->frame.data.captured = {place + sizeof(Slot), bytes.size()};
+  (newest_ != nullptr ? newest_->newer : oldest_) = slot;
+  newest_ = slot;
+  end_ += size;
   if (conversation == nullptr) return;
-  ++conversation->among_latest;
+  ++conversation->buffered;
   conversation->last_time = frame.time;
 }
 
@@ -52,9 +54,9 @@ History::Conversation* History::conversation_of(const Transmission& seen) {
 }
 
 History::Slot* History::find(PacketId packet) {
-  const std::size_t searched = std::min(latest_.size(), kLatestMessage);
-  for (std::size_t back = 1; back <= searched; ++back) {
-    if (Slot& slot = latest_[latest_.size() - back]; slot.frame.id == packet) return &slot;
+  Slot* slot = newest_;
+  for (std::size_t back = 0; slot != nullptr && back < kMaxMessageDelay; ++back, slot = slot->older) {
+    if (slot->frame.id == packet) return slot;
   }
   return nullptr;
 }
@@ -71,18 +73,19 @@ void History::note(const Message& message) {
 }
 
 void History::retire_oldest() {
-  const Slot slot = latest_.front();
-  latest_.pop_front();
+  const Slot& slot = *oldest_;
+  oldest_ = slot.newer;
+  (oldest_ != nullptr ? oldest_->older : newest_) = nullptr;
   Conversation* const conversation = slot.conversation;
   if (conversation == nullptr) return;
-  --conversation->among_latest;
+  --conversation->buffered;
   if (conversation->recognised) return keep(*conversation, slot);
   conversation->has_gap = true;
-  if (conversation->among_latest == 0) conversations_.erase(EndpointPair(conversation->ends));
+  if (conversation->buffered == 0) conversations_.erase(EndpointPair(conversation->ends));
 }
 
 void History::keep(Conversation& conversation, const Slot& slot) {
-  const std::size_t length = tail_length_ - std::min(tail_length_, conversation.among_latest);
+  const std::size_t length = tail_length_ - std::min(tail_length_, conversation.buffered);
   const bool wanted = length > 0 || slot.handshake;
   if (wanted) {
     const Bytes bytes = slot.frame.data.captured;
@@ -93,7 +96,7 @@ void History::keep(Conversation& conversation, const Slot& slot) {
   }
   conversation.has_gap |= !wanted;
   shorten_tail(conversation, length);
-  if (kept_bytes_ > capacity_ / 2) economise();
+  if (kept_bytes_ > capacity_ / 2) free_memory();
   if (kept_bytes_ < capacity_ / 8) tail_length_ = kLongestTail;
 }
 
@@ -113,11 +116,11 @@ void History::shorten_tail(Conversation& conversation, std::size_t length) {
   }
 }
 
-/// Forgets the older half of those that have no frame among the latest.
+/// Forgets the older half of the conversations that have no frame in the buffer.
 void History::forget_idle() {
   std::vector<Conversation*> idle;
   for (const auto& [ends, conversation] : conversations_) {
-    if (conversation->among_latest == 0) idle.push_back(conversation.get());
+    if (conversation->buffered == 0) idle.push_back(conversation.get());
   }
   std::ranges::sort(idle, {}, &Conversation::last_time);
   idle.resize((idle.size() + 1) / 2);
@@ -129,7 +132,7 @@ void History::forget_idle() {
 }
 
 /// Frees a quarter of the allowance: first from long tails, then idle conversations, and at worst from all.
-void History::economise() {
+void History::free_memory() {
   const auto enough = [this] { return kept_bytes_ <= capacity_ * 3 / 8; };
   while (!enough() && tail_length_ > kShortestTail) {
     tail_length_ /= 2;
@@ -147,16 +150,16 @@ void History::economise() {
 }
 
 void History::replay(absl::FunctionRef<bool(const Frame&)> use) const {
-  absl::flat_hash_map<const Conversation*, Time> first_among_latest;
-  for (std::size_t index = 0; index < latest_.size(); ++index) {
-    first_among_latest.try_emplace(latest_[index].conversation, latest_[index].frame.time);
+  absl::flat_hash_map<const Conversation*, Time> first_buffered;
+  for (const Slot* slot = oldest_; slot != nullptr; slot = slot->newer) {
+    first_buffered.try_emplace(slot->conversation, slot->frame.time);
   }
   std::vector<Frame> older;
   for (const auto& [ends, conversation] : conversations_) {
     const auto& tail = conversation->tail;
-    if (tail.empty() && conversation->among_latest == 0) continue;
+    if (tail.empty() && conversation->buffered == 0) continue;
     for (const Copy& copy : tail) older.push_back(copy.frame);
-    Time next = tail.empty() ? first_among_latest.at(conversation.get()) : tail.front().frame.time;
+    Time next = tail.empty() ? first_buffered.at(conversation.get()) : tail.front().frame.time;
     Time stamped_next = next;
     for (auto copy = conversation->handshake.rbegin(); copy != conversation->handshake.rend(); ++copy) {
       Frame& frame = older.emplace_back(copy->frame);
@@ -168,8 +171,8 @@ void History::replay(absl::FunctionRef<bool(const Frame&)> use) const {
   std::ranges::sort(older, {}, [](const Frame& frame) { return std::pair(frame.time, frame.id); });
 
   auto old = older.begin();
-  for (std::size_t index = 0; index < latest_.size(); ++index) {
-    const Frame& frame = latest_[index].frame;
+  for (const Slot* slot = oldest_; slot != nullptr; slot = slot->newer) {
+    const Frame& frame = slot->frame;
     for (; old != older.end() && old->time <= frame.time; ++old) {
       if (!use(*old)) return;
     }

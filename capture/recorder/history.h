@@ -8,23 +8,23 @@
 
 #include "capture/transmission.h"
 #include "dissectors/core/base/byte_writer.h"
-#include "dissectors/core/base/ring.h"
 #include "dissectors/core/model/message.h"
 
 namespace fabscope::capture {
 
-/// The latest frames, and of each recognised conversation what else it takes to analyse them again: its
-/// handshake, and its last frames, since a stuck conversation is silent and others push it out.
+/// The latest frames, and what else it takes to analyse each recognised conversation again: its handshake,
+/// and its last frames, since a stuck conversation is silent and busy ones push it out.
 class History {
  public:
-  /// The latest frames take `bytes`, and the older ones at most half as much again.
+  /// The latest frames take `bytes`, and the older ones at most half as much again. Each conversation adds
+  /// 200 bytes.
   explicit History(std::size_t bytes);
 
   void add(const Frame& frame);
-  /// A message in a frame that was added.
+  /// Reports a message that was found in an added frame.
   void note(const Message& message);
-  /// Gives the frames in order, until `use` returns false. Where frames between a handshake and the rest of
-  /// its conversation are gone, it is stamped just ahead of that rest, lest the gap be taken for silence.
+  /// Gives the frames in order, until `use` returns false. If frames after a handshake are gone, the
+  /// handshake is restamped just before what remains, so that the gap does not look like silence.
   void replay(absl::FunctionRef<bool(const Frame&)> use) const;
 
  private:
@@ -33,22 +33,28 @@ class History {
     Buffer bytes;
     bool handshake;
 
-    std::size_t cost() const { return sizeof(Copy) + bytes.size(); }
+    std::size_t cost() const {
+      constexpr std::size_t kOverhead = 56;  // a list's links, and malloc's headers and padding
+      return sizeof(Copy) + bytes.size() + kOverhead;
+    }
   };
   struct Conversation {
     EndpointPair ends;
     std::list<Copy> handshake = {};
-    std::list<Copy> tail = {};  // unbroken up to its frames among the latest
-    std::size_t among_latest = 0;
+    std::list<Copy> tail = {};  // the frames just before those in the buffer, with no gap
+    std::size_t buffered = 0;
     Time last_time = {};
     bool recognised = false;
     bool has_gap = false;
   };
+  /// Lies in the buffer, in front of its frame's bytes.
   struct Slot {
     Frame frame;
-    std::uint64_t position = 0;  // in a buffer that never wraps
+    std::uint64_t position = 0;  // counted without wrapping
     Conversation* conversation = nullptr;
     bool handshake = false;
+    Slot* older = nullptr;
+    Slot* newer = nullptr;
   };
 
   Conversation* conversation_of(const Transmission& seen);
@@ -57,12 +63,13 @@ class History {
   void keep(Conversation& conversation, const Slot& slot);
   void shorten_tail(Conversation& conversation, std::size_t length);
   void forget_idle();
-  void economise();
+  void free_memory();
 
   std::size_t capacity_;
   std::unique_ptr<std::uint8_t[]> buffer_;
   std::uint64_t end_ = 0;
-  Ring<Slot> latest_;
+  Slot* oldest_ = nullptr;
+  Slot* newest_ = nullptr;
 
   TransmissionReader reader_;
   absl::flat_hash_map<EndpointPair, std::unique_ptr<Conversation>> conversations_;

@@ -69,7 +69,7 @@ Result<> Recorder::prepare() const {
 
 void Recorder::on_finding(const FindingEvent& event) {
   const FindingKind* kind = event.finding.kind;
-  // What is wrong with this capture would not be wrong with its replay.
+  // A replay would not show what is wrong with the capture itself, such as drops.
   if (event.change == FindingEvent::Change::cleared || event.severity < options_.severity ||
       &kind->protocol() == &capture::protocol()) {
     return;
@@ -92,8 +92,8 @@ void Recorder::add(const Frame& frame) {
   if (const auto written = file_->write(frame); !written) fail(written.error(), true);
 }
 
-void Recorder::attend() {
-  // An open file holds a further finding too, once time has run on to it.
+void Recorder::open_or_close() {
+  // A finding that comes while a file is open is recorded in that file.
   if (const FindingKind* trigger = std::exchange(trigger_, nullptr); trigger != nullptr && !file_) {
     const FindingKind* cause = cause_ ? cause_() : nullptr;
     begin(cause != nullptr ? *cause : *trigger);
@@ -107,7 +107,7 @@ void Recorder::flush() {
 }
 
 void Recorder::finish() {
-  attend();
+  open_or_close();
   if (file_) end(now_);
 }
 
@@ -144,7 +144,7 @@ void Recorder::end(Time stamp) {
 
 void Recorder::fail(const std::string& reason, bool holds_the_finding) {
   const bool created = std::exchange(file_, nullptr) != nullptr;
-  // The finding is at the end, so the beginning alone would only keep the disk full.
+  // A file that ends before the finding is of no use, and would keep the disk full.
   if (std::error_code ignored; created && !holds_the_finding) std::filesystem::remove(path_, ignored);
   ++failures_;
   report_(fmt::format("{}; {}, and the watch goes on", reason,

@@ -38,7 +38,7 @@ class Recorder final : public Sink {
   void advance(Time stamp) {
     now_ = std::max(last_.time, stamp);
     if (trigger_ != nullptr || file_) [[unlikely]] {
-      attend();
+      open_or_close();
     }
   }
   void flush();
@@ -53,7 +53,7 @@ class Recorder final : public Sink {
   void on_finding(const FindingEvent& event) override;
 
  private:
-  void attend();
+  void open_or_close();
   void begin(const FindingKind& cause);
   void end(Time stamp);
   void fail(const std::string& reason, bool holds_the_finding);

@@ -1,10 +1,10 @@
 fabscope_library(cli_common
   SOURCES
     json.cpp
+    json_writer.cpp
     layout.cpp
     out_of_memory.cpp
     output.cpp
     progress_bar.cpp
     signals.cpp
-  PUBLIC fabscope::model
-  PRIVATE nlohmann_json::nlohmann_json)
+  PUBLIC fabscope::model PkgConfig::rapidjson)

@@ -2,26 +2,13 @@
 
 #include <algorithm>
 
+#include "dissectors/core/base/utf8.h"
+
 namespace fabscope::cli {
 namespace {
 
 constexpr std::size_t kGutter = 2;
 constexpr std::size_t kNarrowestText = 12;
-
-bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
-
-std::size_t width_of(std::string_view text) {
-  return static_cast<std::size_t>(std::ranges::count_if(text, starts_character));
-}
-
-/// The bytes that the first `width` characters take.
-std::size_t prefix_length(std::string_view text, std::size_t width) {
-  std::size_t length = 0;
-  for (; length < text.size(); ++length) {
-    if (starts_character(text[length]) && width-- == 0) break;
-  }
-  return length;
-}
 
 struct Column {
   Lines cells;
@@ -35,7 +22,7 @@ Column column_of(const Table& table, std::size_t index) {
     column.cells.push_back(index < row.size() ? row[index].text() : "");
     column.numeric |= index < row.size() && row[index].number().has_value();
   }
-  for (const std::string& cell : column.cells) column.width = std::max(column.width, width_of(cell));
+  for (const std::string& cell : column.cells) column.width = std::max(column.width, display_width(cell));
   return column;
 }
 
@@ -45,7 +32,7 @@ Lines wrap(std::string_view text, std::size_t columns, std::size_t indent) {
   const std::size_t room = std::max(columns, indent + kNarrowestText) - indent;
   Lines lines;
   while (!text.empty()) {
-    std::size_t end = prefix_length(text, room);
+    std::size_t end = fit_width(text, room).size();
     if (const std::size_t space = text.rfind(' ', end);
         end < text.size() && space != std::string_view::npos) {
       end = space;
@@ -69,8 +56,8 @@ Lines lay_out(const Table& table, std::size_t columns) {
     used += column.width;
     for (std::size_t row = 0; row < lines.size(); ++row) {
       std::string& cell = column.cells[row];
-      if (width_of(cell) > column.width) cell = cell.substr(0, prefix_length(cell, column.width - 3)) + "...";
-      const std::string padding(column.width - width_of(cell), ' ');
+      if (display_width(cell) > column.width) cell = std::string(fit_width(cell, column.width - 3)) + "...";
+      const std::string padding(column.width - display_width(cell), ' ');
       lines[row].append(kGutter, ' ').append(column.numeric ? padding + cell : cell + padding);
     }
   }

@@ -21,7 +21,7 @@ Requests& catch_signals() {
   // No SA_RESTART, so that a read from a silent pipe returns.
   const auto stop = [](int) { requests.stop = true; };
   for (const int signal : {SIGINT, SIGTERM}) handle(signal, stop, 0);
-  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) handle(SIGHUP, stop, 0);  // nohup has the last word
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) handle(SIGHUP, stop, 0);  // unless nohup ignores it
   handle(
       SIGUSR1, [](int) { requests.report = true; }, SA_RESTART);
   handle(

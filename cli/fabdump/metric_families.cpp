@@ -120,7 +120,7 @@ void add_flow(FamilyList& list, const FlowSummary& flow) {
 }  // namespace
 
 MetricFamilies::MetricFamilies(std::size_t label_sets) : label_sets_(label_sets) {
-  // A series that starts at 1 shows no increase, so the first occurrence of all would raise no alert.
+  // A series that starts at 1 shows no increase, so a first finding would raise no alert.
   for (const Protocol* protocol : protocols()) {
     for (const FindingKind* kind : protocol->findings) {
       for (const Severity severity : {kind->severity, Severity::warning, Severity::error}) {

@@ -11,7 +11,7 @@
 
 namespace fabscope::cli {
 
-/// Says a summary in Prometheus's terms.
+/// Turns a summary into Prometheus metrics.
 class MetricFamilies {
  public:
   /// At most `label_sets` flows and as many roots have series of their own.

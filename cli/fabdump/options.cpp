@@ -14,7 +14,7 @@ constexpr const char* kExamples = R"(Examples:
 
 Exit status: 0 done, 1 failure, 2 wrong usage, 3 --fail-on.)";
 
-/// Values that need a second look once CLI11 has read them.
+/// Values as CLI11 read them, before they are checked and converted.
 struct Unchecked {
   bool list_devices = false;
   bool not_promiscuous = false;

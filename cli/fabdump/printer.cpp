@@ -5,8 +5,8 @@ namespace fabscope::cli {
 Printer::Printer(const Options& options, Output& output)
     : options_(options),
       output_(output),
-      view_(options.json ? make_json_view(options.analysis.files)
-                         : make_text_view(options.lines, output.screen(), options.analysis.files.size() > 1)),
+      view_(options.json ? make_json_view(options, output.text())
+                         : make_text_view(options, output.screen(), output.text())),
       prints_findings_(options.prints_lines() || (!options.summary && options.selection.findings_only)) {}
 
 Needs Printer::needs() const {
@@ -24,14 +24,14 @@ void Printer::on_frame(const Frame& frame) {
 void Printer::on_message(const Flow& flow, const Message& message) {
   if (!options_.selection.shows(flow, message)) return;
   const Time stamp = message.packet.id == frame_.id ? frame_.time : timeline_->stamp_of(message.packet.time);
-  view_->message(flow, message, stamp, output_.text());
+  view_->message(flow, message, stamp);
   output_.flush_if_full();
 }
 
 void Printer::on_finding(const FindingEvent& event) {
   // A note is worth saying once; its repeats show on the message lines and in the summary's count.
-  const bool old_news = event.change != FindingEvent::Change::raised && event.severity == Severity::note;
-  if (!prints_findings_ || old_news || !options_.selection.shows(event.finding)) return;
+  const bool repeated_note = event.change != FindingEvent::Change::raised && event.severity == Severity::note;
+  if (!prints_findings_ || repeated_note || !options_.selection.shows(event.finding)) return;
   held_.push_back({event, std::string(event.evidence)});
   if (event.from_silence) write_held();
 }
@@ -39,7 +39,7 @@ void Printer::on_finding(const FindingEvent& event) {
 void Printer::write_held() {
   for (HeldFinding& held : held_) {
     held.event.evidence = held.evidence;
-    view_->finding(held.event, timeline_->stamp_of(held.event.time), output_.text());
+    view_->finding(held.event, timeline_->stamp_of(held.event.time));
   }
   held_.clear();
   output_.flush_if_full();

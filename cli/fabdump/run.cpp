@@ -198,7 +198,7 @@ class Run {
 
   void do_chores(Step step) {
     if (requests_.flush.exchange(false) || step == Step::tick) flush_files();
-    if (step == Step::tick && !watch_.attend(analyzer_)) requests_.stop = true;
+    if (step == Step::tick && !watch_.on_tick(analyzer_)) requests_.stop = true;
     if (requests_.stop || std::chrono::steady_clock::now() >= deadline_) source_.stop();
     if (requests_.report.exchange(false)) write_report(analyzer_.summary(), true);
     if (step == Step::tick) output_.flush();
@@ -218,7 +218,7 @@ class Run {
     if (!in_full) {
       write_short_summary(summary, output.screen(), output.text());
     } else if (options_.json) {
-      write_summary_json(summary, output.text());
+      write_summary_json(summary, options_.lines.nanoseconds, output.text());
     } else {
       write_summary(summary, output.screen(), {options_.lines.verbose, options_.selection.findings_only},
                     output.text());
@@ -241,8 +241,10 @@ class Run {
           fmt::format("warning: the port filter dropped the later IP fragments of {}; filter by host instead",
                       counted(summary.capture.incomplete_datagrams, "datagram")));
     }
+    const std::string hidden = fault ? options_.selection.hidden_cause(summary, *options_.fail_on) : "";
     if (!output_.broken()) write_report(std::move(summary), options_.summary);
     check(output_.finish());
+    if (!hidden.empty()) tell(hidden);
     if (failed_) return ExitStatus::failed;
     return fault ? ExitStatus::fault_found : ExitStatus::done;
   }

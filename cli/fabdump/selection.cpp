@@ -42,7 +42,10 @@ Result<> Selection::choose(const std::vector<std::string>& protocol_choices,
     const std::size_t before = types_.size();
     for (const Protocol* protocol : protocols()) {
       for (const ValueName& type : protocol->types) {
-        if (equal_ignoring_case(type.name, name)) types_.emplace_back(protocol, type.value);
+        if (!equal_ignoring_case(type.name, name)) continue;
+        types_.emplace_back(protocol, type.value);
+        if (protocol->describe != nullptr) continue;
+        nested_types_.emplace_back(*std::ranges::find(protocol->fields, "type", &Field::name), type.value);
       }
     }
     if (types_.size() == before) {
@@ -57,7 +60,17 @@ Result<> Selection::choose(const std::vector<std::string>& protocol_choices,
 bool Selection::matches(const Flow& flow, const Message& message) const {
   const std::pair<const Protocol*, std::uint32_t> type{message.protocol, message.type};
   return shows(*message.protocol) && shows(flow.src, flow.dst) &&
-         (types_.empty() || std::ranges::find(types_, type) != types_.end());
+         (types_.empty() || std::ranges::find(types_, type) != types_.end() || has_nested_type(message));
+}
+
+bool Selection::has_nested_type(const Message& message) const {
+  if (nested_types_.empty()) return false;
+  FieldTree tree;
+  describe(message, tree);
+  return std::ranges::any_of(nested_types_, [&](const auto& wanted) {
+    const FieldNode* node = tree.find(*wanted.first);
+    return node != nullptr && node->number == wanted.second;
+  });
 }
 
 bool Selection::shows(const Protocol& protocol) const {
@@ -69,7 +82,7 @@ bool Selection::shows(const FindingKind& kind) const {
 }
 
 bool Selection::shows(const Party& src, const Party& dst) const {
-  // What concerns no peer in particular, such as a cut file, concerns them all.
+  // A finding with no peer, such as a truncated file, is always shown.
   return peers_.empty() || src.name.empty() || std::ranges::any_of(peers_, [&](const std::string& peer) {
            return std::ranges::any_of(
                std::initializer_list<std::string_view>{src.name, src.host, dst.name, dst.host},
@@ -79,6 +92,15 @@ bool Selection::shows(const Party& src, const Party& dst) const {
 
 bool Selection::shows(const Finding& finding) const {
   return everything_ || (shows(*finding.kind) && shows(finding.src, finding.dst));
+}
+
+std::string Selection::hidden_cause(const Summary& summary, Severity severity) const {
+  const auto counts = [&](const Finding& finding) { return finding.severity >= severity && !shows(finding); };
+  const auto worst = std::ranges::find_if(summary.findings, counts);
+  if (worst == summary.findings.end()) return {};
+  const auto count = static_cast<std::uint64_t>(std::ranges::count_if(summary.findings, counts));
+  return fmt::format("--fail-on counts {} that --proto or --peer hides, such as {}",
+                     counted(count, "finding"), worst->kind->id);
 }
 
 void Selection::narrow(Summary& summary) const {

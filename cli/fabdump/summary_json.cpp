@@ -1,6 +1,6 @@
 #include "cli/fabdump/summary_json.h"
 
-#include "cli/common/json.h"
+#include "cli/fabdump/json_output.h"
 #include "dissectors/core/model/protocol.h"
 
 namespace fabscope::cli {
@@ -8,139 +8,140 @@ namespace {
 
 constexpr int kSchema = 1;
 
-Value counts_object(const TypeCounts& types) {
-  Value::Object object;
-  for (const auto& [name, count] : types) object.push_back({name, count});
-  return object;
-}
-
-Value table_object(const Table& table) {
-  return Value::Object{{"title", table.title},
-                       {"columns", Value::List(table.columns.begin(), table.columns.end())},
-                       {"rows", Value::List(table.rows.begin(), table.rows.end())}};
-}
-
-class SummaryRows {
+class SummaryJson {
  public:
-  explicit SummaryRows(const CaptureSummary& capture) : capture_(capture) {}
+  SummaryJson(const Summary& summary, bool nanoseconds, Text& out)
+      : summary_(summary), capture_(summary.capture), json_(out, capture_.files, nanoseconds) {}
 
-  Value capture() const {
-    const bool any = capture_.packets > 0;
-    return Value::Object{{"packets", capture_.packets},
-                         {"duplicates", capture_.duplicates},
-                         {"first_time", any ? stamp(capture_.first_time) : Value()},
-                         {"last_time", any ? stamp(capture_.last_time) : Value()},
-                         {"files", Value::List(capture_.files.begin(), capture_.files.end())}};
-  }
-
-  Value operator()(const Wait& wait) const {
-    return Value::Object{{"waiter", wait.waiter.name},
-                         {"holder", wait.holder.name},
-                         {"reason", wait.reason},
-                         {"detail", wait.detail},
-                         {"finding", wait.cause->id},
-                         {"since", stamp(wait.since.time)},
-                         {"ended", wait.ended ? stamp(*wait.ended) : Value()},
-                         {"seconds", wait.duration(capture_.last_time)},
-                         {"packet", wait.since.id ? Value(wait.since.id.record()) : Value()},
-                         {"file", wait.since.id ? file_name(capture_.files, wait.since.id) : Value()}};
-  }
-
-  Value operator()(const OpenOperation& open) const {
-    const Operation& operation = open.operation;
-    return Value::Object{{"protocol", open.protocol->name},
-                         {"src", name_or_null(open.src)},
-                         {"dst", name_or_null(open.dst)},
-                         {"type", operation.kind},
-                         {"size", operation.size},
-                         {"tag", operation.tag ? Value(Hex{*operation.tag}) : Value()},
-                         {"detail", operation.detail},
-                         {"since", stamp(operation.start.time)},
-                         {"seconds", capture_.last_time - operation.start.time},
-                         {"packet", operation.start.id.record()},
-                         {"file", file_name(capture_.files, operation.start.id)}};
-  }
-
-  Value operator()(const FlowSummary& flow) const {
-    Value::Object object{{"protocol", flow.protocol->name},
-                         {"src", flow.src().name},
-                         {"dst", flow.dst().name},
-                         {"types", counts_object(flow.types())},
-                         {"messages", flow.messages},
-                         {"bytes", flow.bytes},
-                         {"first_time", stamp(flow.first_time)},
-                         {"last_time", stamp(flow.last_time)}};
-    for (Figure& entry : flow.figures()) object.push_back(std::move(entry));
-    return object;
-  }
-
-  Value operator()(const Finding& finding) const {
-    return Value::Object{{"id", finding.kind->id},
-                         {"severity", severity_name(finding.severity)},
-                         {"count", finding.count},
-                         {"first_packet", finding.first.id.record()},
-                         {"file", file_name(capture_.files, finding.first.id)},
-                         {"first_time", stamp(finding.first.time)},
-                         {"last_time", stamp(finding.last_time)},
-                         {"active", finding.active},
-                         {"src", name_or_null(finding.src)},
-                         {"dst", name_or_null(finding.dst)},
-                         {"evidence", finding.evidence},
-                         {"advice", finding.advice}};
+  void write() {
+    json_.begin_object();
+    json_.member("schema", kSchema).member("verdict", summary_.verdict).name("advice");
+    summary_.advice.empty() ? json_.null() : json_.value(summary_.advice);
+    write_object("capture", capture_);
+    json_.name("protocols").begin_object();
+    for (const ProtocolSummary& protocol : summary_.protocols)
+      write_object(protocol.protocol->name, protocol);
+    json_.end_object();
+    json_.member("open_operations_unlisted", summary_.open_operations_unlisted).members(summary_.facts);
+    write_list("waits", summary_.waits);
+    write_list("open_operations", summary_.open_operations);
+    write_list("flows", summary_.flows);
+    write_list("findings", summary_.findings);
+    json_.end_object();
+    json_.end_line();
   }
 
  private:
-  Value stamp(Time time) const { return to_seconds(capture_.timeline.stamp_of(time)); }
-
-  const CaptureSummary& capture_;
-};
-
-Value protocols_object(const std::vector<ProtocolSummary>& protocols) {
-  Value::Object all;
-  for (const ProtocolSummary& protocol : protocols) {
-    Value::Object one{{"types", counts_object(protocol.types)}};
-    one.insert(one.end(), protocol.facts.begin(), protocol.facts.end());
-    Value::List tables;
-    for (const Table& table : protocol.tables) tables.push_back(table_object(table));
-    one.push_back({"tables", std::move(tables)});
-    all.push_back({protocol.protocol->name, std::move(one)});
+  template <typename Row>
+  void write_object(std::string_view key, const Row& row) {
+    json_.name(key).begin_object();
+    write_members(row);
+    json_.end_object();
   }
-  return all;
-}
 
-/// A row at a time, because a hundred thousand flows as one JSON tree would take ten times their text.
-template <typename Row>
-void write_list(std::string_view key, const std::vector<Row>& list, const SummaryRows& rows, Text& out) {
-  out << ",\"" << key << "\":[";
-  for (const Row& row : list) out << (&row == list.data() ? "" : ",") << to_json(rows(row));
-  out << ']';
-}
+  template <typename Row>
+  void write_list(std::string_view key, const std::vector<Row>& rows) {
+    json_.name(key).begin_list();
+    for (const Row& row : rows) {
+      json_.begin_object();
+      write_members(row);
+      json_.end_object();
+    }
+    json_.end_list();
+  }
+
+  void write_time(std::string_view key, std::optional<Time> time) {
+    json_.time(key, time ? std::optional(capture_.timeline.stamp_of(*time)) : std::nullopt);
+  }
+
+  void write_members(const CaptureSummary& capture) {
+    json_.member("packets", capture.packets).member("duplicates", capture.duplicates);
+    write_time("first_time", capture.packets > 0 ? std::optional(capture.first_time) : std::nullopt);
+    write_time("last_time", capture.packets > 0 ? std::optional(capture.last_time) : std::nullopt);
+    json_.member("files", capture.files);
+  }
+
+  void write_members(const TypeCounts& types) {
+    for (const auto& [name, count] : types) json_.member(name, count);
+  }
+
+  void write_members(const ProtocolSummary& protocol) {
+    write_object("types", protocol.types);
+    json_.members(protocol.facts);
+    write_list("tables", protocol.tables);
+  }
+
+  void write_members(const Table& table) {
+    json_.member("title", table.title).member("columns", table.columns).member("rows", table.rows);
+  }
+
+  void write_members(const Wait& wait) {
+    json_.member("waiter", wait.waiter.name)
+        .member("holder", wait.holder.name)
+        .member("reason", wait.reason)
+        .member("detail", wait.detail)
+        .member("finding", wait.cause->id);
+    write_time("since", wait.since.time);
+    write_time("ended", wait.ended);
+    json_.member("seconds", wait.duration(capture_.last_time));
+    if (wait.since.id) {
+      write_packet("packet", wait.since.id);
+    } else {
+      json_.name("packet").null();
+      json_.name("file").null();
+    }
+  }
+
+  void write_members(const OpenOperation& open) {
+    const Operation& operation = open.operation;
+    json_.member("protocol", open.protocol->name);
+    json_.parties(open.src, open.dst);
+    json_.member("type", operation.kind)
+        .member("size", operation.size)
+        .member("tag", operation.tag ? std::optional(Hex{*operation.tag}) : std::nullopt)
+        .member("detail", operation.detail);
+    write_time("since", operation.start.time);
+    json_.member("seconds", capture_.last_time - operation.start.time);
+    write_packet("packet", operation.start.id);
+  }
+
+  void write_members(const FlowSummary& flow) {
+    json_.member("protocol", flow.protocol->name)
+        .member("src", flow.src().name)
+        .member("dst", flow.dst().name);
+    write_object("types", flow.types());
+    json_.member("messages", flow.messages).member("bytes", flow.bytes);
+    write_time("first_time", flow.first_time);
+    write_time("last_time", flow.last_time);
+    json_.members(flow.figures());
+  }
+
+  void write_members(const Finding& finding) {
+    json_.member("id", finding.kind->id)
+        .member("severity", severity_name(finding.severity))
+        .member("count", finding.count);
+    write_packet("first_packet", finding.first.id);
+    write_time("first_time", finding.first.time);
+    write_time("last_time", finding.last_time);
+    json_.member("active", finding.active);
+    json_.parties(finding.src, finding.dst);
+    json_.member("evidence", finding.evidence).member("advice", finding.advice);
+  }
+
+  void write_packet(std::string_view key, PacketId packet) {
+    json_.member(key, packet.record());
+    json_.file_of(packet);
+  }
+
+  const Summary& summary_;
+  const CaptureSummary& capture_;
+  JsonOutput json_;
+};
 
 }  // namespace
 
-Value name_or_null(const Party& party) { return party.name.empty() ? Value() : Value(party.name); }
-
-Value file_name(const std::vector<std::string>& files, PacketId packet) {
-  return packet.file() < files.size() ? Value(files[packet.file()]) : Value();
-}
-
-void write_summary_json(const Summary& summary, Text& out) {
-  const SummaryRows rows(summary.capture);
-  std::string head =
-      to_json(Value::Object{{"schema", kSchema},
-                            {"verdict", summary.verdict},
-                            {"advice", summary.advice.empty() ? Value() : Value(summary.advice)},
-                            {"capture", rows.capture()},
-                            {"protocols", protocols_object(summary.protocols)},
-                            {"open_operations_unlisted", summary.open_operations_unlisted}});
-  head.pop_back();  // the lists go inside the same braces
-  out << head;
-  for (const Figure& fact : summary.facts) out << ",\"" << fact.key << "\":" << to_json(fact.value);
-  write_list("waits", summary.waits, rows, out);
-  write_list("open_operations", summary.open_operations, rows, out);
-  write_list("flows", summary.flows, rows, out);
-  write_list("findings", summary.findings, rows, out);
-  out << "}\n";
+void write_summary_json(const Summary& summary, bool nanoseconds, Text& out) {
+  SummaryJson(summary, nanoseconds, out).write();
 }
 
 }  // namespace fabscope::cli

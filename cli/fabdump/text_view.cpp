@@ -26,60 +26,63 @@ void write_hex(Bytes bytes, bool with_ascii, Text& out) {
 
 class TextView final : public View {
  public:
-  TextView(const LineOptions& options, const Screen& screen, bool several_files)
-      : options_(options),
+  TextView(const Options& options, const Screen& screen, Text& out)
+      : options_(options.lines),
         screen_(screen),
-        several_files_(several_files),
-        stamps_(options.time_style, options.nanoseconds) {}
+        out_(out),
+        several_files_(options.analysis.files.size() > 1),
+        stamps_(options_.time_style, options_.nanoseconds) {}
 
-  void message(const Flow& flow, const Message& message, Time stamp, Text& out) override {
-    begin_line(message.packet.id, stamp, out);
-    out << message.protocol->label << ' ' << flow.src.name << " > " << flow.dst.name << ": ";
+  void message(const Flow& flow, const Message& message, Time stamp) override {
+    begin_line(message.packet.id, stamp);
+    out_ << message.protocol->label << ' ' << flow.src.name << " > " << flow.dst.name << ": ";
     const Style style = screen_.colour ? marks_style(message.marks) : Style::plain;
-    if (style != Style::plain) out << escape_sequence(style);
+    if (style != Style::plain) out_ << escape_sequence(style);
     if (options_.quiet) {
-      out << message.type_name() << ", length " << message.data.length;
+      out_ << message.type_name() << ", length " << message.data.length;
     } else {
-      summarize(message, out);
+      summarize(message, out_);
     }
-    if (style != Style::plain) out << escape_sequence(Style::plain);
-    out << '\n';
-    if (options_.verbose) write_fields(message, out);
-    if (options_.hex || options_.hex_and_ascii) write_hex(message.data.captured, options_.hex_and_ascii, out);
+    if (style != Style::plain) out_ << escape_sequence(Style::plain);
+    out_ << '\n';
+    if (options_.verbose) write_fields(message);
+    if (options_.hex || options_.hex_and_ascii)
+      write_hex(message.data.captured, options_.hex_and_ascii, out_);
   }
 
-  void finding(const FindingEvent& event, Time stamp, Text& out) override {
+  void finding(const FindingEvent& event, Time stamp) override {
     const bool cleared = event.change == FindingEvent::Change::cleared;
-    begin_line(event.packet.id, stamp, out);
+    begin_line(event.packet.id, stamp);
     const std::string heading =
         fmt::format("** {} {}:", cleared ? "cleared" : severity_name(event.severity), event.finding.kind->id);
-    out << screen_.paint(cleared ? Style::bold : style_of(event.severity), heading) << ' ' << event.evidence
-        << '\n';
+    out_ << screen_.paint(cleared ? Style::bold : style_of(event.severity), heading) << ' ' << event.evidence
+         << '\n';
   }
 
  private:
-  void begin_line(PacketId packet, Time stamp, Text& out) {
+  void begin_line(PacketId packet, Time stamp) {
     if (options_.numbered) {
-      out << (several_files_ ? fmt::format("{}:{:<5}  ", packet.file() + 1, packet.record())
-                             : fmt::format("{:5}  ", packet.record()));
+      out_ << (several_files_ ? fmt::format("{}:{:<5}  ", packet.file() + 1, packet.record())
+                              : fmt::format("{:5}  ", packet.record()));
     }
-    stamps_.write(stamp, out);
+    stamps_.write(stamp, out_);
   }
 
-  void write_fields(const Message& message, Text& out) {
+  void write_fields(const Message& message) {
     tree_.clear();
     describe(message, tree_);
     for (const FieldNode& node : tree_.nodes()) {
       std::string text(node.layer != nullptr ? node.layer->title : node.field->label);
       if (const std::string value = value_text(node); !value.empty()) text += ": " + value;
-      out << std::string(4 + 2 * std::size_t{node.depth}, ' ')
-          << (node.generated ? screen_.paint(Style::cyan, '[' + text + ']') : text) << '\n';
+      out_ << std::string(4 + 2 * std::size_t{node.depth}, ' ')
+           << (node.generated ? screen_.paint(Style::cyan, '[' + text + ']') : text) << '\n';
     }
-    if (tree_.overflowed()) out << "    [further fields are left out]\n";
+    if (tree_.overflowed()) out_ << "    [further fields are left out]\n";
   }
 
   LineOptions options_;
   Screen screen_;
+  Text& out_;
   bool several_files_;
   StampFormat stamps_;
   FieldTree tree_;
@@ -92,8 +95,8 @@ Style style_of(Severity severity) {
   return severity == Severity::warning ? Style::yellow : Style::red;
 }
 
-std::unique_ptr<View> make_text_view(const LineOptions& options, const Screen& screen, bool several_files) {
-  return std::make_unique<TextView>(options, screen, several_files);
+std::unique_ptr<View> make_text_view(const Options& options, const Screen& screen, Text& out) {
+  return std::make_unique<TextView>(options, screen, out);
 }
 
 }  // namespace fabscope::cli

@@ -57,7 +57,7 @@ class CursesTop final : public Top {
     stale_ = true;
   }
 
-  /// A finding has one line, which moves to the top when there is news of it.
+  /// A finding has one line, which moves to the top when the finding changes.
   void note(const FindingEvent& event) override {
     if (event.severity == Severity::note) return;
     const Finding& finding = event.finding;
@@ -69,15 +69,15 @@ class CursesTop final : public Top {
                      event.evidence)});
   }
 
-  void say(const std::string& news) override {
-    log({std::nullopt, capture::wall_clock(), Severity::note, escaped(news)});
+  void log_event(const std::string& event) override {
+    log({std::nullopt, capture::wall_clock(), Severity::note, escaped(event)});
   }
 
-  bool attend() override {
+  bool handle_keys() override {
     if (stale_) draw();
     for (int key = wgetch(stdscr); key != ERR; key = wgetch(stdscr)) {
       if (key == 'q' || key == 'Q') return false;
-      obey(key);
+      on_key(key);
       draw();
     }
     return true;
@@ -101,7 +101,7 @@ class CursesTop final : public Top {
     if (log_.size() > limit.latest_findings.cap) log_.pop_back();
   }
 
-  void obey(int key) {
+  void on_key(int key) {
     switch (key) {
       case 's':
       case '>':
@@ -125,16 +125,16 @@ class CursesTop final : public Top {
     }
   }
 
-  attr_t look_of(Severity severity) const {
+  attr_t attributes_of(Severity severity) const {
     if (severity == Severity::note) return A_NORMAL;
     if (!colour_) return A_BOLD;
     return static_cast<attr_t>(COLOR_PAIR(severity == Severity::error ? kErrorColours : kWarningColours));
   }
 
   /// Pads or cuts the text to the screen's width.
-  static void put(std::size_t row, std::string_view text, attr_t look = A_NORMAL) {
+  static void put(std::size_t row, std::string_view text, attr_t attributes = A_NORMAL) {
     const std::string line = fmt::format("{0:<{1}.{1}}", text, COLS);
-    wattrset(stdscr, static_cast<int>(look));
+    wattrset(stdscr, static_cast<int>(attributes));
     mvwaddstr(stdscr, static_cast<int>(row), 0, line.c_str());
   }
 
@@ -151,12 +151,12 @@ class CursesTop final : public Top {
     put(0, fmt::format("{}{}, by {}", paused_ ? "PAUSED " : "", status_, table_.sorted_by()), A_BOLD);
     const Lines verdict = wrap(verdict_.text, width);
     for (std::size_t line = 0; line < std::min(verdict.size(), kVerdictLines); ++line) {
-      put(1 + line, verdict[line], look_of(verdict_.severity));
+      put(1 + line, verdict[line], attributes_of(verdict_.severity));
     }
     const std::size_t heading = 1 + kVerdictLines;
     std::size_t row = heading;
     for (const TopTable::Line& line : table_.lay_out(first_row_, page_, width)) {
-      put(row, line.text, row == heading ? A_REVERSE : look_of(line.severity));
+      put(row, line.text, row == heading ? A_REVERSE : attributes_of(line.severity));
       ++row;
     }
     draw_log(heading + 1 + page_, height - 1);
@@ -180,7 +180,7 @@ class CursesTop final : public Top {
       lines.resize(std::min<std::size_t>(lines.size(), 2));
       for (const std::string& line : lines) {
         if (row == end) return;
-        put(row++, line, look_of(entry.severity));
+        put(row++, line, attributes_of(entry.severity));
       }
     }
   }

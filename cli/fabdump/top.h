@@ -18,10 +18,10 @@ class Top {
   virtual bool due() const = 0;
   virtual void show(const Summary& summary) = 0;
   virtual void note(const FindingEvent& event) = 0;
-  virtual void say(const std::string& news) = 0;
+  virtual void log_event(const std::string& event) = 0;
   /// Reads the keys that were pressed, and draws what has changed. False once the user has quit.
-  virtual bool attend() = 0;
-  /// Gives the terminal back until the next attend().
+  virtual bool handle_keys() = 0;
+  /// Gives the terminal back until the next handle_keys().
   virtual void leave() = 0;
 };
 

@@ -43,10 +43,10 @@ std::string TopTable::Row::cell(std::size_t column) const {
 
 void TopTable::update(const Summary& summary) {
   const Time now = summary.capture.last_time;
-  std::map<FlowId, const Finding*> troubles;  // the worst of each flow's, since findings are sorted so
+  std::map<FlowId, const Finding*> worst_findings;  // findings are sorted worst first
   for (const Finding& finding : summary.findings) {
     if (finding.severity > Severity::note && now - finding.last_time < kRecent)
-      troubles.emplace(finding.flow, &finding);
+      worst_findings.emplace(finding.flow, &finding);
   }
   const double seconds = updated_ ? to_seconds(now - *updated_) : 0;
   updated_ = now;
@@ -74,7 +74,7 @@ void TopTable::update(const Summary& summary) {
     const bool busy = flow.messages != before.messages;
     row.texts[state] = busy ? "ok" : "idle";
     row.numbers[state] = busy ? 1 : 0;
-    if (const auto trouble = troubles.find(flow.id); trouble != troubles.end()) {
+    if (const auto trouble = worst_findings.find(flow.id); trouble != worst_findings.end()) {
       row.severity = trouble->second->severity;
       row.texts[state] = fmt::format("{}{}", flow.waiting ? "WAITING: " : "", trouble->second->kind->name());
       row.numbers[state] = 1 + static_cast<int>(row.severity) + (flow.waiting ? 2 : 0);

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
-#include <vector>
 
 #include "cli/fabdump/options.h"
 
@@ -12,12 +10,13 @@ namespace fabscope::cli {
 class View {
  public:
   virtual ~View() = default;
-  virtual void message(const Flow& flow, const Message& message, Time stamp, Text& out) = 0;
-  virtual void finding(const FindingEvent& event, Time stamp, Text& out) = 0;
+  virtual void message(const Flow& flow, const Message& message, Time stamp) = 0;
+  virtual void finding(const FindingEvent& event, Time stamp) = 0;
 };
 
-std::unique_ptr<View> make_text_view(const LineOptions& options, const Screen& screen, bool several_files);
-std::unique_ptr<View> make_json_view(std::vector<std::string> files);
+/// `options` and `out` must outlive the view.
+std::unique_ptr<View> make_text_view(const Options& options, const Screen& screen, Text& out);
+std::unique_ptr<View> make_json_view(const Options& options, Text& out);
 
 Style style_of(Severity severity);
 

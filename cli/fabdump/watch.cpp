@@ -6,10 +6,10 @@ Watch::Watch(const Options& options, const capture::Format& format, const captur
              Sink& printer)
     : options_(options), printer_(printer), prints_messages_(printer.needs().messages) {
   if (!options.records()) return;
-  const auto report = [this](const std::string& news) {
-    if (top_) top_->say(news);
+  const auto report = [this](const std::string& event) {
+    if (top_) top_->log_event(event);
     leave_screen();
-    tell(news);
+    tell(event);
   };
   recorder_ = std::make_unique<capture::Recorder>(options.record, format, report, inputs);
 }
@@ -28,7 +28,7 @@ void Watch::follow(const Analyzer& analyzer) {
 }
 
 Result<std::string> Watch::start() {
-  std::string greeting;
+  std::string banner;
   if (recorder_) {
     if (const auto prepared = recorder_->prepare(); !prepared) return tl::make_unexpected(prepared.error());
   }
@@ -36,7 +36,7 @@ Result<std::string> Watch::start() {
     auto serving = Metrics::serve(*options_.metrics);
     if (!serving) return tl::make_unexpected(serving.error());
     metrics_ = std::move(*serving);
-    greeting = ", with metrics at " + metrics_->url();
+    banner = ", with metrics at " + metrics_->url();
   }
   if (options_.top) {
     auto opened = Top::open(options_.live.interface);
@@ -44,11 +44,11 @@ Result<std::string> Watch::start() {
     top_ = std::move(*opened);
     leave_screen();
   }
-  return greeting;
+  return banner;
 }
 
-bool Watch::attend(const Analyzer& analyzer) {
-  constexpr int kRestForEachUnitOfWork = 9;
+bool Watch::on_tick(const Analyzer& analyzer) {
+  constexpr int kPauseFactor = 9;  // summaries get at most a tenth of the time
   const auto now = std::chrono::steady_clock::now();
   const bool for_metrics = metrics_ && metrics_->wanted();
   const bool for_top = top_ && top_->due();
@@ -58,9 +58,9 @@ bool Watch::attend(const Analyzer& analyzer) {
     if (for_metrics) metrics_->publish(summary, recorder_.get());
     if (for_top) top_->show(summary);
     const auto done = std::chrono::steady_clock::now();
-    next_summary_ = done + kRestForEachUnitOfWork * (done - now);
+    next_summary_ = done + kPauseFactor * (done - now);
   }
-  return !top_ || top_->attend();
+  return !top_ || top_->handle_keys();
 }
 
 void Watch::leave_screen() {

@@ -20,7 +20,7 @@ class Watch final : public Sink {
 
   /// Lets a recording be named for the cause that this analyzer sees.
   void follow(const Analyzer& analyzer);
-  /// Once privileges are dropped, which threads and files must not outlive. Gives words for the greeting.
+  /// Call it after dropping privileges, which threads would keep. Gives text to add to "listening on".
   Result<std::string> start();
   /// After the analyzer has been fed.
   void end_frame() {
@@ -33,7 +33,7 @@ class Watch final : public Sink {
     if (recorder_) recorder_->flush();
   }
   /// At each tick. False if the user has asked to quit.
-  bool attend(const Analyzer& analyzer);
+  bool on_tick(const Analyzer& analyzer);
   /// Gives the terminal back until the next tick, so that something can be printed.
   void leave_screen();
   /// After the analyzer has finished. False if a recording failed.

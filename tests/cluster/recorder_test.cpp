@@ -3,9 +3,13 @@
 #include <fstream>
 
 #include <gmock/gmock.h>
+#include <malloc.h>
 
 #include "capture/writer.h"
 #include "fabric.h"
+
+// Linked in only with ASan, whose heap mallinfo2() does not see.
+extern "C" [[gnu::weak]] std::size_t __sanitizer_get_current_allocated_bytes();  // NOLINT
 
 namespace fabscope::test {
 namespace {
@@ -102,8 +106,8 @@ TEST_F(Recording, AFaultThatGoesOnIsRecordedOnceAndAgainAfterAPause) {
 }
 
 TEST_F(Recording, DeletesOnlyItsOwnOldestFiles) {
-  const std::string stranger = folder.path / "fabscope_another-host_20200101T000000.000Z_rxd.loss.pcap";
-  std::ofstream(stranger) << "kept";
+  const std::string foreign = folder.path / "fabscope_another-host_20200101T000000.000Z_rxd.loss.pcap";
+  std::ofstream(foreign) << "kept";
   std::ofstream(folder.path / capture::expand_host("fabscope_{host}_20200101T000000.000Z_rxd.loss.pcap"))
       << "old";
   for (int peer = 2; peer <= 4; ++peer) {
@@ -112,7 +116,7 @@ TEST_F(Recording, DeletesOnlyItsOwnOldestFiles) {
   }
   ASSERT_THAT(reports, SizeIs(3));
   const auto path_in = [](const std::string& report) { return report.substr(report.find('/')); };
-  EXPECT_THAT(files(), testing::UnorderedElementsAre(stranger, path_in(reports[1]), path_in(reports[2])));
+  EXPECT_THAT(files(), testing::UnorderedElementsAre(foreign, path_in(reports[1]), path_in(reports[2])));
 }
 
 TEST_F(Recording, AFailureIsReportedAndTheNextRecordingWorks) {
@@ -127,16 +131,43 @@ TEST_F(Recording, AFailureIsReportedAndTheNextRecordingWorks) {
   EXPECT_EQ(recorder.failures(), 1);
 }
 
-TEST_F(Recording, ManyFlowsStayWithinTheMemoryAllowed) {
+TEST_F(Recording, ManyFlowsKeepTheirHandshakes) {
   for (int round = 0; round < 2; ++round) {
-    for (int peer = 2; peer < 250; ++peer) fabric.talk(1, peer, 60, 0ns);
+    for (int peer = 2; peer < 152; ++peer) fabric.talk(1, peer, 60, 0ns);
   }
   fabric.stall(1, 2, Fabric::Seen::at_sender);
   watch();
-  EXPECT_LT(std::filesystem::file_size(files().at(0)), 3 << 19);
   const Summary again = analyze_files(files());
   EXPECT_THAT(alarms_of(again), ElementsAre("rxd.receiver_stalled"));
-  EXPECT_THAT(again.protocols.at(0).types, testing::Contains(std::pair("RTS", 248)));
+  EXPECT_THAT(again.protocols.at(0).types, testing::Contains(std::pair("RTS", 150)));
+}
+
+std::size_t heap_in_use() {
+  if (__sanitizer_get_current_allocated_bytes != nullptr) return __sanitizer_get_current_allocated_bytes();
+  const struct mallinfo2 heap = mallinfo2();
+  return heap.uordblks + heap.hblkhd;
+}
+
+TEST(History, ManyFlowsStayWithinTheMemoryAllowed) {
+  constexpr std::size_t kAllowed = 1 << 20;
+  constexpr std::size_t kDuplicateFilter = 300 << 10;  // the same for any size
+  Fabric fabric;
+  for (int round = 0; round < 2; ++round) {
+    for (int peer = 2; peer < 152; ++peer) fabric.talk(1, peer, 60, 0ns);
+  }
+  const std::size_t before = heap_in_use();
+  capture::History history(kAllowed);
+  std::size_t most = 0;
+  std::uint64_t records = 0;
+  for (const Fabric::Record& record : fabric.hosts[1].records) {
+    Message message;
+    message.packet.id = {0, ++records};
+    history.add({Payload::whole(record.bytes), record.time, message.packet.id});
+    history.note(message);
+    if (records % 256 == 0) most = std::max(most, heap_in_use() - before);
+  }
+  EXPECT_GT(most, kAllowed);
+  EXPECT_LT(most, kAllowed * 3 / 2 + 150 * 200 + kDuplicateFilter);
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ from traffic import paced, read_until
 
 RULES = ROOT / "packaging" / "fabscope.rules.yml"
 UNIT = ROOT / "packaging" / "fabdump.service"
-PATIENCE = ["--set", "rxd.stall_ms=2000", "--set", "rxd.dead_ms=600000", "--set", "rxd.storm_resends=1000000"]
+TIMEOUTS = ["--set", "rxd.stall_ms=2000", "--set", "rxd.dead_ms=600000", "--set", "rxd.storm_resends=1000000"]
 FETCH = "import sys, urllib.request as r; print(r.build_opener(r.ProxyHandler({})).open(sys.argv[1]).read().decode(), end='')"
 
 
@@ -55,7 +55,7 @@ class Metrics(Watching):
         }))
         prometheus = ["prometheus", f"--config.file={configuration}", f"--storage.tsdb.path={self.folder}/tsdb",
                       "--web.listen-address=127.0.0.1:9090"]
-        with (self.client.fabdump("--metrics", 9477, "--record", self.folder, *PATIENCE) as fabdump,
+        with (self.client.fabdump("--metrics", 9477, "--record", self.folder, *TIMEOUTS) as fabdump,
               background(*self.client.shell, *prometheus, stderr=subprocess.DEVNULL),
               paced(self.client, self.server) as server):
             wait_until(lambda: self.query('fabscope_messages_total{protocol="rxd",type="ACK"} > 50'), "it is scraped")
@@ -74,7 +74,7 @@ class Metrics(Watching):
             interrupt(fabdump)
 
     def test_loopback_by_default_and_a_cap_that_favours_the_waiting_flow(self):
-        with (self.client.fabdump("--metrics", 9477, "--metrics-flows", 1, *PATIENCE),
+        with (self.client.fabdump("--metrics", 9477, "--metrics-flows", 1, *TIMEOUTS),
               self.client.fabdump("--metrics", "0.0.0.0:9478"),
               paced(self.client, self.other, rate=200),
               paced(self.client, self.server) as server):
@@ -124,7 +124,7 @@ class Top(Watching):
         return screens[0]
 
     def test_sort_pause_resize_and_quit_at_80_by_24(self):
-        command = shlex.join([*self.client.shell, str(FABDUMP), "-i", "eth0", "--top", "--metrics", "9477", *PATIENCE])
+        command = shlex.join([*self.client.shell, str(FABDUMP), "-i", "eth0", "--top", "--metrics", "9477", *TIMEOUTS])
         self.tmux("new-session", "-d", "-x", 80, "-y", 24, f"{command}; echo status $?; read -r _")
         self.addCleanup(self.tmux, "kill-server")
         first_row = r"^FROM +TO +WIN +FLY +MSG/S +RESENT +RTT +STATE\n"
@@ -162,7 +162,7 @@ class Top(Watching):
 
 
 class Recorder(Watching):
-    RECORDING = ["--metrics", 9477, "--record-on", "warning", "--record-size", 1, "--record-after", 0.5, *PATIENCE]
+    RECORDING = ["--metrics", 9477, "--record-on", "warning", "--record-size", 1, "--record-after", 0.5, *TIMEOUTS]
 
     def test_a_recording_replays_to_the_same_finding(self):
         with (self.client.fabdump("--summary", "--json", "--record", self.folder, *self.RECORDING) as fabdump,
@@ -172,7 +172,7 @@ class Recorder(Watching):
             recording = read_until(fabdump.stderr, "rxd.receiver_stalled").split()[-1]
             live = json.loads(interrupt(fabdump))
 
-        again = summary("-r", recording, *PATIENCE)
+        again = summary("-r", recording, *TIMEOUTS)
         self.assertLess(again["capture"]["packets"], live["capture"]["packets"] - 1000)
         self.assertLessEqual(alarms(again), alarms(live))
         self.assertLessEqual({"RTS", "CTS"}, set(again["protocols"]["rxd"]["types"]))

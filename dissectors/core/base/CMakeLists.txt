@@ -2,4 +2,6 @@ fabscope_library(base
   SOURCES
     histogram.cpp
     text.cpp
-  PUBLIC absl::flat_hash_map absl::function_ref fmt::fmt tl::expected)
+    utf8.cpp
+  PUBLIC absl::flat_hash_map absl::function_ref fmt::fmt tl::expected
+  PRIVATE PkgConfig::utf8proc)

@@ -11,18 +11,7 @@ namespace fabscope {
 namespace {
 
 constexpr std::size_t kLongestNumber = 20;
-
-bool harmless(char32_t code) {
-  const bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
-  const bool reorders_or_breaks = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  return !control && !reorders_or_breaks;
-}
-
-/// The length of the printable UTF-8 character that starts `text`, or 0.
-std::size_t printable_length(std::string_view text) {
-  const Utf8Character first = first_character(text);
-  return harmless(first.code) ? first.length : 0;
-}
+constexpr std::string_view kHexDigits = "0123456789abcdef";
 
 }  // namespace
 
@@ -50,8 +39,19 @@ Text& Text::operator<<(Hex number) {
   return *this;
 }
 
+Text& Text::operator<<(HexBytes hex) {
+  static constexpr auto kPairs = [] {
+    std::array<std::array<char, 2>, 256> pairs{};
+    for (std::size_t byte = 0; byte < pairs.size(); ++byte)
+      pairs[byte] = {kHexDigits[byte >> 4], kHexDigits[byte & 15]};
+    return pairs;
+  }();
+  char* next = extend(2 * hex.bytes.size());
+  for (const std::uint8_t byte : hex.bytes) next = std::copy_n(kPairs[byte].data(), 2, next);
+  return *this;
+}
+
 Text& Text::operator<<(Escaped text) {
-  constexpr std::string_view kHexDigits = "0123456789abcdef";
   for (std::string_view rest = text.raw; !rest.empty();) {
     const std::size_t length = printable_length(rest);
     const auto byte = static_cast<unsigned char>(rest[0]);

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <concepts>
 #include <cstdint>
 #include <cstring>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -15,6 +17,10 @@ namespace fabscope {
 struct Hex {
   std::uint64_t value;
 };
+/// Written as 00ff1f.
+struct HexBytes {
+  std::span<const std::uint8_t> bytes;
+};
 /// Text from a packet: control characters, invalid UTF-8 and direction overrides are written as \xNN.
 struct Escaped {
   std::string_view raw;
@@ -25,8 +31,7 @@ struct Escaped {
 class Text {
  public:
   Text& operator<<(std::string_view text) {
-    if (!text.empty()) std::memcpy(room(text.size()), text.data(), text.size());
-    size_ += text.size();
+    if (!text.empty()) std::memcpy(extend(text.size()), text.data(), text.size());
     return *this;
   }
   template <std::size_t N>
@@ -34,8 +39,7 @@ class Text {
     return *this << std::string_view(literal, N - 1);
   }
   Text& operator<<(char character) {
-    *room(1) = character;
-    ++size_;
+    *extend(1) = character;
     return *this;
   }
   template <std::integral T>
@@ -46,9 +50,17 @@ class Text {
     return decimal(static_cast<std::uint64_t>(number));
   }
   Text& operator<<(Hex number);
+  Text& operator<<(HexBytes hex);
   Text& operator<<(Escaped text);
   /// Three significant digits and a unit, such as "12.4 s" or "87.0 us".
   Text& operator<<(Duration duration);
+  /// `text` between two of `quote`.
+  Text& enclosed(char quote, std::string_view text) {
+    char* start = extend(text.size() + 2);
+    start[0] = start[text.size() + 1] = quote;
+    std::copy(text.begin(), text.end(), start + 1);
+    return *this;
+  }
   /// The last `width` digits of `number`, with leading zeros.
   Text& digits(std::uint64_t number, std::size_t width);
 
@@ -64,6 +76,11 @@ class Text {
       grow(count);
     }
     return storage_.data() + size_;
+  }
+  char* extend(std::size_t count) {
+    char* start = room(count);
+    size_ += count;
+    return start;
   }
   void grow(std::size_t count);
 

@@ -32,6 +32,10 @@ def packets_in(path):
     return run("capinfos", "-Trc", path, status=None).stdout.split()[-1:]
 
 
+def drops_in(report):
+    return [finding["evidence"] for finding in report["findings"] if finding["id"] == "capture.kernel_drops"]
+
+
 class OnAHost(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
@@ -76,6 +80,9 @@ class Live(OnAHost):
             live = json.loads(interrupt(fabdump))
         self.assertEqual(alarms(live), {"capture.kernel_drops"})
         self.assertRegex(run("capinfos", written).stdout, "Number of stat entries = [1-9]")
+        piped = run(FABDUMP, "--summary", "--json", "-r", "-", input=written.read_bytes(), text=False).stdout
+        for replay in (summary("-r", written), json.loads(piped)):
+            self.assertEqual(drops_in(replay), drops_in(live))
 
     def test_the_adapters_overruns_are_drops_too(self):
         counter = self.folder / "rx_missed_errors"

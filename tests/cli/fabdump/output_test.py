@@ -4,11 +4,13 @@ import fcntl
 import json
 import os
 import pty
+import re
 import struct
 import tempfile
 import termios
 import unittest
 from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 
 import pcaps
@@ -60,7 +62,15 @@ class Lines(unittest.TestCase):
         self.assertEqual(acks, [line for line in lines("-r", CLEAN) if ": ACK " in line])
         self.assertIn("rtt", acks[0])
         self.assertEqual(lines("--peer", "10.77.0.9", "-r", CLEAN), [])
-        self.assertTrue(all(" ** " in line for line in lines("--findings", "-r", DEAD)))
+        findings = lines("--findings", "-r", DEAD)
+        self.assertIn("** error rxd.dead_peer", "".join(findings))
+        self.assertEqual(findings, [line for line in lines("-r", DEAD) if " ** " in line])
+
+    def test_a_type_inside_another_protocols_messages(self):
+        sample = SAMPLES / "mxlnd/v3-eager-noop-bye.pcap"
+        puts = [line for line in lines("-r", sample) if " LNet PUT " in line]
+        self.assertGreater(len(puts), 1)
+        self.assertEqual(lines("--type", "PUT", "-r", sample), puts)
 
     def test_decode_as_skips_recognition(self):
         one_ack = ["-r", CLEAN, "-c", 1, "udp[9] == 11"]
@@ -72,6 +82,33 @@ class Lines(unittest.TestCase):
         report = summary("-r", DEAD)
         self.assertEqual(sum(o["kind"] == "message" for o in objects), sum(report["protocols"]["rxd"]["types"].values()))
         self.assertEqual({o["id"] for o in objects if o["kind"] == "finding"}, {f["id"] for f in report["findings"]})
+
+    def test_json_keeps_nanoseconds(self):
+        records = [replace(r, nanoseconds=r.nanoseconds + 7) for r in pcaps.read(CLEAN)[1]]
+        with tempfile.TemporaryDirectory() as folder:
+            fine = pcaps.write(Path(folder, "fine.pcap"), records)
+            objects, (report,) = ([json.loads(line, parse_float=Decimal) for line in lines("--json", "--nano", *flags, "-r", fine)]
+                                  for flags in ([], ["--summary"]))
+        self.assertEqual([o["time"] * 10**9 for o in objects], [r.nanoseconds for r in records])
+        self.assertEqual(report["capture"]["last_time"] * 10**9, records[-1].nanoseconds)
+
+    def test_json_repeats_no_key(self):
+        def unique(pairs):
+            self.assertEqual(len(dict(pairs)), len(pairs), pairs)
+
+        for folder in ("rxd", "mesh", "oob", "mxlnd"):
+            shown = lines("--json", "-r", SAMPLES / folder) + lines("--json", "--summary", "-r", SAMPLES / folder)
+            self.assertGreater(len(shown), 100)
+            for line in shown:
+                json.loads(line, object_pairs_hook=unique)
+
+    def test_json_is_ascii_whatever_a_text_holds(self):
+        name = b"\x7f\x1b\"\\ \xc3\xa9\xf0\x9f\x90\x9b \xe2\x82x \xed\xa0\x80 \xff \xf0\x9f\x90"
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, os.fsdecode(name)).symlink_to(CLEAN)
+            line = run(FABDUMP, "--json", "-r", os.fsdecode(name), cwd=folder).stdout.splitlines()[0]
+        self.assertRegex(line, "^[ -~]+$")
+        self.assertEqual(json.loads(line)["file"], name.decode(errors="replace"))
 
     def test_colour_only_on_a_terminal(self):
         self.assertIn("\033[", on_terminal("-r", DEAD))
@@ -100,7 +137,18 @@ class Summary(unittest.TestCase):
 
     def test_fits_one_screen_however_many_flows(self):
         for folder in ("rxd", "mesh", "oob", "mxlnd"):
-            self.assertLessEqual(on_terminal("--summary", "-r", SAMPLES / folder).split("README.md")[-1].count("\n"), 26, folder)
+            screen = on_terminal("--summary", "-r", SAMPLES / folder).split("README.md")[-1]
+            self.assertRegex(screen, r"(?s)Findings.*packets in .*-v shows all", folder)
+            self.assertLessEqual(screen.count("\n"), 26, folder)
+
+    def test_wide_characters_keep_columns_straight(self):
+        with tempfile.TemporaryDirectory() as folder:
+            for name in ("\u7bc0\u9edee\u0301", "node2"):  # five columns each
+                Path(folder, name).symlink_to(CLEAN)
+            shown = run(FABDUMP, "--summary", "-v", "--align", "-r", ".", cwd=folder).stdout
+        self.assertRegex(shown, r"\n  ./node2  +\+0\.0")
+        gaps = re.findall(r"^  \./\S+( +)\S", shown, re.M)
+        self.assertEqual((len(gaps), len(set(gaps))), (2, 1), shown)
 
 
 class Ending(unittest.TestCase):
@@ -108,6 +156,12 @@ class Ending(unittest.TestCase):
         run(FABDUMP, "--fail-on", "warning", "-r", CLEAN, status=0)
         run(FABDUMP, "--fail-on", "error", "-r", DEAD, status=3)
         run(FABDUMP, "--no-such-flag", status=2)
+
+    def test_fail_on_says_when_its_cause_is_hidden(self):
+        for choice in (["--proto", "oob"], ["--peer", "10.77.0.9", "--summary"]):
+            self.assertRegex(run(FABDUMP, "--fail-on", "error", *choice, "-r", DEAD, status=3).stderr,
+                             r"--fail-on counts 1 finding .* hides, such as rxd.dead_peer")
+        self.assertNotIn("hides", run(FABDUMP, "--fail-on", "error", "--proto", "rxd", "-r", DEAD, status=3).stderr)
 
     def test_a_full_disk_and_a_closed_pipe_end_in_a_message(self):
         with open("/dev/full", "w") as full:
