@@ -25,6 +25,7 @@ void RunCapture::read_until(const std::stop_token& stop) {
     for (const Frame& frame : batch.frames) {
       if (writer_) value_of(writer_->write(frame));
     }
+    if (writer_ && batch.step == capture::Step::tick) value_of(writer_->flush());
     capture::apply(batch, *source_, analyzer_);
   }
   if (writer_) value_of(writer_->close());
