@@ -40,7 +40,7 @@ std::size_t claim_descriptors() {
 class Merged final : public Source {
  public:
   Merged(std::size_t files, bool keep_open) : keep_open_(keep_open), descriptors_(claim_descriptors()) {
-    constexpr std::size_t kAllBuffers = 8 << 20;
+    constexpr std::size_t kAllBuffers = 2 << 20;
     constexpr std::size_t kLeastBuffer = 8 << 10;
     buffer_bytes_ =
         std::clamp(kAllBuffers / std::max<std::size_t>(files, 1), kLeastBuffer, ReadBudget().bytes);
@@ -142,9 +142,15 @@ class Merged final : public Source {
 
   /// Adds an input's frames to the `count` in the batch, until it is another input's turn.
   std::size_t take_frames(std::size_t index, std::size_t count) {
+    constexpr std::size_t kCacheLine = 64;
     std::span<Frame>& frames = inputs_[index].batch.frames;
     const Turn other = queue_.empty() ? Turn(Time::max(), SIZE_MAX) : queue_.top();
     do {
+      // Among hundreds of files, neither a frame's bytes nor the next frame are still in the cache.
+      const Bytes bytes = frames.front().data.captured;
+      __builtin_prefetch(bytes.data());
+      __builtin_prefetch(bytes.data() + std::min(bytes.size(), kCacheLine));
+      __builtin_prefetch(frames.data() + std::min<std::size_t>(frames.size(), 2));
       frames_[count++] = frames.front();
       frames = frames.subspan(1);
     } while (!frames.empty() && count < kBatchFrames && Turn(frames.front().time, index) < other);

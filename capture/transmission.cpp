@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "dissectors/core/model/timeline.h"
+#include "dissectors/net/address_resolution.h"
 #include "dissectors/net/normaliser.h"
 
 namespace fabscope::capture {
@@ -18,9 +19,15 @@ class TransmissionReader::Engine {
     parsed_.datagram.packet.time = timeline_.advance(frame.time);
     out_.begin_frame(parsed_.datagram.packet);
     if (!normaliser_.admit(parsed_)) return nullptr;
+    if (parsed_.kind != net::Parsed::Kind::datagram && !parsed_.to_group) {
+      // In a job that hangs, these may be all that two hosts still exchange.
+      if (const auto asked = net::read_address_resolution(parsed_); asked && asked->sender.known())
+        return of_datagram(parsed_.datagram, asked->sender, asked->target);
+    }
     switch (parsed_.kind) {
       case net::Parsed::Kind::arp:
-      case net::Parsed::Kind::datagram: return of_datagram(parsed_.datagram);
+      case net::Parsed::Kind::datagram:
+        return of_datagram(parsed_.datagram, parsed_.datagram.src, parsed_.datagram.dst);
       case net::Parsed::Kind::segment: return of_segment(parsed_.datagram, parsed_.tcp);
       case net::Parsed::Kind::icmp: return of_icmp();
       default: return nullptr;
@@ -32,17 +39,17 @@ class TransmissionReader::Engine {
     // A cooked header does not hold the destination's MAC address.
     const std::uint64_t ends = mix(src.fold(), dst.family == Family::mac ? 0 : dst.fold());
     const std::uint64_t id = src.family == Family::ipv4 ? static_cast<std::uint16_t>(parsed_.ip.id) : 0;
-    transmission_ = {src, dst, mix(ends + id, content), std::nullopt};
+    transmission_ = {src, dst, mix(ends + id, content), std::nullopt, id != 0};
     return &transmission_;
   }
 
-  Transmission* of_datagram(const Datagram& datagram) {
+  Transmission* of_datagram(const Datagram& datagram, const Endpoint& src, const Endpoint& dst) {
     // Few enough bytes to survive a short snap length; the zeros stand for the padding that a receiver sees.
     std::array<std::uint64_t, 4> words{};
     const Bytes start = datagram.payload.first(sizeof words).captured;
     if (!start.empty()) std::memcpy(words.data(), start.data(), start.size());
     const std::size_t length = datagram.carrier == Carrier::ether ? 0 : datagram.payload.length;
-    return found(datagram.src, datagram.dst, mix(mix(words[0], words[1]) + length, mix(words[2], words[3])));
+    return found(src, dst, mix(mix(words[0], words[1]) + length, mix(words[2], words[3])));
   }
 
   Transmission* of_segment(const Datagram& data, const net::TcpHeader& tcp) {

@@ -16,10 +16,11 @@ struct Transmission {
     bool syn = false;
   };
 
-  Endpoint src;
+  Endpoint src;  ///< for ARP and neighbour discovery between two hosts, their IP addresses
   Endpoint dst;
   std::uint64_t identity = 0;  ///< without an IPv4 id, a resend has its original's
   std::optional<Tcp> tcp;
+  bool numbered = false;  ///< it has an IPv4 id
 };
 
 /// Finds the transmissions in frames. Each file counts as a capture point of its own.

@@ -66,7 +66,7 @@ class WiretapFile final : public Source {
 
   void stop() override { stopped_ = true; }
 
-  /// libwiretap files each statistics block with its interface, and the last holds the totals.
+  /// libwiretap files each statistics block with its interface. Each holds totals, or leaves a count out.
   Drops take_drops() override {
     if (has_record_ || std::exchange(drops_taken_, true)) return {};
     Drops total;
@@ -76,11 +76,16 @@ class WiretapFile final : public Source {
       const auto& interface = *static_cast<const wtapng_if_descr_mandatory_t*>(
           wtap_block_get_mandatory_data(g_array_index(info->interface_data, wtap_block_t, index)));
       const GArray* blocks = interface.interface_statistics;
-      if (blocks == nullptr || blocks->len == 0) continue;
       Drops drops;
-      wtap_block_t last = g_array_index(blocks, wtap_block_t, blocks->len - 1);
-      (void)wtap_block_get_uint64_option_value(last, OPT_ISB_OSDROP, &drops.kernel);
-      (void)wtap_block_get_uint64_option_value(last, OPT_ISB_IFDROP, &drops.adapter);
+      for (guint number = 0; blocks != nullptr && number < blocks->len; ++number) {
+        const auto count = [block = g_array_index(blocks, wtap_block_t, number)](guint option) {
+          guint64 value = 0;
+          return wtap_block_get_uint64_option_value(block, option, &value) == WTAP_OPTTYPE_SUCCESS ? value
+                                                                                                   : 0;
+        };
+        drops = {std::max(drops.kernel, count(OPT_ISB_OSDROP)),
+                 std::max(drops.adapter, count(OPT_ISB_IFDROP))};
+      }
       total += drops;
     }
     return total;

@@ -17,7 +17,7 @@ class Analyzer::Engine {
   Engine(Sink& sink, AnalyzerOptions options)
       : options_(std::move(options)),
         sink_(sink),
-        out_(sink),
+        out_(sink, options_.hosts),
         normaliser_(out_),
         hosts_(out_, net::Config(options_.settings)),
         connections_(out_, net::Config(options_.settings),

@@ -25,6 +25,7 @@ struct AnalyzerOptions {
   std::vector<DecodeAs> decode_as = {};
   std::vector<std::string> files = {};              ///< the inputs' names, by PacketId::file()
   std::shared_ptr<const Alignment> alignment = {};  ///< of those files, if they are from different hosts
+  std::size_t hosts = 1;  ///< at most so many captured those files; more of them get larger tables
 
   /// Takes "PROTO.KEY=VALUE".
   Result<> set(std::string_view assignment);

@@ -1,16 +1,17 @@
 #include "capture/align/capture_points.h"
 
 #include <algorithm>
+#include <climits>
 #include <queue>
 #include <tuple>
-
-#include <absl/container/flat_hash_set.h>
 
 namespace fabscope::capture {
 namespace {
 
-// Makes a chain go round one-way traffic, whose error is unknown.
-constexpr Duration kOneWayPenalty = 1s;
+/// A chain takes a worse kind of evidence only where no better one leads on.
+int rank_of(const Comparison& comparison) {
+  return comparison.by_repeats ? 2 : comparison.fit->error ? 0 : 1;
+}
 
 /// The skew of a clock that is `near` ahead of one that is itself `far` ahead, taken when it reads `at`.
 Skew chained(const Skew& near, const Skew& far, Time at) {
@@ -21,36 +22,10 @@ Skew reversed(const Skew& skew) {
   return {-skew.offset, -skew.drift / (1 - skew.drift), skew.at - skew.offset};
 }
 
-/// A host, and a file that was taken at its end.
-using Placement = std::pair<Endpoint, std::size_t>;
-
-/// A comparison of which it is known whether its forward packets pass the first file's capture point first.
-using Oriented = std::pair<const Comparison*, bool>;
-
-/// A file is a host's if no other file sees that host's packets sooner.
-absl::flat_hash_set<Placement> place(absl::flat_hash_set<Placement> near,
-                                     const std::vector<Oriented>& known) {
-  const auto ends_of = [](const Oriented& oriented) {
-    const auto& [comparison, forward_leaves_first] = oriented;
-    const std::size_t lower_end = forward_leaves_first ? comparison->first : comparison->second;
-    return std::tuple(comparison->hosts, lower_end, comparison->other_than(lower_end));
-  };
-  for (const Oriented& oriented : known) {
-    const auto [hosts, lower_end, higher_end] = ends_of(oriented);
-    near.insert({{hosts.lower, lower_end}, {hosts.higher, higher_end}});
-  }
-  for (const Oriented& oriented : known) {
-    const auto [hosts, lower_end, higher_end] = ends_of(oriented);
-    near.erase({hosts.lower, higher_end});
-    near.erase({hosts.higher, lower_end});
-  }
-  return near;
-}
-
 }  // namespace
 
-CapturePoints::CapturePoints(const std::vector<Survey>& surveys) : files_(surveys.size()) {
-  std::vector<Comparison> comparisons = compare(surveys);
+CapturePoints::CapturePoints(std::vector<Comparison> comparisons, const std::vector<Survey>& surveys)
+    : files_(surveys.size()) {
   for (const Comparison& comparison : comparisons) {
     if (!comparison.fit)
       files_[comparison.first].timing_disagrees = files_[comparison.second].timing_disagrees = true;
@@ -61,8 +36,9 @@ CapturePoints::CapturePoints(const std::vector<Survey>& surveys) : files_(survey
     const Skew& skew = files_[spans_.size()].skew;
     const bool empty = survey.first > survey.last;
     spans_.emplace_back(empty ? survey.first : skew.correct(survey.first), skew.correct(survey.last));
+    files_[spans_.size() - 1].empty = empty;
   }
-  place_hosts(comparisons, surveys);
+  add_recordings(place_hosts(comparisons, surveys));
 }
 
 /// Reaches each file by the chain of comparisons with the least error.
@@ -74,14 +50,15 @@ void CapturePoints::chain_clocks(const std::vector<Comparison>& comparisons,
     of_file[comparison.second].push_back(&comparison);
   }
   std::vector<bool> reached(files_.size());
-  std::vector<Duration> least_cost(files_.size(), Duration::max());
-  using Hop = std::tuple<Duration, std::size_t, const Comparison*>;
+  using Cost = std::pair<int, Duration>;  // the hop's rank, and the known part of the error so far
+  std::vector<Cost> least_cost(files_.size(), {INT_MAX, {}});
+  using Hop = std::tuple<Cost, std::size_t, const Comparison*>;
   std::priority_queue<Hop, std::vector<Hop>, std::greater<>> hops;
-  const auto reach = [&](std::size_t file, Duration cost) {
+  const auto reach = [&](std::size_t file, Duration error) {
     reached[file] = true;
     for (const Comparison* comparison : of_file[file]) {
       const std::size_t next = comparison->other_than(file);
-      const Duration total = cost + comparison->fit->error.value_or(kOneWayPenalty);
+      const Cost total{rank_of(*comparison), error + comparison->fit->error.value_or(0ns)};
       if (!reached[next] && total <= least_cost[next])
         hops.emplace(least_cost[next] = total, next, comparison);
     }
@@ -103,50 +80,21 @@ void CapturePoints::chain_clocks(const std::vector<Comparison>& comparisons,
       const Skew step = index == comparison->second ? fit.skew : reversed(fit.skew);
       file.skew = chained(step, via.skew, surveys[index].first);
       if (via.error && fit.error) file.error = *via.error + *fit.error;
-      reach(index, cost);
+      reach(index, cost.second);
     }
   }
 }
 
-void CapturePoints::place_hosts(const std::vector<Comparison>& comparisons,
-                                const std::vector<Survey>& surveys) {
-  absl::flat_hash_set<Placement> local;
-  absl::flat_hash_set<Endpoint> senders;
-  for (std::size_t file = 0; file < surveys.size(); ++file) {
-    for (const Survey::Direction& direction : surveys[file].directions) {
-      senders.insert(direction.src);
-      // What both arrives and leaves is only forwarded.
-      if (direction.leaves != direction.arrives)
-        local.emplace(direction.leaves ? direction.src : direction.dst, file);
-    }
-  }
-  std::vector<Oriented> known;
-  for (const Comparison& comparison : comparisons) {
-    if (const auto forward = comparison.fit->forward_leaves_first) known.emplace_back(&comparison, *forward);
-  }
-  // One-way traffic cannot say which end is which, unless one end is known already.
-  auto placed = place(local, known);
-  for (const Comparison& comparison : comparisons) {
-    if (comparison.fit->error) continue;
-    const auto& [first, second, hosts, fit] = comparison;
-    const bool forward = placed.contains({hosts.lower, first}) || placed.contains({hosts.higher, second});
-    const bool backward = placed.contains({hosts.lower, second}) || placed.contains({hosts.higher, first});
-    if (forward != backward) known.emplace_back(&comparison, forward);
-  }
-  placed = place(local, known);
-
-  std::vector<Placement> sorted(placed.begin(), placed.end());
-  std::ranges::sort(sorted, {}, [this](const Placement& one) {
-    return std::tuple(one.first, spans_[one.second], one.second);
+void CapturePoints::add_recordings(std::vector<Placement> placements) {
+  std::ranges::sort(placements, {}, [this](const Placement& one) {
+    return std::tuple(one.host, spans_[one.file], one.file);
   });
-  for (const auto& [host, file] : sorted) {
-    if (host.family == Family::mac && host.low == 0) continue;
+  for (const auto& [host, file, shown] : placements) {
     std::vector<Recording>& recordings = recordings_[host];
     recordings.push_back(
         {file, std::max(end_of(file), recordings.empty() ? Time() : recordings.back().latest_end)});
-    // Whoever never sends may be a broadcast address: its packets are followed, but it names no file.
-    if (!senders.contains(host)) continue;
-    ends_by_host_[files_[file].hosts.emplace_back(host.host_text())] = recordings.back().latest_end;
+    ends_by_host_[host.host_text()] = recordings.back().latest_end;
+    if (shown) files_[file].hosts.push_back(host.host_text());
   }
 }
 
@@ -166,6 +114,17 @@ bool CapturePoints::watched(const Endpoint& endpoint, std::size_t group) const {
   const auto found = recordings_.find(endpoint.with_port(0));
   return found != recordings_.end() &&
          std::ranges::any_of(found->second, [&](Recording one) { return files_[one.file].group == group; });
+}
+
+std::optional<std::size_t> CapturePoints::other_group_at(const Endpoint& endpoint, std::size_t file) const {
+  const auto found = recordings_.find(endpoint.with_port(0));
+  if (found == recordings_.end() || files_[file].timing_disagrees) return std::nullopt;
+  for (const Recording& recording : found->second) {
+    const bool overlaps =
+        spans_[recording.file].first < end_of(file) && spans_[file].first < end_of(recording.file);
+    if (overlaps && !files_[recording.file].timing_disagrees) return files_[recording.file].group;
+  }
+  return std::nullopt;
 }
 
 std::optional<std::size_t> CapturePoints::file_at(const Endpoint& endpoint, std::size_t group, Time from,

@@ -7,7 +7,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "capture/align/comparison.h"
+#include "capture/align/placement.h"
 #include "dissectors/core/model/alignment.h"
 
 namespace fabscope::capture {
@@ -15,7 +15,7 @@ namespace fabscope::capture {
 /// Where and when each file was taken: its clock, its hosts, and the time that it covers.
 class CapturePoints {
  public:
-  explicit CapturePoints(const std::vector<Survey>& surveys);
+  CapturePoints(std::vector<Comparison> comparisons, const std::vector<Survey>& surveys);
 
   const std::vector<Alignment::File>& files() const { return files_; }
   std::vector<Skew> skews() const;
@@ -24,6 +24,9 @@ class CapturePoints {
   bool watched(const Endpoint& endpoint, std::size_t group) const;
   /// The first such file that was recording all the way from `from` to `to`.
   std::optional<std::size_t> file_at(const Endpoint& endpoint, std::size_t group, Time from, Time to) const;
+  /// For a host that is not watched in the group of `file`: the group of a file that was taken there at the
+  /// same time, if both clocks are roughly right.
+  std::optional<std::size_t> other_group_at(const Endpoint& endpoint, std::size_t file) const;
   Time end_of(std::size_t file) const { return spans_[file].second; }
   /// When the last file that was taken at this host ends.
   Time end_at(const std::string& host) const;
@@ -36,7 +39,7 @@ class CapturePoints {
   };
 
   void chain_clocks(const std::vector<Comparison>& comparisons, const std::vector<Survey>& surveys);
-  void place_hosts(const std::vector<Comparison>& comparisons, const std::vector<Survey>& surveys);
+  void add_recordings(std::vector<Placement> placements);
 
   std::vector<Alignment::File> files_;
   std::vector<std::pair<Time, Time>> spans_;  // on the corrected clock

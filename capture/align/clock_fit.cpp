@@ -7,6 +7,7 @@ namespace fabscope::capture {
 namespace {
 
 constexpr double kLargestDrift = 1e-3;  // adjtime() slews at half this, and two clocks may slew apart
+constexpr double kUsualDrift = 1e-4;    // of a crystal that nothing corrects
 constexpr double kLongestDelay = 1;     // seconds
 constexpr double kWorstFit = 0.01;      // seconds by which a packet may seem to arrive before it left
 
@@ -28,14 +29,14 @@ struct Band {
 Duration from_seconds(double seconds) { return Duration(std::llround(seconds * 1e9)); }
 
 /// A packet takes time, so it seems further ahead on its way to the second file than on its way from it.
-/// Only neighbours in time are compared, which drift cannot mislead.
+/// Only neighbours in time are compared, and only if drift would not explain their difference.
 std::optional<bool> vote_on_direction(const std::vector<Point>& by_time) {
   std::size_t in_favour = 0;
   std::size_t against = 0;
   for (std::size_t index = 1; index < by_time.size(); ++index) {
     const Point& a = by_time[index - 1];
     const Point& b = by_time[index];
-    if (a.forward == b.forward || a.ahead == b.ahead) continue;
+    if (a.forward == b.forward || std::abs(a.ahead - b.ahead) <= kUsualDrift * (b.time - a.time)) continue;
     ++((a.ahead > b.ahead) == a.forward ? in_favour : against);
   }
   if (std::max(in_favour, against) <= 3 * std::min(in_favour, against)) return std::nullopt;
@@ -98,7 +99,10 @@ std::optional<ClockFit> fit_clock(std::vector<SharedPacket> packets) {
   for (const Point& point : points) {
     (point.forward == fit.forward_leaves_first.value_or(true) ? going : coming).push_back(point);
   }
-  if (going.empty() || coming.empty()) return fit;  // the median, which is off by the path's delay
+  if (going.empty() || coming.empty()) {
+    fit.same_capture_point = std::chrono::abs(fit.skew.offset) < 1us;
+    return fit;  // the median, which is off by the path's delay
+  }
 
   const auto band_at = [&](double drift) {
     return Band{floor_of(coming, drift, -1), floor_of(going, drift, 1)};
@@ -112,6 +116,7 @@ std::optional<ClockFit> fit_clock(std::vector<SharedPacket> packets) {
   if (band.width() < -kWorstFit) return std::nullopt;
   fit.skew.offset += from_seconds((band.least + band.most) / 2);
   fit.error = from_seconds(std::abs(band.width()) / 2);
+  fit.same_capture_point = fit.error < 1us;
   return fit;
 }
 

@@ -19,6 +19,7 @@ struct ClockFit {
   std::optional<Duration> error;  ///< unknown if all packets went one way
   /// Whether forward packets pass the first file's capture point first, if their timing tells.
   std::optional<bool> forward_leaves_first;
+  bool same_capture_point = false;  ///< no time passes between the two files
 };
 
 /// No packet arrives before it leaves, so the quickest one each way bounds the offset from one side, and

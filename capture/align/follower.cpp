@@ -15,25 +15,50 @@ constexpr Duration kClockSlack = 50ms;
 Follower::Follower(const CapturePoints& points, AnalyzerOptions options)
     : points_(points), ledger_(points), analyzer_(*this, std::move(options)) {}
 
-void Follower::on_frame(const Frame& frame) {
-  settle(frame.time);
-  packet_ = frame.id;
-  route_ = nullptr;
-  departure_ = nullptr;
-  if (const Transmission* seen = reader_.read(frame); seen != nullptr && frame.time > Time()) {
-    follow(*seen, {frame.id, frame.time});
+/// A large cluster's routes are not in the cache. Looked up together, their misses overlap.
+void Follower::feed(const Batch& batch, Source& source) {
+  const auto upcoming = std::span(batch_).first(batch.frames.size());
+  for (std::size_t index = 0; index < upcoming.size(); ++index) {
+    const Transmission* seen = reader_.read(batch.frames[index]);
+    upcoming[index].seen = seen != nullptr ? std::optional(*seen) : std::nullopt;
+    if (seen != nullptr) ledger_.prefetch_route(seen->src, seen->dst);
   }
+  for (auto& [seen, route] : upcoming) {
+    route = seen ? ledger_.find_route(seen->src, seen->dst, seen->tcp.has_value()) : nullptr;
+    if (route != nullptr) __builtin_prefetch(&route->longest_delay);
+  }
+  for (const Upcoming& one : upcoming) {
+    if (one.route != nullptr) __builtin_prefetch(one.route->flow);
+  }
+  next_in_batch_ = 0;
+  apply(batch, source, analyzer_);
 }
 
-void Follower::follow(const Transmission& seen, PacketRef packet) {
+void Follower::on_frame(const Frame& frame) {
+  settle(frame.time);
+  packet_ = {frame.id, frame.time};
+  route_ = nullptr;
+  departure_ = nullptr;
+  const Upcoming& upcoming = batch_[next_in_batch_++];
+  if (upcoming.seen && frame.time > Time()) follow(*upcoming.seen, upcoming.route, packet_);
+}
+
+void Follower::follow(const Transmission& seen, Route* known, PacketRef packet) {
   const std::size_t file = packet.id.file();
   const std::size_t group = points_.files()[file].group;
   const bool at_src = points_.file_at(seen.src, group, packet.time, packet.time) == file;
   const bool at_dst = points_.file_at(seen.dst, group, packet.time, packet.time) == file;
-  if (at_src == at_dst || !points_.watched(at_src ? seen.dst : seen.src, group)) return;
-  route_ = ledger_.route(seen.src, seen.dst, seen.tcp.has_value(), group);
+  if (at_src == at_dst) return;
+  const Endpoint& far = at_src ? seen.dst : seen.src;
+  const auto far_group = points_.watched(far, group) ? group : points_.other_group_at(far, file);
+  if (!far_group) return;
+  route_ = known != nullptr ? known
+                            : ledger_.route(seen.src, seen.dst, seen.tcp.has_value(),
+                                            at_src ? group : *far_group, at_src ? *far_group : group);
   if (route_ == nullptr) return;
   if (at_src) return depart(seen, packet, *route_);
+  route_->ever_arrives = true;
+  if (far_group != group) return;
   const Arrival arrival{packet, route_, run_of(seen, *route_), serial_};
   // Matching at once keeps the tables small. A run of bytes may have left only in part, so it always waits.
   const bool bytes = seen.tcp && seen.tcp->length > 0;
@@ -54,6 +79,7 @@ void Follower::depart(const Transmission& seen, PacketRef packet, Route& route) 
       &departures_
            .emplace_hint(departures_.end(), serial_, Departure{packet, &route, run, run.end - run.begin})
            ->second;
+  departure_->resend = seen.tcp ? seen.tcp->syn : route.flow == nullptr;
   if (!seen.tcp) return;
 
   if (const auto highest = route.reverse->highest; seen.tcp->ack && highest) {
@@ -66,17 +92,30 @@ void Follower::depart(const Transmission& seen, PacketRef packet, Route& route) 
 }
 
 void Follower::number(SendProgress& progress, std::int64_t first, std::int64_t end, bool resend) {
-  if (departure_ != nullptr) departure_->numbers = {&progress, first, end, resend};
+  resend |= end <= progress.acknowledged;  // its first copy may be from before the capture
+  if (departure_ != nullptr) {
+    departure_->numbers = {&progress, first, end, resend};
+    departure_->resend = resend;
+  } else if (resend) {
+    progress.note_arrival({first, end, packet_.time});
+  }
   if (!resend || end <= progress.acknowledged) return;
   progress.resent[first] = {end, serial_ + 1};
   if (progress.resent.size() > limit.resends_followed.cap) progress.resent.erase(progress.resent.begin());
 }
 
 void Follower::on_message(const Flow& flow, const Message& message) {
-  if (route_ == nullptr || message.packet.id != packet_) return;
+  ledger_.note_message_in(message.packet.id.file());
+  if (route_ == nullptr || message.packet.id != packet_.id) return;
   RoutedFlow& routed = ledger_.note(flow, *route_);
   if (flow.protocol->carriers.empty() || route_->tcp) return;
-  if (departure_ != nullptr) departure_->flow = &routed;
+  // A packet's message comes with whichever of its two copies is stamped first.
+  if (departure_ != nullptr) {
+    departure_->flow = &routed;
+    departure_->resend = message.marks.resend;
+  } else if (message.marks.resend) {
+    route_->last_resend_arrived = packet_.time;
+  }
   for (const Reading& reading : message.readings) {
     if (reading.field->role == Role::acknowledged) {
       (reading.of_reverse_flow ? *routed.reverse : routed).progress.acknowledged = reading.value;
@@ -113,6 +152,9 @@ bool Follower::match(const Arrival& arrival) {
     Departure& departure = found->second;
     if ((departure.outstanding -= units) > 0) return;
     ledger_.arrived(*departure.route, arrival.packet.time - departure.packet.time);
+    if (departure.resend) departure.route->last_resend_arrived = departure.packet.time;
+    if (const Numbers& numbers = departure.numbers; numbers.resend)
+      numbers.progress->note_arrival({numbers.first, numbers.end, departure.packet.time});
     departures_.erase(found);
   };
   return in_transit_.arrive(arrival.run, arrival.latest_serial, credit);
@@ -134,7 +176,9 @@ void Follower::give_up_oldest() {
   if (original && departure.numbers.acknowledged_without_resend(node.key())) {
     ledger_.arrived_unseen(*departure.route, departure.packet.time);
   } else {
-    ledger_.never_arrived(*departure.route, {departure.packet, departure.flow, original});
+    const auto number =
+        departure.numbers.progress != nullptr ? std::optional(departure.numbers.first) : std::nullopt;
+    ledger_.never_arrived(*departure.route, {departure.packet, departure.flow, number, original});
   }
 }
 

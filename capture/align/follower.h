@@ -1,11 +1,13 @@
 #pragma once
 
+#include <array>
 #include <map>
-#include <span>
+#include <optional>
 
 #include "capture/align/capture_points.h"
 #include "capture/align/in_transit.h"
 #include "capture/align/ledger.h"
+#include "capture/source.h"
 #include "dissectors/analyzer.h"
 #include "dissectors/core/base/ring.h"
 
@@ -17,14 +19,15 @@ class Follower final : private Sink {
  public:
   Follower(const CapturePoints& points, AnalyzerOptions options);
 
-  /// The frames of all files, in the order of their corrected stamps.
-  void feed(std::span<const Frame> frames) { analyzer_.feed(frames); }
+  /// All files, merged by their corrected stamps. Findings and waits get the numbers that they will have
+  /// again.
+  void feed(const Batch& batch, Source& source);
   Alignment finish();
 
  private:
   /// The sequence numbers that a transmission takes, if it has `progress`.
   struct Numbers {
-    const SendProgress* progress = nullptr;
+    SendProgress* progress = nullptr;
     std::int64_t first = 0;
     std::int64_t end = 0;
     bool resend = false;
@@ -38,6 +41,7 @@ class Follower final : private Sink {
     std::int64_t outstanding;
     RoutedFlow* flow = nullptr;
     Numbers numbers = {};
+    bool resend = false;  ///< or it may be one, on a flow that is not recognised yet
   };
   struct Arrival {
     PacketRef packet;
@@ -46,13 +50,19 @@ class Follower final : private Sink {
     std::uint64_t latest_serial = 0;
   };
 
+  /// What is known of a frame of the batch before its turn.
+  struct Upcoming {
+    std::optional<Transmission> seen;
+    Route* route = nullptr;
+  };
+
   Needs needs() const override { return {.messages = true, .frames = true}; }
   void on_frame(const Frame& frame) override;
   void on_message(const Flow& flow, const Message& message) override;
   void on_finding(const FindingEvent& event) override;
   void on_wait(const Wait& wait) override { ledger_.note(wait); }
 
-  void follow(const Transmission& seen, PacketRef packet);
+  void follow(const Transmission& seen, Route* known, PacketRef packet);
   static InTransit::Run run_of(const Transmission& seen, Route& route);
   void depart(const Transmission& seen, PacketRef packet, Route& route);
   void number(SendProgress& progress, std::int64_t first, std::int64_t end, bool resend);
@@ -71,8 +81,11 @@ class Follower final : private Sink {
   std::uint64_t serial_ = 0;
   bool ended_ = false;
 
+  std::array<Upcoming, kBatchFrames> batch_;
+  std::size_t next_in_batch_ = 0;
+
   // Of the frame being fed.
-  PacketId packet_;
+  PacketRef packet_;
   Route* route_ = nullptr;
   Departure* departure_ = nullptr;
 };

@@ -3,10 +3,18 @@
 #include <algorithm>
 #include <tuple>
 
+#include <absl/container/flat_hash_map.h>
+
 #include "dissectors/core/model/capture_protocol.h"
 
 namespace fabscope::capture {
 namespace {
+
+using Judgement = Route::Missing::Judgement;
+
+// The packets of one round of resends, and their answers, are closer in time than this. Rounds are further
+// apart.
+constexpr Duration kOneRound = 50ms;
 
 bool any_near(const std::vector<Time>& sorted, Time time) {
   const auto found = std::ranges::lower_bound(sorted, time - kLongestTransit);
@@ -25,22 +33,46 @@ bool any_lost(std::span<const Route::Missing> missing) {
   return std::ranges::any_of(missing, &Route::Missing::lost);
 }
 
+bool any_uncertain(std::span<const Route::Missing> missing) {
+  return std::ranges::find(missing, Judgement::uncertain, &Route::Missing::judgement) != missing.end();
+}
+
+/// Whether the last copy of the oldest unacknowledged packet arrived, and drew no answer. Earlier losses then
+/// do not explain why the wait goes on.
+bool last_round_was_not_taken(const Route& route, const SendProgress& progress, Time since) {
+  const SendProgress::Copy& arrived = progress.oldest_arrived;
+  if (arrived.end <= progress.acknowledged || arrived.time < since) return false;
+  const Time round = arrived.time - kOneRound;
+  const auto explains = [&](const Route::Missing& missing) {
+    const bool older = missing.number >= progress.acknowledged && missing.number < arrived.first;
+    return missing.judgement != Judgement::unwatched &&
+           (older || (missing.packet.time > round && missing.number <= arrived.first));
+  };
+  return std::ranges::none_of(missing_between(route, since, Time::max()), explains) &&
+         missing_between(*route.reverse, round, Time::max()).empty();
+}
+
 }  // namespace
 
-Route* Ledger::route(const Endpoint& src, const Endpoint& dst, bool tcp, std::size_t group) {
+Route* Ledger::find_route(const Endpoint& src, const Endpoint& dst, bool tcp) const {
   const bool from_lower = src < dst;
-  const ByEnds::Key key{from_lower ? src : dst, from_lower ? dst : src, tcp};
-  auto found = from_lower_.find(key);
-  if (found == from_lower_.end()) {
-    if (routes_.size() >= limit.routes_followed.cap) {
-      limit_reached(limit.routes_followed);
-      return nullptr;
-    }
-    Route& forward = routes_.emplace_back(Route{key.src, key.dst, tcp, group});
-    forward.reverse = &routes_.emplace_back(Route{key.dst, key.src, tcp, group, &forward});
-    found = from_lower_.insert(&forward).first;
-  }
+  const auto found = from_lower_.find(ByEnds::Key{from_lower ? src : dst, from_lower ? dst : src, tcp});
+  if (found == from_lower_.end()) return nullptr;
   return from_lower ? *found : (*found)->reverse;
+}
+
+Route* Ledger::route(const Endpoint& src, const Endpoint& dst, bool tcp, std::size_t src_group,
+                     std::size_t dst_group) {
+  if (Route* known = find_route(src, dst, tcp)) return known;
+  if (routes_.size() >= limit.routes_followed.cap) {
+    limit_reached(limit.routes_followed);
+    return nullptr;
+  }
+  Route& forward = routes_.emplace_back(Route{.src = src, .dst = dst, .tcp = tcp, .group = src_group});
+  forward.reverse = &routes_.emplace_back(
+      Route{.src = dst, .dst = src, .tcp = tcp, .group = dst_group, .reverse = &forward});
+  from_lower_.insert(src < dst ? &forward : forward.reverse);
+  return &forward;
 }
 
 void Ledger::limit_reached(const Limit& reached) {
@@ -54,11 +86,27 @@ bool Ledger::has_room() {
   return false;
 }
 
+RoutedFlow* Ledger::add_flow(Route& route, Alignment::Path path) {
+  RoutedFlow& flow = flows_.emplace_back();
+  flow.route = &route;
+  flow.path = std::move(path);
+  return &flow;
+}
+
 RoutedFlow& Ledger::learn(const Flow& flow, Route& route) {
   const auto on = [&](Route& carrier, FlowId id, const Party& src, const Party& dst) {
+    if (id >= flows_by_id_.size()) flows_by_id_.resize(id + 1);
     RoutedFlow*& known = flows_by_id_[id];
-    if (known == nullptr)
-      known = &flows_.emplace_back(RoutedFlow{.route = &carrier, .path = {id, flow.protocol, src, dst}});
+    // A flow that was evicted comes back under a new id, and keeps its row.
+    RoutedFlow* const before = carrier.flow;
+    if (known == nullptr && before != nullptr && before->path.protocol == flow.protocol &&
+        before->path.src == src && before->path.dst == dst) {
+      known = before;
+      known->path.flow = id;
+      known->progress.acknowledged = INT64_MIN;
+      known->progress.resent.clear();
+    }
+    if (known == nullptr) known = add_flow(carrier, {id, flow.protocol, src, dst});
     if (!flow.protocol->carriers.empty()) {
       carrier.flow_id = id;
       carrier.flow = known;
@@ -86,10 +134,13 @@ void Ledger::adopt_unrecognised_routes() {
     if (!unrecognised(route)) continue;
     auto speaker = speakers.find({route.src, route.tcp});
     if (speaker == speakers.end()) speaker = speakers.find({route.dst, route.tcp});
-    if (speaker == speakers.end()) continue;
-    route.flow = &flows_.emplace_back(RoutedFlow{
-        .route = &route, .path = {0, speaker->second, Party::of(route.src), Party::of(route.dst)}});
+    if (speaker != speakers.end()) adopt(route, speaker->second);
   }
+}
+
+void Ledger::adopt(Route& route, const Protocol* protocol) {
+  if (route.flow == nullptr)
+    route.flow = add_flow(route, {0, protocol, Party::of(route.src), Party::of(route.dst)});
 }
 
 void Ledger::note(const FindingEvent& event) {
@@ -111,9 +162,13 @@ void Ledger::note_silence(const FindingEvent& event) {
 }
 
 void Ledger::note(const Wait& wait) {
-  const auto flow = flows_by_id_.find(wait.flow);
-  if (flow == flows_by_id_.end() || (!waits_.contains(wait.id) && !has_room())) return;
-  waits_[wait.id] = {wait.flow, wait.waiter.host == flow->second->path.src.host, wait.since.time, wait.ended};
+  // TCP's own waits belong to no flow.
+  Route* connection = wait.flow != 0 ? nullptr : find_route(wait.waiter.endpoint, wait.holder.endpoint, true);
+  if ((wait.flow == 0 && connection == nullptr) || (!waits_.contains(wait.id) && !has_room())) return;
+  waits_[wait.id] = {wait.flow, connection, wait.waiter.host, wait.since.time, wait.ended};
+  if (connection == nullptr) return;
+  adopt(*connection, &wait.cause->protocol());
+  adopt(*connection->reverse, &wait.cause->protocol());
 }
 
 void Ledger::arrived(Route& route, Duration delay) {
@@ -125,7 +180,14 @@ std::optional<Ledger::Ends> Ledger::ends_of(const Route& route, Time from, Time 
   constexpr Duration kLeastMargin = 100us;
   const Duration margin = std::max(2 * route.longest_delay, kLeastMargin);
   const auto sender = points_.file_at(route.src, route.group, from, to);
-  const auto receiver = points_.file_at(route.dst, route.group, from, to + margin);
+  // A path that loses everything leaves no packet to align the files by. Then the clocks are trusted this
+  // far.
+  constexpr Duration kUnalignedClocks = 2s;
+  const std::size_t group = route.reverse->group;
+  const bool aligned = group == route.group;
+  if (!aligned && (route.ever_arrives || route.reverse->ever_arrives)) return std::nullopt;
+  const Duration slack = aligned ? 0ns : kUnalignedClocks;
+  const auto receiver = points_.file_at(route.dst, group, from - slack, to + margin + slack);
   return sender && receiver ? std::optional(Ends{*sender, *receiver}) : std::nullopt;
 }
 
@@ -157,15 +219,16 @@ void Ledger::judge(Route& route) {
     if (!ends) continue;
     // Near a capture's own drops, only the protocol can vouch for a loss.
     const bool doubt = any_near(misses_[ends->first], time) || any_near(misses_[ends->second], time);
-    missing.lost = !doubt || (missing.original && any_near(route.losses_inferred, time));
+    const bool lost = !doubt || (missing.original && any_near(route.losses_inferred, time));
+    missing.judgement = lost ? Judgement::lost : Judgement::uncertain;
     Alignment::Path& path = (missing.flow != nullptr ? missing.flow : route.flow)->path;
-    ++(missing.lost ? path.lost : path.uncertain);
-    if (missing.lost && !path.first_lost) path.first_lost = missing.packet.id;
+    ++(lost ? path.lost : path.uncertain);
+    if (lost && !path.first_lost) path.first_lost = missing.packet.id;
   }
 }
 
 void Ledger::judge(const InferredLoss& loss) {
-  RoutedFlow& flow = *flows_by_id_.at(loss.flow);
+  RoutedFlow& flow = *find_flow(loss.flow);
   const Time time = loss.packet.time;
   const auto ends = ends_of(*flow.route, time, time);
   // With the sender's capture in doubt, the packet may have been lost without being seen at all.
@@ -175,14 +238,28 @@ void Ledger::judge(const InferredLoss& loss) {
 }
 
 std::optional<Alignment::Fate> Ledger::fate_of(const Waiting& wait) const {
+  if (wait.connection != nullptr) return fate_of(wait, *wait.connection, &wait.connection->stream);
+  if (find_flow(wait.flow) == nullptr) return std::nullopt;
+  const RoutedFlow& flow = *find_flow(wait.flow);
+  if (wait.waiter_host != flow.path.src.host) return fate_of(wait, *flow.route->reverse, nullptr);
+  return fate_of(wait, *flow.route, flow.route->tcp ? &flow.route->stream : &flow.progress);
+}
+
+std::optional<Alignment::Fate> Ledger::fate_of(const Waiting& wait, const Route& there,
+                                               const SendProgress* sent) const {
   using enum Alignment::Fate;
-  const Route& of_flow = *flows_by_id_.at(wait.flow)->route;
-  const Route& there = wait.waiter_sends ? of_flow : *of_flow.reverse;
+  if (!wait.ended && sent != nullptr && last_round_was_not_taken(there, *sent, wait.since)) return not_taken;
   const Time until = wait.ended.value_or(Time::max());
   const auto unanswered = missing_between(there, wait.since, until);
   const auto answers = missing_between(*there.reverse, wait.since, until);
   if (any_lost(unanswered)) return lost_on_the_way;
   if (any_lost(answers)) return lost_on_the_way_back;
+  if (any_uncertain(unanswered) || any_uncertain(answers) || there.group != there.reverse->group)
+    return std::nullopt;
+  // The captures of a job that already hangs need not have covered the start of the wait.
+  const bool resends_arrive =
+      there.last_resend_arrived > wait.since + kOneRound && there.last_resend_arrived <= until;
+  if (sent != nullptr && resends_arrive && answers.empty()) return not_taken;
 
   // What was sent after a capture had ended says nothing either way, if enough was followed before.
   const auto ends = ends_of(there, wait.since, wait.since);
@@ -191,18 +268,28 @@ std::optional<Alignment::Fate> Ledger::fate_of(const Waiting& wait) const {
   const Time judged = std::max(wait.since, watched - 2 * std::max(there.longest_delay, Duration(1ms)));
   if (!missing_between(there, wait.since, judged).empty()) return std::nullopt;
   if (!missing_between(*there.reverse, wait.since, judged).empty()) return std::nullopt;
-  return wait.waiter_sends ? not_taken : none_lost;
+  return sent != nullptr ? not_taken : none_lost;
+}
+
+void Ledger::describe_files() {
+  result_.files = points_.files();
+  for (std::size_t index = 0; index < misses_.size(); ++index) {
+    std::ranges::sort(misses_[index]);
+    Alignment::File& file = result_.files[index];
+    file.missed = misses_[index].size();
+    file.idle = !has_messages_[file.group];
+  }
+  auto reference = std::ranges::find(result_.files, false, &Alignment::File::idle);
+  if (reference == result_.files.end())
+    reference = std::ranges::find(result_.files, false, &Alignment::File::empty);
+  result_.reference = reference == result_.files.end() ? 0 : reference->group;
 }
 
 Alignment Ledger::close() {
-  result_.files = points_.files();
-  for (std::size_t file = 0; file < misses_.size(); ++file) {
-    std::ranges::sort(misses_[file]);
-    result_.files[file].missed = misses_[file].size();
-  }
-  std::erase_if(inferred_, [this](const InferredLoss& loss) { return !flows_by_id_.contains(loss.flow); });
+  describe_files();
+  std::erase_if(inferred_, [this](const InferredLoss& loss) { return find_flow(loss.flow) == nullptr; });
   for (const InferredLoss& loss : inferred_)
-    flows_by_id_.at(loss.flow)->route->losses_inferred.push_back(loss.concluded);
+    find_flow(loss.flow)->route->losses_inferred.push_back(loss.concluded);
   if (tracker_full_) adopt_unrecognised_routes();
   for (Route& route : routes_) judge(route);
 

@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include "capture/align/capture_points.h"
@@ -20,10 +19,17 @@ constexpr Duration kLongestTransit = 1s;
 /// Keeps what went missing, and decides what was lost. A packet that only a capture missed was not.
 class Ledger {
  public:
-  explicit Ledger(const CapturePoints& points) : points_(points), misses_(points.files().size()) {}
+  explicit Ledger(const CapturePoints& points)
+      : points_(points), misses_(points.files().size()), has_messages_(points.files().size()) {}
 
   /// Null once the table is full.
-  Route* route(const Endpoint& src, const Endpoint& dst, bool tcp, std::size_t group);
+  Route* route(const Endpoint& src, const Endpoint& dst, bool tcp, std::size_t src_group,
+               std::size_t dst_group);
+
+  Route* find_route(const Endpoint& src, const Endpoint& dst, bool tcp) const;
+  void prefetch_route(const Endpoint& src, const Endpoint& dst) const {
+    from_lower_.prefetch(ByEnds::Key{src, dst, false});
+  }
 
   RoutedFlow& note(const Flow& flow, Route& route) {
     return route.flow_id == flow.id ? *route.flow : learn(flow, route);
@@ -38,6 +44,7 @@ class Ledger {
   void never_left(const Route& route, Time time);
   void never_arrived(Route& route, Route::Missing missing);
   void limit_reached(const Limit& reached);
+  void note_message_in(std::size_t file) { has_messages_[points_.files()[file].group] = true; }
 
   Alignment close();
 
@@ -63,13 +70,17 @@ class Ledger {
     Time concluded;
   };
   struct Waiting {
-    FlowId flow;
-    bool waiter_sends;  // on that flow
+    FlowId flow;  ///< it may not be known yet: a wait can begin among the packets that confirm the flow
+    const Route* connection;  ///< from the waiter, if there is no flow
+    std::string waiter_host;
     Time since;
     std::optional<Time> ended;
   };
   using Ends = std::pair<std::size_t, std::size_t>;
 
+  RoutedFlow* find_flow(FlowId id) const { return id < flows_by_id_.size() ? flows_by_id_[id] : nullptr; }
+  RoutedFlow* add_flow(Route& route, Alignment::Path path);
+  void adopt(Route& route, const Protocol* protocol);
   RoutedFlow& learn(const Flow& flow, Route& route);
   void adopt_unrecognised_routes();
   bool has_room();
@@ -79,14 +90,19 @@ class Ledger {
   void judge(Route& route);
   void judge(const InferredLoss& loss);
   std::optional<Alignment::Fate> fate_of(const Waiting& wait) const;
+  /// `there` leads from the waiter to the holder. `sent` is null if the waiter waits without sending.
+  std::optional<Alignment::Fate> fate_of(const Waiting& wait, const Route& there,
+                                         const SendProgress* sent) const;
+  void describe_files();
 
   const CapturePoints& points_;
   Alignment result_;
   std::deque<Route> routes_;
   absl::flat_hash_set<Route*, ByEnds, ByEnds> from_lower_;  // of each pair of routes, that from the lower end
   std::deque<RoutedFlow> flows_;
-  absl::flat_hash_map<FlowId, RoutedFlow*> flows_by_id_;
+  std::vector<RoutedFlow*> flows_by_id_;
   std::vector<std::vector<Time>> misses_;  // for each file, when it lacks a packet that passed
+  std::vector<bool> has_messages_;         // by group
   std::vector<InferredLoss> inferred_;
   std::map<WaitId, Waiting> waits_;
   std::set<std::pair<std::string, std::string>> silent_while_watched_;  // by the parties' names

@@ -21,17 +21,24 @@ std::optional<std::uint8_t> cooked_direction(const Frame& frame) {
   return Cursor(frame.data.from(frame.link == LinkType::linux_sll ? 1 : 10), ByteOrder::big).u8();
 }
 
-std::vector<Survey::Sample> unique_samples(std::vector<Survey::Sample> all) {
-  std::ranges::sort(all, {}, &Survey::Sample::identity);
-  std::vector<Survey::Sample> unique;
-  unique.reserve(all.size());
-  for (auto run = all.begin(); run != all.end();) {
-    const auto next =
-        std::find_if(run, all.end(), [&](auto other) { return other.identity != run->identity; });
-    if (next - run == 1) unique.push_back(*run);
-    run = next;
+bool is_multicast(const Endpoint& address) {
+  return address.family == Family::ipv4 ? address.low >> 29 == 0b111
+                                        : address.family == Family::ipv6 && address.high >> 56 == 0xff;
+}
+
+Survey::Direction describe_direction(const Frame& frame, const Endpoint& src, const Endpoint& dst) {
+  Survey::Direction direction{src, dst};
+  if (frame.link == LinkType::ethernet) {
+    Cursor in(frame.data, ByteOrder::big);
+    for (std::uint64_t* mac : {&direction.dst_mac, &direction.src_mac}) {
+      *mac = std::uint64_t{in.u16()} << 32;
+      *mac |= in.u32();
+    }
   }
-  return unique;
+  const std::uint8_t cooked = cooked_direction(frame).value_or(kToThisHost);
+  direction.for_others = (direction.dst_mac >> 40 & 1) != 0 || is_multicast(dst) ||
+                         (cooked != kToThisHost && cooked != kOutgoing);
+  return direction;
 }
 
 }  // namespace
@@ -39,26 +46,31 @@ std::vector<Survey::Sample> unique_samples(std::vector<Survey::Sample> all) {
 Surveyor::Surveyor(std::size_t files)
     : budget_(std::clamp(limit.clock_samples.cap / files, kFewestSamples, kMostSamples)) {}
 
-void Surveyor::add(const Frame& frame) {
-  if (frame.time <= Time()) return;
-  survey_.first = std::min(survey_.first, frame.time);
-  survey_.last = std::max(survey_.last, frame.time);
-  const Transmission* seen = reader_.read(frame);
-  if (seen == nullptr || seen->src.same_host(seen->dst)) return;
+void Surveyor::add(std::span<const Frame> frames) {
+  for (const Frame& frame : frames) {
+    if (frame.time <= Time()) continue;
+    survey_.first = std::min(survey_.first, frame.time);
+    survey_.last = std::max(survey_.last, frame.time);
+    const Transmission* seen = reader_.read(frame);
+    if (seen != nullptr && !seen->src.same_host(seen->dst)) sample(frame, *seen);
+  }
+}
 
-  const std::pair hosts(seen->src.with_port(0), seen->dst.with_port(0));
+void Surveyor::sample(const Frame& frame, const Transmission& seen) {
+  const std::pair hosts(seen.src.with_port(0), seen.dst.with_port(0));
   auto place = places_.find(hosts);
   if (place == places_.end()) {
     if (places_.size() >= budget_ / kSamplesForEachDirection) return;
     place = places_.emplace(hosts, places_.size()).first;
-    survey_.directions.push_back({hosts.first, hosts.second});
+    survey_.directions.push_back(describe_direction(frame, hosts.first, hosts.second));
     highest_kept_.push_back(UINT64_MAX);
   }
   Survey::Direction& direction = survey_.directions[place->second];
   direction.leaves |= cooked_direction(frame) == kOutgoing;
   direction.arrives |= cooked_direction(frame) == kToThisHost;
-  if (seen->identity > highest_kept_[place->second]) return;
-  direction.samples.push_back({seen->identity, frame.time});
+  direction.numbered |= seen.numbered;
+  if (seen.identity > highest_kept_[place->second]) return;
+  direction.samples.push_back({seen.identity, frame.time});
   if (++kept_ == budget_) thin_out();
 }
 
@@ -77,8 +89,11 @@ void Surveyor::thin_out() {
 }
 
 Survey Surveyor::finish() && {
-  for (Survey::Direction& direction : survey_.directions)
-    direction.samples = unique_samples(std::move(direction.samples));
+  for (Survey::Direction& direction : survey_.directions) {
+    std::ranges::sort(direction.samples, {},
+                      [](auto sample) { return std::pair(sample.identity, sample.time); });
+    direction.samples.shrink_to_fit();
+  }
   return std::move(survey_);
 }
 

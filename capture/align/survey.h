@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -19,9 +20,13 @@ struct Survey {
   struct Direction {
     Endpoint src;
     Endpoint dst;
-    std::vector<Sample> samples = {};  ///< of transmissions that occur once in the file
-    bool leaves = false;               ///< whether a cooked header says that the capturing host sent it
-    bool arrives = false;              ///< or that it was addressed to that host
+    std::vector<Sample> samples = {};  ///< by identity, then by time
+    std::uint64_t src_mac = 0;         ///< of its first frame, on Ethernet
+    std::uint64_t dst_mac = 0;
+    bool leaves = false;      ///< a cooked header says that the capturing host sent it
+    bool arrives = false;     ///< or that it was addressed to that host
+    bool for_others = false;  ///< a broadcast or multicast, or by a cooked header for another host
+    bool numbered = false;    ///< its packets have IPv4 ids
   };
 
   Time first = Time::max();
@@ -36,10 +41,11 @@ class Surveyor {
   /// The files of a run share one budget.
   explicit Surveyor(std::size_t files);
 
-  void add(const Frame& frame);
+  void add(std::span<const Frame> frames);
   Survey finish() &&;
 
  private:
+  void sample(const Frame& frame, const Transmission& seen);
   void thin_out();
 
   TransmissionReader reader_;

@@ -36,12 +36,15 @@ Result<std::unique_ptr<Source>> open_input(Options& options, const Requests& req
   for (const std::string& reason : list->skipped) tell("skipped: " + reason);
   options.analysis.files = list->paths;
   const capture::ReadOptions reading{.filter = options.filter, .keep_open = !options.user.empty()};
-  if (!options.align) return capture::open_files(list->paths, reading);
   ProgressBar progress;
-  return capture::open_aligned(options.analysis, reading, [&](double share) {
-    progress.show(share, "aligning");
+  const auto open = options.align ? capture::open_aligned : capture::open_aligned_if_needed;
+  auto source = open(options.analysis, reading, [&](double share) {
+    if (share > 0) progress.show(share, "aligning");
     return !requests.stop;
   });
+  progress.erase();
+  if (options.analysis.alignment && !options.align) tell(std::string(capture::kAlignedUnasked));
+  return source;
 }
 
 bool is_pipe(const std::string& path) {

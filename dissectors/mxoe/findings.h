@@ -114,7 +114,7 @@ extern const Thresholds threshold;
 struct Limits : Catalog<Limit> {
   const Limit& conversations =
       add({"MXoE conversations", 16'384,
-           "the least recently active are folded into one row, those with an open wait last"});
+           "the least recently active are folded into one row, those with an open wait last", true});
   const Limit& hosts = add({"MXoE hosts", 16'384, "further builds and names are not remembered"});
   const Limit& sessions = add({"MXoE sessions in a cooked capture", 65'536, "all are forgotten"});
   const Limit& held =

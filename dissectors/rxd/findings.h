@@ -142,7 +142,7 @@ extern const Thresholds threshold;
 struct Limits : Catalog<Limit> {
   const Limit& conversations =
       add({"RXD conversations", 65'536,
-           "the least recently active are folded into one row, those with an open wait last"});
+           "the least recently active are folded into one row, those with an open wait last", true});
   const Limit& candidates =
       add({"RXD conversations awaiting confirmation", 65'536, "the least recently active are forgotten"});
   const Limit& held_bytes = add({"bytes held for RXD conversations awaiting confirmation", 32 << 20,

@@ -60,13 +60,15 @@ Result<std::shared_ptr<Document>> load(const Request& request, LoadProgress& pro
     progress.share = share;
     return !progress.cancelled;
   };
-  const auto source =
-      request.align ? capture::open_aligned(options, {}, aligning) : capture::open_files(list->paths);
+  const auto open = request.align ? capture::open_aligned : capture::open_aligned_if_needed;
+  const auto source = open(options, {}, aligning);
   if (!source) return tl::make_unexpected(source.error());
 
   std::vector<std::string> inputs = list->paths;
   inputs.insert(inputs.end(), request.files.begin(), request.files.end());  // also those that were skipped
+  const bool aligned_unasked = options.alignment && !request.align;
   DocumentBuilder builder(std::move(options), (*source)->format(), capture::InputFiles(inputs));
+  if (aligned_unasked) builder.add_notice(std::string(capture::kAlignedUnasked));
   for (const std::string& reason : list->skipped) builder.add_notice("skipped: " + reason);
   if (!read_to_end(**source, builder, progress)) return failure("cancelled");
   builder.analyzer().finish();

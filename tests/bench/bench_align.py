@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Iterator
 
-from clusters import Cluster, address, clock_ahead, routes
+from clusters import DELAY, Cluster, address, clock_ahead, routes
 from measure import FABDUMP, Row, data_file, side_by_side
-from programs import summary
+from programs import alarms, summary
 
 FEW, MANY = 128, 512
 ROUNDS = 4
@@ -13,15 +13,16 @@ PORT = 20_000
 
 
 def all_to_all(hosts: int) -> Path:
-    """Each pair of hosts connects, and then has one message acknowledged in each round. One copy is lost."""
+    """Each pair of hosts has one message acknowledged in each round, so all flows are alive at once. One copy is lost."""
     folder = data_file(f"all-to-all-{hosts}-hosts-{ROUNDS}-rounds")
     if not folder.exists():
         cluster = Cluster()
         pairs = [routes((src, PORT), (src + step, PORT)) for step in range(1, hosts) for src in range(1, hosts - step + 1)]
-        for pair in pairs:
-            cluster.connect(*pair)
         for seq in range(ROUNDS):
             for pair in pairs:
+                if seq == 0:
+                    cluster.connect(*pair)
+                    cluster.now += 2 * DELAY
                 cluster.message(*pair, seq, first_copy_lost=seq == 1 and pair is pairs[0])
         cluster.write(folder.with_suffix(".part")).rename(folder)
     check(folder, hosts)
@@ -36,12 +37,14 @@ def check(folder: Path, hosts: int) -> None:
         "hosts": [file["hosts"] for file in align["files"]],
         "types": report["protocols"]["rxd"]["types"],
         "followed": align["followed"],
+        "alarms": alarms(report),
         "lost": [(row["src"], row["dst"], row["packets"]) for row in align["lost"]],
     }
     expected = {
         "clocks": [round(clock_ahead(host) / 1e9, 4) for host in range(1, hosts + 1)],
         "hosts": [[address(host)] for host in range(1, hosts + 1)],
         "types": {"RTS": pairs, "CTS": pairs, "MSG": ROUNDS * pairs + 1, "ACK": ROUNDS * pairs},
+        "alarms": set(),
         "followed": 2 * (1 + ROUNDS) * pairs,
         "lost": [(f"{address(1)}:{PORT}", f"{address(2)}:{PORT}", 1)],
     }

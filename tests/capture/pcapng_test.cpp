@@ -207,7 +207,7 @@ TEST(PcapngFile, KeepsNoMoreOfAPacketThanAnyCaptureDoes) {
 TEST(PcapngFile, GivesEachInterfacesLatestDropsOnceByEveryReader) {
   Pcapng written;
   written.section().interface().interface().packet(0, 1, 60).statistics(0, 1, 10).statistics(1, 2, 20);
-  const MemoryFile file(written.packet(1, 2, 60).statistics(0, 4, 40).bytes);
+  const MemoryFile file(written.packet(1, 2, 60).statistics(0, 4, 40).statistics(1, 0, 0).bytes);
   const auto drops_of = [](const std::unique_ptr<capture::Source>& source) {
     capture::Drops drops = source->take_drops();
     transcript(*source);

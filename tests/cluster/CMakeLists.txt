@@ -1,5 +1,5 @@
 fabscope_test(cluster
-  SOURCES align_test.cpp fabric.cpp recorder_test.cpp verdict_test.cpp
+  SOURCES align_test.cpp clock_check_test.cpp fabric.cpp hung_job_test.cpp recorder_test.cpp verdict_test.cpp
   LIBRARIES fabscope::align fabscope::recorder fabscope::rxd)
 fabscope_program_test(cluster_many_files many_files_test.py)
 if(TARGET fabprobe)

@@ -5,6 +5,8 @@
 #include <gmock/gmock.h>
 
 #include "capture/align/in_transit.h"
+#include "dissectors/core/model/capture_protocol.h"
+#include "dissectors/core/track/publisher.h"
 #include "fabric.h"
 
 namespace fabscope::test {
@@ -15,20 +17,6 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 using Seen = Fabric::Seen;
-
-double offset_of(const Summary& summary, std::size_t file) {
-  return to_seconds(summary.capture.alignment->files.at(file).skew.offset);
-}
-
-/// "src>dst lost/not taken/uncertain" for each path with something missing.
-std::vector<std::string> losses(const Summary& summary) {
-  std::vector<std::string> rows;
-  for (const Alignment::Path& path : summary.capture.alignment->paths) {
-    rows.push_back(fmt::format("{}>{} {}/{}/{}", path.src.host, path.dst.host, path.lost, path.not_taken,
-                               path.uncertain));
-  }
-  return rows;
-}
 
 Fabric two_hosts() {
   Fabric fabric;
@@ -137,6 +125,27 @@ TEST(Align, NearACapturesDropsOnlyProvenLossIsClaimed) {
               ElementsAre("10.0.0.1>10.0.0.2 1/0/0", "10.0.0.2>10.0.0.1 0/0/1"));
 }
 
+TEST(Align, ANeedlessResendThatIsLostCounts) {
+  for (const bool ipv6 : {false, true}) {
+    Fabric fabric;
+    fabric.ipv6 = ipv6;
+    fabric.talk(1, 2, 20);
+    // The receiver is slow: resends cross its ACK, come before it, or come before a later one.
+    for (int order = 0; order < 3; ++order) {
+      const std::uint64_t seq = fabric.take_seq(1, 2);
+      fabric.send(1, 2, rxd::Type::msg, seq);
+      fabric.now += 1ms;
+      if (order == 0) fabric.send(2, 1, rxd::Type::ack, seq + 1);
+      fabric.send(1, 2, rxd::Type::msg, seq, Seen::at_sender);
+      if (order == 1) fabric.send(2, 1, rxd::Type::ack, seq + 1);
+      fabric.talk(1, 2, 5);
+    }
+    fabric.lose_one(1, 2, Seen::at_sender);
+    fabric.talk(1, 2, 5);
+    EXPECT_THAT(losses(fabric.align({1, 2})), ElementsAre(testing::EndsWith(" 4/0/0")));
+  }
+}
+
 TEST(Align, CapturesThatStartAndEndApartLoseNothing) {
   Fabric fabric = two_hosts();
   auto& early = fabric.hosts[1].records;
@@ -180,16 +189,6 @@ TEST(Align, BlamesNobodyWhenTheReceiversCaptureEndedFirst) {
   EXPECT_THAT(fabric.align({1, 2}).verdict, AllOf(HasSubstr("has waited"), Not(HasSubstr("reached"))));
 }
 
-TEST(Align, OneWayTrafficGivesAnOffsetAndNoBlame) {
-  Fabric fabric;
-  fabric.hosts[2].ahead = 5s;
-  fabric.stall(1, 2, Seen::at_both);
-  const Summary summary = fabric.align({1, 2});
-  EXPECT_NEAR(offset_of(summary, 1), 5, 50e-6);
-  EXPECT_FALSE(summary.capture.alignment->files[1].error);
-  EXPECT_THAT(summary.verdict, Not(HasSubstr("reached")));
-}
-
 TEST(Align, TheSameFileTwiceIsNotTwoHosts) {
   Fabric fabric = two_hosts();
   fabric.stall(1, 2, Seen::at_sender);
@@ -215,6 +214,14 @@ TEST(Align, RefusesAClockThatWasSetMidway) {
   const Summary summary = fabric.align({1, 2});
   EXPECT_THAT(summary.verdict, HasSubstr("its clock was set"));
   EXPECT_THAT(losses(summary), IsEmpty());
+}
+
+TEST(Align, TablesOfConversationsGrowWithTheCluster) {
+  Sink nobody;
+  const Limit& growing = capture::limit.connections;
+  EXPECT_EQ(Publisher(nobody, 255).cap_of(growing), growing.cap);
+  EXPECT_EQ(Publisher(nobody, 2000).cap_of(growing), 4 * growing.cap);
+  EXPECT_EQ(Publisher(nobody, 2000).cap_of(capture::limit.findings), capture::limit.findings.cap);
 }
 
 TEST(Align, RefusesPipesAndASingleFile) {

@@ -7,7 +7,6 @@
 
 #include "capture/align/align.h"
 #include "capture/dump_file.h"
-#include "capture/files.h"
 #include "dissectors/rxd/encode.h"
 #include "tests/support/frames.h"
 
@@ -22,10 +21,11 @@ ScratchFolder::ScratchFolder() {
 
 ScratchFolder::~ScratchFolder() { std::filesystem::remove_all(path); }
 
+Endpoint Fabric::end_of(int host) const {
+  return endpoint((ipv6 ? "fd00::" : "10.0.0.") + std::to_string(host), 4000);
+}
+
 void Fabric::send(int from, int to, Type type, std::uint64_t seq, Seen seen) {
-  const auto end_of = [this](int host) {
-    return endpoint((ipv6 ? "fd00::" : "10.0.0.") + std::to_string(host), 4000);
-  };
   const Buffer payload =
       type == Type::rts ? rxd::encode_source(end_of(from)) : Buffer(type == Type::msg ? 64 : 0, 7);
   rxd::Packet packet{
@@ -35,7 +35,14 @@ void Fabric::send(int from, int to, Type type, std::uint64_t seq, Seen seen) {
   packet.payload = Payload::whole(payload);
   Buffer encoded;
   rxd::encode(packet, encoded);
-  const Buffer frame = udp_frame(end_of(from), end_of(to), encoded, {.id = ++ip_id_});
+  carry(from, to, udp_frame(end_of(from), end_of(to), encoded, {.id = ++ip_id_}), seen);
+}
+
+void Fabric::carry(int from, int to, Buffer frame, Seen seen) {
+  if (own_macs) {
+    frame[5] = static_cast<std::uint8_t>(to);
+    frame[11] = static_cast<std::uint8_t>(from);
+  }
 
   const auto stamp = [&](int number) {
     Host& host = hosts[number];
@@ -85,7 +92,34 @@ void Fabric::stall(int from, int to, Seen seen) {
   }
 }
 
-Summary Fabric::align(const std::vector<int>& order) const {
+void Fabric::hang(int from, int to, const std::vector<Seen>& copies) {
+  const std::uint64_t seq = take_seq(from, to);
+  for (const Seen seen : copies) {
+    send(from, to, Type::msg, seq, seen);
+    now += 4s + 100us * (ip_id_ * ip_id_ % 11);
+  }
+}
+
+void Fabric::chat(int from, int server) {
+  carry(from, server, udp_frame(end_of(from), end_of(server), as_bytes("query"), {.id = ++ip_id_}),
+        Seen::at_sender);
+}
+
+void Fabric::probe_by_arp(int from, int to) {
+  for (const std::uint16_t operation : {std::uint16_t{1}, std::uint16_t{2}}) {
+    Buffer arp;
+    ByteWriter out(arp, ByteOrder::big);
+    out.u16(1).u16(0x0800).u8(6).u8(4).u16(operation);
+    for (const int host : {from, to})
+      out.u32(0x02000000)
+          .u16(static_cast<std::uint16_t>(host))
+          .u32(static_cast<std::uint32_t>(end_of(host).low));
+    carry(from, to, ethernet(0x0806, arp), Seen::at_both);
+    std::swap(from, to);
+  }
+}
+
+Summary Fabric::analyze(const std::vector<int>& order, bool align) const {
   const ScratchFolder folder;
   std::vector<std::string> files;
   for (const int number : order) {
@@ -96,12 +130,13 @@ Summary Fabric::align(const std::vector<int>& order) const {
     }
     EXPECT_TRUE(file->close());
   }
-  return analyze_files(files, true);
+  return analyze_files(files, align);
 }
 
 Summary analyze_files(const std::vector<std::string>& files, bool align) {
   AnalyzerOptions options{.files = files};
-  const auto source = (align ? capture::open_aligned(options) : capture::open_files(files)).value();
+  const auto source =
+      (align ? capture::open_aligned(options) : capture::open_aligned_if_needed(options)).value();
   Sink nobody;
   Analyzer analyzer(nobody, options);
   for (auto batch = source->next(); batch.step != capture::Step::end; batch = source->next()) {
@@ -117,6 +152,19 @@ std::vector<std::string> alarms_of(const Summary& summary) {
     if (finding.severity > Severity::note) ids.emplace(finding.kind->id);
   }
   return {ids.begin(), ids.end()};
+}
+
+double offset_of(const Summary& summary, std::size_t file) {
+  return to_seconds(summary.capture.alignment->files.at(file).skew.offset);
+}
+
+std::vector<std::string> losses(const Summary& summary) {
+  std::vector<std::string> rows;
+  for (const Alignment::Path& path : summary.capture.alignment->paths) {
+    rows.push_back(fmt::format("{}>{} {}/{}/{}", path.src.host, path.dst.host, path.lost, path.not_taken,
+                               path.uncertain));
+  }
+  return rows;
 }
 
 }  // namespace fabscope::test

@@ -46,17 +46,29 @@ class Fabric {
   void lose_one(int from, int to, Seen seen);
   /// The next message, sent again and again with no answer.
   void stall(int from, int to, Seen seen);
+  /// As a capture that begins late sees it: one copy of the next message every 4 s, by a timer that is not
+  /// exact.
+  void hang(int from, int to, const std::vector<Seen>& copies);
+  /// A packet of no known protocol, to a host that captures nothing.
+  void chat(int from, int server);
+  /// Asks a neighbour whether it is still there, and is answered.
+  void probe_by_arp(int from, int to);
   std::uint64_t take_seq(int from, int to) { return next_seq_[{from, to}]++; }
 
   /// What `fabdump --align` concludes from these hosts' captures.
-  Summary align(const std::vector<int>& order) const;
+  Summary align(const std::vector<int>& order) const { return analyze(order, true); }
+  Summary analyze(const std::vector<int>& order, bool align = false) const;
 
   std::map<int, Host> hosts;
   Time now = kStart;
   Duration delay = 20us;
-  bool ipv6 = false;  ///< which has no id to tell a resend from its original
+  bool own_macs = false;  ///< or else every frame has the same two
+  bool ipv6 = false;      ///< which has no id to tell a resend from its original
 
  private:
+  void carry(int from, int to, Buffer frame, Seen seen);
+  Endpoint end_of(int host) const;
+
   std::map<std::pair<int, int>, std::uint64_t> next_seq_;
   std::uint16_t ip_id_ = 0;
 };
@@ -64,5 +76,8 @@ class Fabric {
 /// Runs the analysis of these files to its end.
 Summary analyze_files(const std::vector<std::string>& files, bool align = false);
 std::vector<std::string> alarms_of(const Summary& summary);
+double offset_of(const Summary& summary, std::size_t file);
+/// "src>dst lost/not taken/uncertain" for each path with something missing.
+std::vector<std::string> losses(const Summary& summary);
 
 }  // namespace fabscope::test

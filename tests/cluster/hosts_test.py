@@ -1,4 +1,4 @@
-"""Eight hosts in a ring of real RXD traffic, each captured by a fabdump that mpirun started."""
+"""--align on real RXD traffic between hosts in network namespaces."""
 
 import os
 import re
@@ -9,7 +9,7 @@ import unittest
 from contextlib import ExitStack
 from pathlib import Path
 
-from programs import FABDUMP, Host, background, main, network, run, summary, wait_until
+from programs import FABDUMP, Host, background, interrupt, main, network, run, summary, wait_until
 from traffic import paced, read_until
 
 HOSTS = 8
@@ -66,6 +66,8 @@ def host_of(endpoint: str) -> str:
 
 
 class EightHosts(unittest.TestCase):
+    """In a ring, each captured by a fabdump that mpirun started."""
+
     def test_align_names_the_lossy_link_and_the_stalled_process(self):
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         with ExitStack() as stack:
@@ -104,6 +106,41 @@ class EightHosts(unittest.TestCase):
         blamed = {(finding["id"], host_of(finding["dst"])) for finding in report["findings"]
                   if finding["severity"] != "note" and finding["id"] != "rxd.retransmit_storm"}
         self.assertEqual(blamed - {("rxd.loss", "10.77.0.3")}, {("rxd.receiver_stalled", stalled.address)})
+
+
+class AlreadyHung(unittest.TestCase):
+    """The captures begin after the hang. The first is an idle head node's."""
+
+    def aligned_after(self, hang):
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        with network(3) as (switch, (sender, receiver, head)), paced(sender, receiver), ExitStack() as stack:
+            with sender.fabdump("udp") as lines:
+                read_until(lines.stdout, "ACK")
+                hang(switch, receiver)
+                read_until(lines.stdout, "has waited")
+            captures = [stack.enter_context(host.fabdump("-w", folder / f"{number}.pcap", *only))
+                        for number, (host, only) in enumerate(((head, ["port 1"]), (sender, []), (receiver, [])))]
+            with sender.fabdump("udp") as lines:
+                # Asking for the receiver's MAC address stands in for the kernel's own probe, twice a minute.
+                probe = (*sender.shell, "ip", "neighbour", "change", receiver.address, "dev", "eth0", "nud", "probe")
+                run(*probe)
+                read_until(lines.stdout, "resend 2")
+            run(*probe)
+            for capture in captures:
+                interrupt(capture)
+        report = summary("--align", "-r", folder)
+        self.assertNotIn("Could not align", report["verdict"])
+        fates = {wait["fate"] for wait in report["align"]["waits"] if wait["active"] and host_of(wait["waiter"]) == sender.address}
+        return fates, {(host_of(row["src"]), host_of(row["dst"])) for row in report["align"]["lost"]}
+
+    def test_a_stopped_receiver_is_no_bad_link(self):
+        stop = lambda _, receiver: signal_programs([receiver], signal.SIGSTOP, "fabprobe")
+        self.assertEqual(self.aligned_after(stop), ({"not_taken"}, set()))
+
+    def test_a_link_that_drops_everything_is_no_stuck_process(self):
+        rule = "table bridge test { chain forward { type filter hook forward priority 0; iifname port1 meta l4proto udp drop; }; }"
+        cut = lambda switch, _: run(*switch.shell, "nft", "-f", "-", input=rule)
+        self.assertEqual(self.aligned_after(cut), ({"lost_on_the_way"}, {("10.77.0.1", "10.77.0.2")}))
 
 
 if __name__ == "__main__":

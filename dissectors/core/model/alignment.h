@@ -34,6 +34,8 @@ struct Alignment {
     std::vector<std::string> hosts;  ///< the addresses at whose end it was taken
     std::uint64_t missed = 0;        ///< packets that provably passed and are not in it
     bool timing_disagrees = false;   ///< it shares packets with a file that no steady clock would explain
+    bool empty = false;
+    bool idle = false;  ///< nothing is recognised in its whole group, so it is no loss if that stands apart
   };
   /// A flow that was captured at both ends.
   struct Path {
@@ -50,8 +52,9 @@ struct Alignment {
   /// What became of the packets between waiter and holder while a wait lasted.
   enum class Fate : std::uint8_t { lost_on_the_way, lost_on_the_way_back, not_taken, none_lost };
 
-  std::vector<File> files;  ///< by PacketId::file()
-  std::vector<Path> paths;  ///< those with something missing, worst first
+  std::vector<File> files;    ///< by PacketId::file()
+  std::size_t reference = 0;  ///< the first file, and so the group, that is not idle
+  std::vector<Path> paths;    ///< those with something missing, worst first
   std::map<WaitId, Fate> fates;
   /// Findings, by index, that rest on silence between hosts whose captures had both ended.
   std::set<std::uint32_t> unwatched;

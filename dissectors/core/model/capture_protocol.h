@@ -64,7 +64,7 @@ struct Limits : Catalog<Limit> {
   const Limit& fragments = add({"fragments of one IP datagram", 128, "the datagram is given up"});
   const Limit& dump_bytes = add({"bytes in a memory dump", 16 << 20, "the file is refused"});
   const Limit& connections =
-      add({"TCP connections", 100'000, "unrecognised ones are forgotten first, then closed ones"});
+      add({"TCP connections", 100'000, "unrecognised ones are forgotten first, then closed ones", true});
   const Limit& reordered_bytes =
       add({"bytes behind a hole in one TCP stream", 16 << 20, "decoding goes on past the hole"});
   const Limit& all_reordered_bytes =

@@ -118,6 +118,7 @@ struct Limit {
   std::string_view what;
   std::size_t cap;
   std::string_view effect;
+  bool grows_with_hosts = false;  ///< see Publisher::cap_of()
 };
 
 }  // namespace fabscope

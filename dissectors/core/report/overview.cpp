@@ -175,10 +175,12 @@ std::string chain_text(const Root& root) {
 }
 
 std::string unaligned_reason(const CaptureSummary& capture, std::size_t file) {
-  const Alignment::File& site = capture.alignment->files[file];
-  if (site.group == 0) return {};
-  if (site.timing_disagrees) return "its clock was set during the capture, or it is from another run";
-  return fmt::format("no chain of shared packets links it to {}", capture.files.front());
+  const Alignment::File& point = capture.alignment->files[file];
+  if (point.group == capture.alignment->reference) return {};
+  if (point.empty) return "it holds no packet";
+  if (point.timing_disagrees) return "its clock was set during the capture, or it is from another run";
+  return fmt::format("no chain of shared packets links it to {}",
+                     capture.files[capture.alignment->reference]);
 }
 
 void add_overview(Summary& summary) {

@@ -241,7 +241,9 @@ void add_alignment(Summary& summary) {
   }
 
   const auto& files = summary.capture.alignment->files;
-  const auto apart = [](const Alignment::File& file) { return file.group != 0; };
+  const auto apart = [&](const Alignment::File& file) {
+    return file.group != summary.capture.alignment->reference && !file.idle;
+  };
   const auto first = static_cast<std::size_t>(std::ranges::find_if(files, apart) - files.begin());
   if (first == files.size()) return;
   const auto others = static_cast<std::uint64_t>(std::ranges::count_if(files, apart)) - 1;

@@ -62,7 +62,7 @@ class FlowTable : public FlowIndex {
   /// `on_evict`, so that a flood of new flows costs constant time each.
   template <typename OnEvict, typename... Args>
   State& insert(const Key& key, OnEvict on_evict, Args&&... args) {
-    if (size() >= limit_.cap) [[unlikely]] {
+    if (size() >= out_.cap_of(limit_)) [[unlikely]] {
       const std::vector<Number> chosen = victims();
       const bool harmless = record(chosen.back()).state.eviction_rank().tier == EvictionRank::Tier::idle;
       out_.limit_reached(limit_, harmless ? Severity::note : Severity::warning);

@@ -17,7 +17,11 @@ void restate(Finding& finding, Evidence evidence) {
 
 }  // namespace
 
-Publisher::Publisher(Sink& sink) : sink_(sink), needs_(sink.needs()), log_(capture::limit.findings.cap) {}
+Publisher::Publisher(Sink& sink, std::size_t hosts)
+    : sink_(sink),
+      needs_(sink.needs()),
+      table_scale_(std::clamp<std::size_t>(hosts / 128, 1, 4)),
+      log_(capture::limit.findings.cap) {}
 
 Publisher::Conversation Publisher::open_conversation(const Protocol& protocol, Party a, Party b) {
   const auto ends = std::make_shared<const FlowEnds>(FlowEnds{std::move(a), std::move(b)});
@@ -124,8 +128,8 @@ void Publisher::limit_reached(const Limit& limit, Severity severity) {
   }
   if (said == limits_reached_.end()) said = limits_reached_.emplace(said, &limit, severity);
   said->second = severity;
-  const auto text = [](const Limit& which) {
-    return fmt::format("{} reached the cap of {}: {}", which.what, which.cap, which.effect);
+  const auto text = [this](const Limit& which) {
+    return fmt::format("{} reached the cap of {}: {}", which.what, cap_of(which), which.effect);
   };
   occur(
       finding, packet_, [&] { return Evidence(text(limit)); }, severity);

@@ -27,8 +27,13 @@ class Publisher {
     const Finding* earlier = nullptr;  ///< of the cause before this one
   };
 
-  explicit Publisher(Sink& sink);
+  /// `hosts` is the number of hosts whose captures are analysed together.
+  explicit Publisher(Sink& sink, std::size_t hosts = 1);
 
+  /// Tables of conversations are sized for one host. Those of a whole cluster are up to four times as large.
+  std::size_t cap_of(const Limit& limit) const {
+    return limit.cap * (limit.grows_with_hosts ? table_scale_ : 1);
+  }
   const Needs& needs() const { return needs_; }
   Timers& timers() { return timers_; }
   /// The time of the frame being fed, or of the timer that is firing.
@@ -117,6 +122,7 @@ class Publisher {
 
   Sink& sink_;
   Needs needs_;
+  std::size_t table_scale_;
   Timers timers_;
   Time now_;
   PacketRef packet_;
