@@ -5,40 +5,34 @@
 
 namespace fabscope::mesh {
 
-/// Attempts to connect to members. Each comes from a new port, so they are followed by host and listener.
+/// Reports the runs of failed dials that `net` has counted, where they are to a member of a fleet.
 class Dials {
  public:
-  Dials(Publisher& out, const Config& config, const FleetTable& fleet_table)
-      : out_(out), config_(config), fleet_table_(fleet_table), runs_(out, limit.dials) {}
+  Dials(Publisher& out, const Config& config, const FleetTable& fleets)
+      : out_(out), config_(config), fleets_(fleets), waits_(out, limit.dials) {}
 
+  /// Whether the dial is to a member, or to where one would listen.
+  bool is_to_member(const ConnectEvent& event) const;
   void on_connect_event(const ConnectEvent& event);
 
  private:
-  /// Attempts with no success between them.
-  struct Run {
-    explicit Run(Publisher& out) : expiry(out.timers(), [this, &out](Time) { end(out); }) {}
-    void end(Publisher& out) {
-      out.end_wait(wait);
-      syns = 0;
-      expiry.cancel();
-    }
+  struct OpenWait {
+    explicit OpenWait(Publisher& out) : expiry(out.timers(), [this, &out](Time) { out.end_wait(id); }) {}
     EvictionRank eviction_rank() const {
-      return {wait != 0 ? EvictionRank::Tier::waiting : EvictionRank::Tier::live, first.time};
+      return {id != 0 ? EvictionRank::Tier::waiting : EvictionRank::Tier::closed, last};
     }
 
-    PacketRef first;
-    std::uint64_t syns = 0;
-    std::string refusal;  ///< the last
-    WaitId wait = 0;
-    Timer expiry;
+    WaitId id = 0;
+    Time last;
+    Timer expiry;  ///< ends the wait once the dialer has given up
   };
 
-  Run& run_for(const EndpointPair& key);
+  WaitId& keep_waiting(const EndpointPair& key);
 
   Publisher& out_;
   const Config& config_;
-  const FleetTable& fleet_table_;
-  FlowTable<EndpointPair, Run> runs_;
+  const FleetTable& fleets_;
+  FlowTable<EndpointPair, OpenWait> waits_;  // by the dialer's host and the listener
 };
 
 }  // namespace fabscope::mesh

@@ -89,6 +89,11 @@ void Link::on_event(const StreamEvent& event) {
   }
 }
 
+/// Silence is watched from the first beat on. What TCP does after the close no longer matters to the fleet.
+bool Link::explains_silence() const {
+  return link_.ended || liveness_.sender(0).beating || liveness_.sender(1).beating;
+}
+
 void Link::on_frame(Side side, const net::Framed& framed, bool refused) {
   const PacketRef packet = framed.packet;
   if (joins_.pass_opening(side) && refused) {

@@ -35,6 +35,7 @@ class Link final : public net::FramedConnection {
   void on_bytes(Side side, const StreamBytes& bytes) override;
   void on_gap(Side side, const StreamGap& gap) override;
   void on_event(const StreamEvent& event) override;
+  bool explains_silence() const override;
   Measure measure(Side side, Bytes head) override;
   Search search(Side side, Bytes bytes) override;
   void on_message(Side side, const net::Framed& frame) override { on_frame(side, frame, false); }

@@ -123,7 +123,10 @@ bool Liveness::review_one_way_loss(Side side) {
   link_.out.end_wait(senders_[1].silence);
   link_.out.wait(senders_[side].silence, finding.one_way_loss, link_.flow(side),
                  {link_.party(side), link_.party(other(side)), "to acknowledge its segments",
-                  "the other direction still arrives", own.owed_since});
+                  "the other direction still arrives", own.owed_since,
+                  own.resends_longest ? "Only shorter segments have got through: check the MTU of both hosts "
+                                        "and of every port between them, and then filters."
+                                      : ""});
   return true;
 }
 

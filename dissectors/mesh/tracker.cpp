@@ -38,6 +38,9 @@ class MeshTracker final : public Tracker {
   explicit MeshTracker(const TrackerSetup& setup) : out_(setup.out), config_(setup.settings) {}
 
   void on_connect_event(const ConnectEvent& event) override { dials_.on_connect_event(event); }
+  bool explains(const ConnectEvent& event) const override {
+    return event.run.syns > 1 && dials_.is_to_member(event);
+  }
   Recognition recognise(const Opening& opening) override { return recognise_link(opening); }
 
   void follow(Connection& connection) override {

@@ -20,7 +20,7 @@ struct Findings : FindingCatalog<protocol> {
        "host.",
        "The far host is down or cut off, or something drops packets on the way there or back. Ping it from "
        "the sender and from a third host, with short and with full-size packets."},
-      {.blame = Blame::silence});
+      {.blame = Blame::path});
   const FindingKind& tcp_zero_window = add(
       {"net.tcp_zero_window", warning, "TCP receiver does not read",
        "The receiver's socket buffer has been full for seconds. Its host and the path work; its process "
@@ -37,7 +37,8 @@ struct Findings : FindingCatalog<protocol> {
       add({"net.connect_unanswered", error, "TCP dial unanswered",
            "SYNs went on for seconds, and drew neither an answer nor a refusal.",
            "A firewall drops that port, the host is down, or the address is on a network that does not reach "
-           "it. If the address answers ping, it is the firewall."});
+           "it. If the address answers ping, it is the firewall."},
+          {.blame = Blame::silence});
   const FindingKind& connect_refused = add(
       {"net.connect_refused", warning, "TCP dial refused",
        "One host keeps dialling a port and is refused each time. It becomes a note if a later dial succeeds.",

@@ -32,6 +32,7 @@ void Dials::on_listener(const Endpoint& listener, std::uint32_t vpid) {
     const ConnectEvent& event = earlier[index].event;
     if (event.listener.port == listener.port && job_.state.out.now() - event.packet.time < kConnectTimeout) {
       on_connect_event(earlier[index]);
+      if (follows(event)) event.waits->withdraw(event);
     }
   }
 }
@@ -64,13 +65,13 @@ void Dials::on_connect_event(const StoredConnectEvent& kept) {
   }
   if (found == attempts_.end()) {
     if (!job_.state.claim(share_)) return;
-    found = attempts_.emplace(key, Attempt{event.dialer, event.listener, *target, event.first}).first;
+    found = attempts_.emplace(key, Attempt{event.dialer, event.listener, *target}).first;
   }
   Attempt& attempt = found->second;
-  attempt.syns = std::max(attempt.syns, event.syns);
+  attempt.run = event.run;
   if (event.step == ConnectEvent::Step::sent) {
     // A dial from the backlog may have been accepted since, so it is judged by its own time.
-    if (event.packet.time - attempt.first.time >= job_.state.silence_timeout) report_if_overdue(attempt);
+    if (event.packet.time - attempt.run.first.time >= job_.state.silence_timeout) report_if_overdue(attempt);
   } else if (!attempt.reported) {
     attempt.refusal = refusal_text(kept);
     unreported_refusals_.emplace(key, &attempt);
@@ -110,15 +111,15 @@ void Dials::mark_reported(Attempt& attempt) {
 
 void Dials::report_if_overdue(Attempt& attempt) {
   Publisher& out = job_.state.out;
-  if (!attempt.refusal.empty() || out.now() - attempt.first.time < job_.state.silence_timeout) return;
+  if (!attempt.refusal.empty() || out.now() - attempt.run.first.time < job_.state.silence_timeout) return;
   const bool other_address = is_other_address(attempt);
   const std::string role = attempt.target == kMpirun ? "mpirun" : fmt::format("daemon {}", attempt.target);
   Wait wait{dialer_party(attempt),
             Party::named(role + " at " + attempt.listener.text(), attempt.listener),
             "to accept its callback",
-            fmt::format("{} unanswered; see {}", counted(attempt.syns, "SYN"),
+            fmt::format("{} unanswered; see {}", counted(attempt.run.syns, "SYN"),
                         other_address ? "oob_tcp_if_include" : "the firewall and oob_tcp_dynamic_ipv4_ports"),
-            attempt.first,
+            attempt.run.first,
             other_address ? "" : firewall_advice(attempt)};
   job_.wait(attempt.wait, other_address ? finding.unreachable_address : finding.callback_unanswered,
             subject_of(attempt.dialer, attempt.listener), std::move(wait));
@@ -136,10 +137,10 @@ void Dials::report_refusals() {
                     "and oob_tcp_dynamic_ipv4_ports)",
                     dialer_party(*attempt).name, attempt->refusal,
                     attempt->target == kMpirun ? "mpirun" : fmt::format("daemon {}", attempt->target),
-                    attempt->listener.text(), attempt->first.id.record()),
+                    attempt->listener.text(), attempt->run.first.id.record()),
         firewall_advice(*attempt));
     job_.state.out.raise(finding.callback_refused, subject_of(attempt->dialer, attempt->listener),
-                         attempt->first, [&] { return evidence; });
+                         attempt->run.first, [&] { return evidence; });
     mark_reported(*attempt);
   }
 }
@@ -154,15 +155,16 @@ void Dials::report_fallback(Attempt& attempt, std::uint32_t vpid, const Endpoint
       "{1}, or oob_tcp_if_exclude the one that has {0}.",
       attempt.listener.host_text(), reached.host_text(), job_.option());
   if (attempt.refusal.empty()) {
-    return job_.wait(
-        attempt.wait, finding.unreachable_address, subject,
-        {job_.party(vpid), Party::of(attempt.listener), "to accept its callback",
-         fmt::format("{} unanswered; {}", counted(attempt.syns, "SYN"), outcome), attempt.first, advice});
+    return job_.wait(attempt.wait, finding.unreachable_address, subject,
+                     {job_.party(vpid), Party::of(attempt.listener), "to accept its callback",
+                      fmt::format("{} unanswered; {}", counted(attempt.run.syns, "SYN"), outcome),
+                      attempt.run.first, advice});
   }
-  out.raise(finding.unreachable_address, subject, attempt.first, [&] {
-    return Evidence(fmt::format("{} first dialled {} and got {} (packet {}, {})", job_.party(vpid).name,
-                                attempt.listener.text(), attempt.refusal, attempt.first.id.record(), outcome),
-                    advice);
+  out.raise(finding.unreachable_address, subject, attempt.run.first, [&] {
+    return Evidence(
+        fmt::format("{} first dialled {} and got {} (packet {}, {})", job_.party(vpid).name,
+                    attempt.listener.text(), attempt.refusal, attempt.run.first.id.record(), outcome),
+        advice);
   });
 }
 

@@ -12,6 +12,9 @@ class Dials {
 
   void on_listener(const Endpoint& listener, std::uint32_t vpid);
   void on_connect_event(const StoredConnectEvent& kept);
+  bool follows(const ConnectEvent& event) const {
+    return !attempts_.empty() && attempts_.contains({event.dialer.host_text(), event.listener});
+  }
   /// The daemon has connected, so an attempt that failed from this address of its node only delayed it.
   void on_arrival(std::string_view address, std::uint32_t vpid);
 
@@ -29,8 +32,7 @@ class Dials {
     Endpoint dialer;
     Endpoint listener;
     std::uint32_t target;  ///< the vpid that it is meant for
-    PacketRef first;
-    std::uint32_t syns = 0;
+    ConnectRun run = {};
     std::string refusal = {};  ///< empty while it is unanswered
     bool reported = false;
     WaitId wait = 0;

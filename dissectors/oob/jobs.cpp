@@ -80,4 +80,9 @@ void Jobs::on_connect_event(const ConnectEvent& event) {
   state_.failed_connects.push_back(kept);
 }
 
+bool Jobs::explains(const ConnectEvent& event) const {
+  return std::ranges::any_of(jobs_,
+                             [&](const Handle& tracked) { return tracked->launch.dials().follows(event); });
+}
+
 }  // namespace fabscope::oob

@@ -30,6 +30,8 @@ class Jobs {
   Handle listening_at(const Endpoint& listener) const;
   void listen(const Handle& tracked, const Endpoint& listener, std::uint32_t vpid);
   void on_connect_event(const ConnectEvent& event);
+  /// Whether a starting job has taken the failed dial for one of its own.
+  bool explains(const ConnectEvent& event) const;
 
   /// Oldest first.
   const std::vector<Handle>& all() const { return jobs_; }

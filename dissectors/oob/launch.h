@@ -29,6 +29,7 @@ class Launch {
   /// Ends all waits, and reports nothing more.
   void stop();
 
+  const Dials& dials() const { return dials_; }
   Handshakes& handshakes() { return handshakes_; }
   bool under_way() const { return !stopped_; }
 

@@ -14,6 +14,12 @@ bool SilenceWatch::heard_since() const {
   return reader_.connection().ends[other(silence_->waiter)].last_segment.time > silence_->since.time;
 }
 
+bool SilenceWatch::explains() const {
+  return !ends_.foreign() && std::ranges::all_of(reader_.connection().ends, [](const Connection::End& end) {
+    return end.seen() && !end.window_closed && (end.resends == 0 || !end.resends_longest);
+  });
+}
+
 void SilenceWatch::reset() {
   silence_.reset();
   out_.end_wait(wait_);
@@ -25,7 +31,8 @@ void SilenceWatch::on_retry(Side side, PacketRef packet) {
   if (silence_ && heard_since()) on_answered(silence_->waiter);
   if (!silence_) silence_ = {side, packet, 0};
   if (silence_->waiter != side) return;
-  if (++silence_->retries >= kMinRetries && packet.time - silence_->since.time >= job.state.silence_timeout)
+  if (++silence_->retries >= kMinRetries && packet.time - silence_->since.time >= job.state.silence_timeout &&
+      explains())
     report(Severity::warning);
 }
 

@@ -19,6 +19,8 @@ class SilenceWatch {
   bool on_close(Side side);
   /// The input has ended.
   void finish();
+  /// False where `net` can say more, as for a closed window or too small an MTU, and where OOB says nothing.
+  bool explains() const;
   bool waiting() const { return wait_ != 0; }
 
  private:

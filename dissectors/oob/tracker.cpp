@@ -21,6 +21,10 @@ class JobTracker final : public Tracker {
 
   void on_connect_event(const ConnectEvent& event) override { jobs_.on_connect_event(event); }
 
+  bool explains(const ConnectEvent& event) const override {
+    return event.run.syns > 1 && jobs_.explains(event);
+  }
+
   Recognition recognise(const Opening& opening) override {
     const Detection detection = opening.from_start ? detect_opening(opening) : detect_mid_stream(opening);
     if (detection.strength == Strength::sure) {

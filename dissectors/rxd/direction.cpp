@@ -69,7 +69,14 @@ void Direction::on_rts(const Packet& packet, const Datagram& datagram, Notes* no
 }
 
 void Direction::on_cts(const Packet& packet, PacketRef ref, Notes* notes) {
-  if (!in_handshake_) return;
+  if (!in_handshake_) {
+    // Late answers to resent RTS come along with the first ACKs. One after a pause answers an RTS that was
+    // missed.
+    constexpr Duration kPause = 50ms;
+    if (sent_.acked() > 0 && sent_.oldest() == nullptr && ref.time - last_heard_ > kPause)
+      epoch_ = Epoch::peer_rts;
+    return;
+  }
   handshake_.edit().on_cts(context_, packet, ref);
   if (const std::optional<Time> due = handshake_->stall_due(context_)) arm(*due);
   if (notes != nullptr) notes->readings.add(field.request, handshake_->first_rts());

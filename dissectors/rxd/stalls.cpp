@@ -146,6 +146,7 @@ Stalls::Cause Stalls::silent_cause(const DirectionContext& context, const View& 
   } else if (retries_.refusal) {
     cause.kind = &finding.dead_peer;
     const bool closed = retries_.refusal == Unreachable::Reason::port;
+    if (closed) cause.suspects = {context.flow.dst};
     cause.detail += closed ? "; its port is closed" : "; refused by ICMP";
     cause.advice = closed ? "Its host is up, and the process has exited or crashed, unless a firewall "
                             "rejects the port. Find out why, then restart both ends: RXD does not reconnect."
@@ -230,10 +231,11 @@ std::optional<Time> Stalls::review(const DirectionContext& context, const View& 
   if (cause) {
     presumed_dead_ = (cause->kind == &finding.dead_peer || cause->kind == &finding.bad_fetch_segments) &&
                      retries_.refusal != Unreachable::Reason::port;
-    context.out().wait(wait_, *cause->kind, context.flow,
-                       {context.flow.src, context.flow.dst, std::move(cause->reason),
-                        std::move(cause->detail), oldest->first, std::move(cause->advice)},
-                       cause->severity);
+    context.out().wait(
+        wait_, *cause->kind, context.flow,
+        {context.flow.src, context.flow.dst, std::move(cause->reason), std::move(cause->detail),
+         oldest->first, std::move(cause->advice), std::move(cause->suspects)},
+        cause->severity);
   }
   return now < due ? std::optional(due) : std::nullopt;
 }

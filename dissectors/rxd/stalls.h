@@ -53,6 +53,7 @@ class Stalls {
     std::string detail;
     std::string advice = {};
     std::optional<Severity> severity = {};
+    std::vector<Party> suspects = {};
   };
 
   /// The resends of the oldest packet, since the last progress.

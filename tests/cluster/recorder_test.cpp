@@ -6,6 +6,7 @@
 #include <malloc.h>
 
 #include "capture/writer.h"
+#include "dissectors/registry.h"
 #include "fabric.h"
 
 // Linked in only with ASan, whose heap mallinfo2() does not see.
@@ -59,6 +60,14 @@ TEST_F(Recording, HealthyTrafficWritesNothing) {
   watch();
   recorder.finish();
   EXPECT_THAT(files(), IsEmpty());
+}
+
+TEST_F(Recording, IsNamedForTheCauseRatherThanItsTrigger) {
+  recorder.name_by([] { return find_finding("rxd.mtu_black_hole"); });
+  fabric.talk(1, 2, 20);
+  fabric.stall(1, 2, Fabric::Seen::at_sender);
+  watch();
+  EXPECT_THAT(files(), ElementsAre(testing::EndsWith("Z_rxd.mtu_black_hole.pcap")));
 }
 
 TEST_F(Recording, KeepsTheHandshakeOfAnOldFlowAndInventsNoFault) {

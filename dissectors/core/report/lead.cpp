@@ -179,7 +179,9 @@ class LeadFinder {
   }
 
   std::optional<Lead> find_explanation(const Lead& lead) const {
-    if (lead.kind->traits.weight >= Weight::explanation) return std::nullopt;
+    // Silence, even at the lowest layer, does not tell a dead host from a cut path.
+    const bool explained = lead.kind->traits.weight >= Weight::explanation;
+    if (explained && lead.kind->traits.blame != Blame::silence) return std::nullopt;
     std::set<const FindingKind*> tried;
     for (const Finding& finding : summary_.findings) {
       if (!is_fault(finding) || finding.kind->traits.weight < Weight::explanation ||
@@ -189,6 +191,7 @@ class LeadFinder {
           !tried.insert(finding.kind).second)
         continue;
       const Wait* wait = wait_of(finding);
+      if (explained && wait != nullptr) continue;
       Lead reason = wait != nullptr ? lead_among_concurrent(*wait, finding.kind) : lead_of(finding);
       if (!covers(reason, lead)) continue;
       reason.active = reason.active || lead.active;

@@ -24,6 +24,16 @@ struct ConnectRun {
   Endpoint icmp_from;  ///< who sent the last refusal; not known() if that was a reset
 };
 
+struct ConnectEvent;
+
+/// The waits that `net` publishes for failed dials.
+class ConnectWaits {
+ public:
+  virtual ~ConnectWaits() = default;
+  /// A protocol has recognised this earlier dial as its own, and will report it.
+  virtual void withdraw(const ConnectEvent& event) = 0;
+};
+
 /// A step in opening a connection. Every tracker over TCP hears of all of them, since nothing tells yet
 /// whose the connection is.
 struct ConnectEvent {
@@ -43,6 +53,7 @@ struct ConnectEvent {
   const Unreachable* error = nullptr;  ///< with Step::unreachable
   bool forced = false;                 ///< --decode-as gives the connection to the tracker that is told
   ConnectRun run = {};                 ///< with this step; for Step::accepted, the run that it ends
+  ConnectWaits* waits = nullptr;       ///< valid as long as the tracker gets input
 };
 
 struct Connection {
@@ -53,6 +64,7 @@ struct Connection {
     PacketRef owed_since;          ///< since when it has waited for an ACK; a null id if it does not
     std::uint32_t resends = 0;     ///< since the other end last acknowledged more
     std::uint32_t keepalives = 0;  ///< since the other end last sent anything
+    bool resends_longest = false;  ///< its last resend was long, and no segment as long has been acknowledged
     bool from_start = false;       ///< the first byte that the reader gets is the first that was sent
     bool foreign = false;          ///< no protocol knew its opening bytes, and they are not delivered
     bool behind_hole = false;      ///< bytes are missing, and it is not yet known whether they will come

@@ -37,6 +37,7 @@ EvictionRank ConnectAttempts::Run::eviction_rank() const {
 void ConnectAttempts::count(ConnectEvent& event) {
   const EndpointPair key = key_of(event);
   const Time now = event.packet.time;
+  event.waits = this;
   Run* run = runs_.find(key);
   if (event.step == Step::accepted) {
     if (run == nullptr) return;
@@ -67,7 +68,7 @@ void ConnectAttempts::judge(const ConnectEvent& event, bool explained) {
   if (event.step == Step::accepted || facts.syns < 2) return;
   const EndpointPair key = key_of(event);
   Run& run = *runs_.find(key);
-  if (explained) return out_.end_wait(run.wait);
+  if (explained) return withdraw(event);
 
   const Duration lasted = event.packet.time - facts.first.time;
   const bool refused = facts.refusals > 0;
@@ -94,6 +95,13 @@ void ConnectAttempts::judge(const ConnectEvent& event, bool explained) {
     });
   }
   run.expiry->arm(run.lapse());
+}
+
+void ConnectAttempts::withdraw(const ConnectEvent& event) {
+  const EndpointPair key = key_of(event);
+  Run* run = runs_.find(key);
+  if (run != nullptr && run->wait != 0)
+    out_.downgrade(run->wait, kind_of(run->facts), subject_of(key), Severity::note);
 }
 
 /// A listener that only came up late is no fault, and nor is a dialer that soon gave up.

@@ -8,15 +8,16 @@ namespace fabscope::net {
 
 /// Dials that have not succeeded. A program retries from a new port each time, so they are followed by the
 /// dialer's host and the listener.
-class ConnectAttempts {
+class ConnectAttempts final : public ConnectWaits {
  public:
   ConnectAttempts(Publisher& out, const Config& config)
       : out_(out), config_(config), runs_(out, limit.dials) {}
 
-  /// Takes the event in, and fills in its `run`.
+  /// Takes the event in, and fills in its `run` and `waits`.
   void count(ConnectEvent& event);
   /// Then publishes the run's wait if it is due, unless a protocol has `explained` it.
   void judge(const ConnectEvent& event, bool explained);
+  void withdraw(const ConnectEvent& event) override;
 
  private:
   struct Run {

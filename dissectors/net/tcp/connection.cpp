@@ -245,8 +245,9 @@ void TcpConnection::on_data(Side side, const Parsed& segment) {
 
   const std::uint32_t seq = segment.tcp.seq + (segment.tcp.has(TcpHeader::kSyn) ? 1 : 0);
   const Piece piece{space.offset_of(seq), data.payload, data.extents, data.packet, fin};
-  if (data.payload.length <= 1 && !fin && !sent_fin_[side] && piece.offset == space.sent - 1 &&
-      (empty || space.acknowledged == space.sent)) {
+  if (data.payload.length <= 1 && !fin && !sent_fin_[side] &&
+      piece.offset == std::max(space.sent, space.acknowledged) - 1 &&
+      (empty || space.acknowledged >= space.sent)) {
     if (++end.keepalives > 1) watches(side).stall.on_unanswered_keepalive(data.packet);
     return tell(Kind::keepalive, side, data.packet);
   }
@@ -263,7 +264,9 @@ void TcpConnection::on_data(Side side, const Parsed& segment) {
   } else if (!on_old_bytes(side, piece, ip_id)) {
     return;
   }
-  if (reading != nullptr) reading->direction(side).add(piece);
+  if (reading == nullptr) return;
+  if (fin) reading->direction(other(side)).catch_up();
+  reading->direction(side).add(piece);
 }
 
 void TcpConnection::on_new_bytes(Side side, const Piece& piece, std::uint16_t ip_id) {
@@ -286,6 +289,8 @@ void TcpConnection::on_new_bytes(Side side, const Piece& piece, std::uint16_t ip
 bool TcpConnection::on_old_bytes(Side side, const Piece& piece, std::uint16_t ip_id) {
   const SequenceSpace& space = tcp_.spaces[side];
   if (piece.data.length > 0) {
+    tcp_.ends[side].resends_longest =
+        piece.data.length > std::max<std::size_t>(space.longest_acknowledged, kFitsAnyPath);
     watches(side).stall.on_resend(piece);
     watches(side).loss.on_resend(piece, ip_id);
   }

@@ -142,6 +142,16 @@ void Reassembler::skip_hole() {
   drain();
 }
 
+void Reassembler::catch_up() {
+  while (behind_hole() && acknowledged() > delivered_) {
+    // One number that is acknowledged at the very end is a FIN.
+    if (backlog_->early.empty() && acknowledged() == delivered_ + 1 && !finished_) {
+      return add({delivered_, {}, {}, tcp_.ends[other(side_)].last_segment, true});
+    }
+    skip_hole();
+  }
+}
+
 void Reassembler::flush() {
   while (behind_hole()) skip_hole();
 }

@@ -32,6 +32,9 @@ class Reassembler {
   void on_ack_past_hole() { watch_hole(); }
   /// After each segment of the connection, while the direction is behind a hole.
   void on_traffic();
+  /// Delivers all that is acknowledged. Call it before passing on the other end's FIN, so that a reader sees
+  /// who closed first even if the capture missed a packet.
+  void catch_up();
   /// Delivers what waits behind holes, since nothing more will come.
   void flush();
   /// From here on no hole is waited for, since nobody wants the bytes.

@@ -7,6 +7,9 @@
 
 namespace fabscope::net {
 
+/// A segment up to this long fits IPv6's least MTU, and so any tunnel.
+constexpr std::size_t kFitsAnyPath = 1200;
+
 /// One direction's sequence numbers, as offsets from the first byte seen.
 struct SequenceSpace {
   std::int64_t sent = 0;

@@ -12,8 +12,6 @@ constexpr Duration kLongTimeout = 5s;
 constexpr Duration kLongestTimeout = 120s;
 
 constexpr int kShrunkBy = 4;
-/// A segment up to this long fits IPv6's least MTU, and so any tunnel.
-constexpr std::size_t kFitsAnyPath = 1200;
 
 std::string mtu_advice(const Endpoint& from, const Endpoint& to) {
   return fmt::format(
@@ -156,8 +154,6 @@ void StallWatch::publish_retries() {
 
   Evidence detail("resent " + times(retries_.count));
   const bool alive = receiver().last_segment.time > retries_.since.time;
-  const bool longest_yet =
-      retries_.length > std::max<std::size_t>(space().longest_acknowledged, kFitsAnyPath);
   if (icmp_ && icmp_->reason == Unreachable::Reason::too_big) {
     detail.text +=
         fmt::format("; {} says that the path's MTU is {}", icmp_->reporter.host_text(), icmp_->mtu);
@@ -176,7 +172,7 @@ void StallWatch::publish_retries() {
         "The process at {} may have stopped reading: see 'ss -tnpm' there. If that host does not answer "
         "ping, it is down or cut off.",
         receiver().endpoint.text());
-  } else if (longest_yet && (alive || space().longest_acknowledged > 0)) {
+  } else if (sender().resends_longest && (alive || space().longest_acknowledged > 0)) {
     detail.text += alive ? "; only shorter segments get through" : "; only shorter segments have got through";
     detail.advice = mtu_advice(sender().endpoint, receiver().endpoint);
     if (!alive)

@@ -154,6 +154,23 @@ class BadInput(InFolder):
         verdict = summary("-r", pcaps.write(self.folder / "none.pcap", []))["verdict"]
         self.assertRegex(verdict, "Nothing recognised.*RDMA")
 
+    def test_what_the_capture_does_not_show_is_in_the_verdict(self):
+        clean = SAMPLES / "rxd/clean-2.6.pcap"
+        cases = (
+            ([clean], []),
+            ([clean, "udp or arp or icmp or ip6"], []),
+            ([clean, "src 10.77.0.1"], ["one_direction", "filtered"]),
+            ([clean, "tcp"], ["filtered"]),
+            ([SAMPLES / "oob/v4-btl-tcp.pcap"], ["undecoded"]),
+            ([pcaps.write(self.folder / "none.pcap", [])], ["empty"]),
+        )
+        for arguments, reasons in cases:
+            report = summary("-r", *arguments)
+            self.assertIsNone(report["cause"])
+            self.assertEqual([entry["reason"] for entry in report["unseen"]], reasons)
+            self.assertIn(report["unseen"][0]["detail"] if reasons else "No fault seen", report["verdict"])
+            self.assertEqual("RDMA" in report["verdict"], reasons == ["empty"])
+
     def test_a_port_filter_warns_of_the_fragments_it_drops(self):
         fragments = SAMPLES / "rxd/ipv4-fragments-1.17.pcap"
         self.assertIn("filter by host", run(FABDUMP, "-r", fragments, "port 13978").stderr)

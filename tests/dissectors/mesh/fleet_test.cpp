@@ -92,6 +92,51 @@ TEST_F(MeshFleet, NobodyLeadsForLongerThanAnElection) {
   EXPECT_FALSE(scenario.finding("mesh.no_leader").value().active);
 }
 
+TEST_F(MeshFleet, RefusalsShowThatTheMajorityIsLost) {
+  const auto refuse = [&](std::vector<std::uint32_t> systems) {
+    for (int round = 0; round < 10; ++round) {
+      rig.run(500ms);
+      for (const std::uint32_t system : systems) rig.dial(0, system).syn().reset(1);
+    }
+    return scenario.summary().cause.value();
+  };
+  rig.kill(1);
+  EXPECT_EQ(refuse({1}).hosts, Ids{"10.0.0.11"});
+  EXPECT_FALSE(scenario.finding("mesh.no_leader"));
+  rig.kill(2);
+  const Cause cause = refuse({1, 2});
+  EXPECT_EQ(cause.kind->id, "mesh.no_leader");
+  EXPECT_EQ(cause.hosts, (Ids{"10.0.0.11", "10.0.0.12"}));
+}
+
+TEST_F(MeshFleet, AFleetThatIsShutDownHasNotLostItsMajority) {
+  for (const std::uint32_t system : {2U, 1U, 0U}) rig.kill(system);
+  scenario.wait(20s);
+  EXPECT_EQ(scenario.finish().alarms(), Ids());
+}
+
+TEST_F(MeshFleet, TheMemberThatClosedIsNamedThoughItsFinWasMissed) {
+  test::TcpTalk& talk = rig.talk(0, 2);
+  talk.segment(1, {}, test::TcpTalk::kFin | test::TcpTalk::kAck);
+  talk.ack(0).close(0);
+  rig.abandon(0, 2);
+  rig.run(2s);
+  EXPECT_TRUE(says("mesh.link_closed", "system 2 (c) closed"));
+}
+
+TEST(MeshRecorded, TheCauseIsNoSymptom) {
+  for (const auto& [name, finding, hosts] : {std::tuple("failover", "mesh.leader_change", Ids{"10.77.0.10"}),
+                                             {"link-cut", "mesh.partial_mesh", {"10.77.0.11", "10.77.0.12"}},
+                                             {"sigstop", "mesh.silent_peer", {"10.77.0.12"}},
+                                             {"version-mismatch", "mesh.version_mismatch", {"10.77.0.12"}}}) {
+    Scenario scenario;
+    scenario.feed_sample(std::string("mesh/") + name + ".pcap");
+    const Cause cause = scenario.finish().summary().cause.value();
+    EXPECT_EQ(cause.kind->id, finding);
+    EXPECT_EQ(cause.hosts, hosts);
+  }
+}
+
 TEST_F(MeshFleet, TwoLeadersMatterOnlyInOneTerm) {
   rig.lead(1, 2);
   rig.beats[0] = {.term = 1, .leads = true, .leader = 0, .committed = {1, 1}, .up = 7};

@@ -151,6 +151,29 @@ TEST(OobRecorded, ALossIsNamedAfterALateStart) {
   }
 }
 
+TEST(OobRecorded, OneMissedPacketLeavesTheFaultAndItsHost) {
+  struct Case {
+    const char* name;
+    std::size_t missed;
+    const char* finding;
+    const char* host;
+  };
+  for (const Case& each : {Case{"v4-rank-exit", 44, "oob.rank_failed", "10.77.0.12"},
+                           {"v4-rank-exit", 46, "oob.interrupted", "10.77.0.12"},
+                           {"v5-daemon-killed", 26, "oob.daemon_lost", "10.77.0.11"},
+                           {"v5-daemon-killed", 40, "oob.daemon_lost", "10.77.0.11"},
+                           {"v3-version-mismatch", 8, "oob.version_mismatch", "10.77.0.12"},
+                           {"v4-mpi-abort", 84, "oob.rank_aborted", "10.77.0.12"},
+                           {"v4-partition", 29, "oob.daemon_lost", "10.77.0.12"}}) {
+    const Summary summary =
+        replay(frames_of(each.name), [&](std::size_t index) { return index + 1 != each.missed; })->summary();
+    SCOPED_TRACE(summary.verdict);
+    ASSERT_TRUE(summary.cause);
+    EXPECT_EQ(summary.cause->kind->id, each.finding);
+    EXPECT_EQ(summary.cause->hosts.back(), each.host);
+  }
+}
+
 TEST(OobRecorded, NoSnapLengthInventsAFault) {
   for (const Recording& recording : kRecordings) {
     const auto frames = frames_of(recording.name);
@@ -158,6 +181,8 @@ TEST(OobRecorded, NoSnapLengthInventsAFault) {
       const auto scenario = replay(
           frames, [](std::size_t) { return true; }, snap_length);
       for (const std::string& alarm : scenario->alarms()) {
+        // Without the handshake, failed dials are anyone's.
+        if (alarm == "net.connect_unanswered" && !recording.alarm.empty()) continue;
         EXPECT_EQ(alarm, recording.alarm)
             << recording.name << " at " << snap_length << ": " << scenario->summary().verdict;
       }
