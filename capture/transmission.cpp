@@ -3,6 +3,7 @@
 #include <array>
 #include <cstring>
 
+#include "dissectors/core/base/hash.h"
 #include "dissectors/core/model/timeline.h"
 #include "dissectors/net/address_resolution.h"
 #include "dissectors/net/normaliser.h"

@@ -41,14 +41,12 @@ class Analyzer::Engine {
     while (!frames.empty()) {
       const auto batch = frames.first(std::min(frames.size(), batch_.size()));
       frames = frames.subspan(batch.size());
+      net::parse(batch, batch_);
       if (std::ranges::any_of(indexes_, exceeds_cache)) {
-        feed_with_prefetch(batch);
+        track_with_prefetch(batch);
         continue;
       }
-      for (const Frame& frame : batch) {
-        net::parse(frame, batch_[0]);
-        track(frame, batch_[0]);
-      }
+      for (std::size_t at = 0; at < batch.size(); ++at) track(batch[at], batch_[at]);
     }
   }
 
@@ -105,6 +103,8 @@ class Analyzer::Engine {
   std::uint64_t duplicates() const { return normaliser_.duplicates(); }
 
  private:
+  static constexpr std::size_t kBatch = 64;
+
   struct Tracked {
     const Protocol* protocol;
     std::unique_ptr<Tracker> tracker;
@@ -127,28 +127,42 @@ class Analyzer::Engine {
     return index != nullptr && index->size() > kFlowsInCache;
   }
 
-  /// With thousands of flows, a packet would spend most of its time waiting for its flow's state. So the
-  /// index slots of a batch are fetched while it is parsed, and each record a few packets ahead of its use.
-  void feed_with_prefetch(std::span<const Frame> frames) {
-    constexpr std::size_t kAhead = 4;
-    std::array<const FlowIndex*, std::tuple_size_v<decltype(batch_)>> index_of{};
+  /// With thousands of flows, a packet would spend most of its time waiting for its flow's state. So that is
+  /// fetched ahead: the index slots of the whole batch, then each record, then what the record points to.
+  void track_with_prefetch(std::span<const Frame> frames) {
+    constexpr std::size_t kStep = 3;  // packets between two stages
+    struct Fetch {
+      const FlowIndex* index;
+      const void* record;
+      std::uint64_t erasures;
+    };
+    std::array<Fetch, kBatch> fetches;
     for (std::size_t at = 0; at < frames.size(); ++at) {
-      net::Parsed& parsed = batch_[at];
-      net::parse(frames[at], parsed);
-      if (parsed.kind != net::Parsed::Kind::datagram && parsed.kind != net::Parsed::Kind::segment) continue;
-      normaliser_.prefetch(parsed);
-      index_of[at] = indexes_[static_cast<std::size_t>(parsed.datagram.carrier)];
-      if (index_of[at] != nullptr) index_of[at]->prefetch_slot(parsed.datagram.hash);
+      const net::Parsed& parsed = batch_[at];
+      const bool has_flow =
+          parsed.kind == net::Parsed::Kind::datagram || parsed.kind == net::Parsed::Kind::segment;
+      fetches[at] = {has_flow ? indexes_[static_cast<std::size_t>(parsed.datagram.carrier)] : nullptr,
+                     nullptr, 0};
+      if (fetches[at].index != nullptr) fetches[at].index->prefetch_slot(parsed.datagram.hash);
     }
-    for (std::size_t at = 0; at < frames.size() + kAhead; ++at) {
-      if (at < frames.size() && index_of[at] != nullptr)
-        index_of[at]->prefetch_record(batch_[at].datagram.hash);
-      if (at >= kAhead) track(frames[at - kAhead], batch_[at - kAhead]);
+    for (std::size_t at = 0; at < frames.size() + 2 * kStep; ++at) {
+      if (at < frames.size() && fetches[at].index != nullptr) {
+        fetches[at].record = fetches[at].index->prefetch_record(batch_[at].datagram.hash);
+        fetches[at].erasures = fetches[at].index->erasures();
+        normaliser_.prefetch(batch_[at]);
+      }
+      if (const std::size_t near = at - kStep; near < frames.size() && fetches[near].record != nullptr) {
+        fetches[near].index->prefetch_owned(fetches[near].record, batch_[near].datagram,
+                                            fetches[near].erasures);
+      }
+      if (at >= 2 * kStep) track(frames[at - 2 * kStep], batch_[at - 2 * kStep]);
     }
   }
 
-  void track(const Frame& frame, net::Parsed& parsed) {
-    if (out_.needs().frames) sink_.on_frame(frame);
+  [[gnu::always_inline]] void track(const Frame& frame, net::Parsed& parsed) {
+    if (out_.needs().frames) [[unlikely]] {
+      sink_.on_frame(frame);
+    }
     const Time time = std::max(timeline_.advance(frame.time), out_.now());
     parsed.datagram.packet.time = time;
     if (packets_++ == 0) first_time_ = time;
@@ -218,7 +232,7 @@ class Analyzer::Engine {
       route.tracker->on_unreachable(error);
   }
 
-  void note_cut(const Datagram& datagram) {
+  [[gnu::cold]] void note_cut(const Datagram& datagram) {
     out_.raise(capture::finding.snap_length, whole_capture_, datagram.packet, [&] {
       return fmt::format("the capture kept {} of {} payload bytes (packet {})",
                          datagram.payload.captured.size(), datagram.payload.length,
@@ -226,7 +240,7 @@ class Analyzer::Engine {
     });
   }
 
-  void note_step_back(const Frame& frame) {
+  [[gnu::cold]] void note_step_back(const Frame& frame) {
     if (frame.time <= Time()) return;
     const Duration step = last_stamp_ - frame.time;
     const auto evidence = [&] {
@@ -247,7 +261,7 @@ class Analyzer::Engine {
   std::vector<Tracked> trackers_;
   std::array<std::vector<Route>, kCarriers> routes_;
   std::array<const FlowIndex*, kCarriers> indexes_{};
-  std::array<net::Parsed, 64> batch_;
+  std::array<net::Parsed, kBatch> batch_;
   const Subject whole_capture_;
   std::uint64_t packets_ = 0;
   std::uint64_t datagrams_ = 0;

@@ -33,7 +33,7 @@ struct Route;
 /// A flow of a recognised protocol, on a Route.
 struct RoutedFlow {
   RoutedFlow* reverse = nullptr;
-  SendProgress progress = {};
+  SendProgress progress = SendProgress();
   Route* route = nullptr;
   Alignment::Path path;
 };

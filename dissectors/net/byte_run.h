@@ -16,7 +16,7 @@ class ByteRun {
   void append(const StreamBytes& source, std::size_t offset, std::size_t length) {
     ByteWriter(bytes_, ByteOrder::big).bytes(source.bytes.subspan(offset, length));
     append_extents(source.extents, offset, length, extents_);
-    packets_.resize(extents_.size(), source.packet);
+    while (packets_.size() < extents_.size()) packets_.push_back(source.packet);
   }
   void append(const StreamBytes& source) { append(source, 0, source.bytes.size()); }
   void clear() {

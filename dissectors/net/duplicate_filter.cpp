@@ -9,6 +9,16 @@ constexpr Duration kElsewhereWithId = 1s;
 
 }  // namespace
 
+bool DuplicateFilter::learn_point(HostPair seen) {
+  constexpr std::size_t kProbes = 16;
+  for (std::size_t probe = 0; probe < kProbes; ++probe) {
+    HostPair& slot = point_of_hosts_[(seen.hosts + probe) % kHostPairs];
+    if (slot.point == 0) slot = seen;
+    if (slot.hosts == seen.hosts) return slot == seen;
+  }
+  return false;
+}
+
 bool DuplicateFilter::look_up(Entry entry, bool has_id) {
   if (buckets_.empty()) {
     buckets_.resize(kBuckets);

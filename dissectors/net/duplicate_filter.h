@@ -15,7 +15,7 @@ namespace fabscope::net {
 /// another capture point (file, interface, direction or encapsulation), or has the same IPv4 id within 1 ms.
 class DuplicateFilter {
  public:
-  bool seen_before(const Parsed& parsed) {
+  [[gnu::always_inline]] bool seen_before(const Parsed& parsed) {
     const Identity& identity = parsed.identity;
     const Entry entry{(identity.fingerprint & ~kPointBits) | (identity.capture_point & kPointBits),
                       parsed.datagram.packet.time};
@@ -33,8 +33,15 @@ class DuplicateFilter {
  private:
   static constexpr std::size_t kRemembered = 16384;
   static constexpr std::size_t kBuckets = kRemembered / 4;
+  static constexpr std::size_t kHostPairs = 8192;
   static constexpr std::uint64_t kPointBits = 0xffff;
 
+  struct HostPair {
+    std::uint32_t hosts = 0;
+    std::uint32_t point = 0;  ///< 0 in a free slot
+
+    bool operator==(const HostPair&) const = default;
+  };
   struct Entry {
     std::uint64_t key = 0;
     Time time;
@@ -52,15 +59,17 @@ class DuplicateFilter {
     const std::uint64_t hosts =
         (parsed.datagram.src.low + std::rotl(parsed.datagram.dst.low, 23)) * 0x9e3779b97f4a7c15U >> 40;
     const auto point = static_cast<std::uint32_t>(identity.capture_point) | 1;
-    const std::uint32_t usual = std::exchange(point_of_hosts_[hosts % point_of_hosts_.size()], point);
-    if (usual != point && usual != 0) return false;
+    const HostPair seen{static_cast<std::uint32_t>(hosts), point};
+    if (point_of_hosts_[hosts % kHostPairs] != seen && !learn_point(seen)) return false;
     if (identity.ipv4_id == 0) return true;
     const auto print = static_cast<std::uint32_t>(identity.fingerprint >> 32);
     return std::exchange(print_of_id_[(hosts + identity.ipv4_id) % print_of_id_.size()], print) != print;
   }
+  /// False if these hosts have been seen from another point, or there are too many to tell.
+  bool learn_point(HostPair seen);
   bool look_up(Entry entry, bool has_id);
 
-  std::array<std::uint32_t, 4096> point_of_hosts_{};
+  std::array<HostPair, kHostPairs> point_of_hosts_{};
   std::array<std::uint32_t, 1024> print_of_id_{};
   std::vector<Entry> log_{kRemembered};
   std::size_t logged_ = 0;

@@ -12,7 +12,7 @@ class Normaliser {
   explicit Normaliser(Publisher& out) : out_(out), fragments_(out) {}
 
   /// Whether `parsed` is now to be tracked. Its payload is valid until the next call.
-  bool admit(Parsed& parsed) {
+  [[gnu::always_inline]] bool admit(Parsed& parsed) {
     if (parsed.kind < Parsed::Kind::other) [[unlikely]] {
       if (parsed.kind == Parsed::Kind::unsupported_link) note_unsupported(parsed);
       return false;

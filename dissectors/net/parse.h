@@ -75,8 +75,10 @@ struct Parsed {
   UdpTunnel tunnel;
 };
 
-/// A pure function of the frame. It fills `parsed` in place, since that is reused for every packet.
-void parse(const Frame& frame, Parsed& parsed);
+/// A pure function of each frame. It fills as many of `parsed` in place, since they are reused for every
+/// batch.
+void parse(std::span<const Frame> frames, std::span<Parsed> parsed);
+inline void parse(const Frame& frame, Parsed& parsed) { parse({&frame, 1}, {&parsed, 1}); }
 
 /// Goes on from a Kind::fragment, with the whole payload of its IP datagram. The extents are the caller's.
 void parse_reassembled(Payload whole, Parsed& parsed);

@@ -92,8 +92,9 @@ void parse_udp(const Payload& data, Parsed& parsed) {
   if (length != 0 && (length < 8 || length > data.length)) return;
   const Payload payload = with_length(in.rest(), length - 8, length != 0);
   parsed.header = data.captured.first(8);
-  const bool tunnel_port = port == kVxlanPort || port == kLinuxVxlanPort || port == kGenevePort;
-  if (tunnel_port && parse_udp_tunnel(payload, parsed)) return;
+  if ((port == kVxlanPort || port == kLinuxVxlanPort || port == kGenevePort) &&
+      parse_udp_tunnel(payload, parsed))
+    return;
   identify<kUdpChecksumOffset>(data, parsed.ip.id, parsed);
   if (port == kRocePort && parse_base_transport(payload, parsed)) return;
   set_payload(Parsed::Kind::datagram, Carrier::udp, payload, parsed);
@@ -144,7 +145,7 @@ void parse_transport(const Payload& data, Parsed& parsed) {
 
 }  // namespace
 
-[[gnu::flatten, gnu::noinline]] void parse_ip(const Payload& data, Parsed& parsed) {
+void parse_ip(const Payload& data, Parsed& parsed) {
   const std::optional<Payload> payload = read_ip(data, parsed.ip, parsed.datagram.src, parsed.datagram.dst);
   if (!payload) return;
   if (parsed.ip.more_fragments || parsed.ip.fragment_offset != 0) [[unlikely]] {

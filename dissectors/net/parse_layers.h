@@ -1,9 +1,8 @@
 // What the layers of parse() share. Each takes its header off `data` and calls the next.
 #pragma once
 
-#include <array>
+#include <bit>
 
-#include "dissectors/core/base/hash.h"
 #include "dissectors/core/model/cursor.h"
 #include "dissectors/net/parse.h"
 
@@ -33,16 +32,30 @@ inline bool enter_layer(std::uint64_t layer_id, Parsed& parsed) {
 /// of. The UDP or TCP checksum at `kChecksumAt` is left out: offload fills it in between two capture points.
 template <std::size_t kChecksumAt = 64>
 void identify(Payload transport, std::uint32_t ip_id, Parsed& parsed) {
-  Cursor in(transport, ByteOrder::little);
-  std::array<std::uint64_t, 6> words{in.u64(), in.u64(), in.u64(), in.u64(), in.u64(), in.u32()};
-  words.back() |= std::uint64_t{in.u16()} << 32;  // 46 bytes: the least that an Ethernet frame holds
-  if constexpr (kChecksumAt < 46) words[kChecksumAt / 8] &= ~(std::uint64_t{0xffff} << kChecksumAt % 8 * 8);
-
   Datagram& datagram = parsed.datagram;
   datagram.hash = flow_hash(datagram.src, datagram.dst);
-  const std::uint64_t envelope = datagram.src.low + (std::uint64_t{ip_id} << 32) + (transport.length << 48);
-  parsed.identity.fingerprint = mix(mix(words[0], words[1]) + datagram.hash + envelope,
-                                    mix(words[2], words[3]) + 3 * mix(words[4], words[5]));
+  std::uint64_t print =
+      datagram.hash + datagram.src.low + (std::uint64_t{ip_id} << 32) + (transport.length << 48);
+  const auto add = [&print](std::uint64_t word) {
+    print = std::rotl((print ^ word) * 0x9e3779b97f4a7c15U, 29);
+  };
+
+  Cursor in(transport, ByteOrder::little);
+  const auto add_word = [&] {
+    const bool checksum = in.offset() / 8 == kChecksumAt / 8;
+    add(in.u64() & (checksum ? ~(std::uint64_t{0xffff} << kChecksumAt % 8 * 8) : UINT64_MAX));
+  };
+  // Up to 46 bytes: the least that an Ethernet frame holds.
+  if (in.has(40)) {
+    add_word(), add_word(), add_word(), add_word(), add_word();
+    const bool last = in.has(6);
+    in.seek(38);
+    add(last ? in.u64() : 0);
+  } else {
+    while (in.has(8)) add_word();
+    add(0);
+  }
+  parsed.identity.fingerprint = print;
   parsed.identity.ipv4_id = datagram.src.family == Family::ipv4 ? ip_id : 0;
   parsed.kind = Parsed::Kind::other;
 }

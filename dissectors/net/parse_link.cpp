@@ -22,37 +22,46 @@ std::uint64_t read_mac(Cursor& in) {
   return high << 32 | in.u32();
 }
 
-void parse_ethertype(std::uint16_t ethertype, const Payload& data, Parsed& parsed) {
-  Cursor in(data, ByteOrder::big);
-  while (is_vlan_tag(ethertype)) {
-    if (!enter_layer(in.u16() & 0xfff, parsed)) return;
-    ethertype = in.u16();
-  }
-  if (!in.ok()) return;
-  if (ethertype == kEtherIpv4 || ethertype == kEtherIpv6) return parse_ip(in.rest(), parsed);
-  if (ethertype == kEtherRoce) return parse_global_route(in.rest(), parsed);
+[[gnu::noinline]] void parse_other_ethertype(std::uint16_t ethertype, Payload data, Parsed& parsed) {
+  if (ethertype == kEtherRoce) return parse_global_route(data, parsed);
   if (parsed.datagram.src.family != Family::mac) return;
   // One tap may keep the FCS and another not, so the length is no part of the fingerprint.
   constexpr std::size_t kShortestPayload = 46;
-  identify(in.rest().first(kShortestPayload), 0, parsed);
+  identify(data.first(kShortestPayload), 0, parsed);
   parsed.datagram.ethertype = ethertype;
-  set_payload(ethertype == kEtherArp ? Parsed::Kind::arp : Parsed::Kind::datagram, Carrier::ether, in.rest(),
+  set_payload(ethertype == kEtherArp ? Parsed::Kind::arp : Parsed::Kind::datagram, Carrier::ether, data,
               parsed);
+}
+
+/// `set_addresses` is called only if no IP header is going to overwrite them.
+template <typename SetAddresses>
+void parse_ethertype(std::uint16_t ethertype, Payload data, Parsed& parsed, SetAddresses set_addresses) {
+  while (ethertype != kEtherIpv4 && ethertype != kEtherIpv6) {
+    Cursor in(data, ByteOrder::big);
+    if (!is_vlan_tag(ethertype)) {
+      set_addresses();
+      return parse_other_ethertype(ethertype, data, parsed);
+    }
+    if (!in.has(4) || !enter_layer(in.u16() & 0xfff, parsed)) return;
+    ethertype = in.u16();
+    data = in.rest();
+  }
+  parse_ip(data, parsed);
 }
 
 void parse_ethernet(const Payload& data, Parsed& parsed) {
   Cursor in(data, ByteOrder::big);
   if (!in.has(14)) return;
-  const std::uint64_t dst = read_mac(in);
-  const std::uint64_t src = read_mac(in);
+  const std::uint64_t first = in.u64();
+  const std::uint64_t dst = first >> 16;
+  const std::uint64_t src = parsed.src_mac = (first & 0xffff) << 32 | in.u32();
   const std::uint16_t ethertype = in.u16();
-  if (!enter_layer(src ^ dst << 16, parsed)) return;
-  parsed.src_mac = src;
+  if (!enter_layer(first ^ src << 8, parsed)) return;
   parsed.to_group = (dst >> 40 & 1) != 0;
-  if (ethertype == kEtherIpv4) return parse_ip(in.rest(), parsed);
-  parsed.datagram.dst = {.low = dst, .family = Family::mac};
-  parsed.datagram.src = {.low = src, .family = Family::mac};
-  parse_ethertype(ethertype, in.rest(), parsed);
+  parse_ethertype(ethertype, in.rest(), parsed, [&] {
+    parsed.datagram.dst = {.low = dst, .family = Family::mac};
+    parsed.datagram.src = {.low = src, .family = Family::mac};
+  });
 }
 
 void parse_cooked(LinkType type, Payload data, Parsed& parsed) {
@@ -80,7 +89,7 @@ void parse_cooked(LinkType type, Payload data, Parsed& parsed) {
   in.skip(2);
   if (type == LinkType::linux_sll) ethertype = in.u16();
   if (in.ok() && enter_layer(interface << 16 | direction, parsed))
-    parse_ethertype(ethertype, in.rest(), parsed);
+    parse_ethertype(ethertype, in.rest(), parsed, [] {});
 }
 
 void parse_link(LinkType type, Payload data, Parsed& parsed);
@@ -116,29 +125,14 @@ void parse_erf(Payload data, Parsed& parsed) {
     case LinkType::infiniband: return parse_infiniband(data, parsed);
     case LinkType::ipoib:
       return parse_ethertype(Cursor(data.from(kIpoibAddresses), ByteOrder::big).u16(),
-                             data.from(kIpoibAddresses + 4), parsed);
+                             data.from(kIpoibAddresses + 4), parsed, [] {});
     case LinkType::unknown: break;
   }
   parsed.kind = Parsed::Kind::unsupported_link;
   parsed.link = type;
 }
 
-}  // namespace
-
-LinkType erf_link_type(std::uint8_t erf_type) {
-  switch (erf_type & 0x7f) {
-    case 2:
-    case 11:
-    case 16:
-    case 20: return LinkType::ethernet;
-    case 21: return LinkType::infiniband;
-    case 22:
-    case 23: return LinkType::raw;
-    default: return LinkType::unknown;
-  }
-}
-
-[[gnu::flatten]] void parse(const Frame& frame, Parsed& parsed) {
+void parse_frame(const Frame& frame, Parsed& parsed) {
   parsed.kind = Parsed::Kind::unreadable;
   parsed.depth = 0;
   parsed.tunnelled = false;
@@ -164,6 +158,25 @@ LinkType erf_link_type(std::uint8_t erf_type) {
   parsed.extent = {frame.id, static_cast<std::uint32_t>(inner.data() - bytes.data()),
                    static_cast<std::uint32_t>(inner.size())};
   datagram.extents = {&parsed.extent, 1};
+}
+
+}  // namespace
+
+LinkType erf_link_type(std::uint8_t erf_type) {
+  switch (erf_type & 0x7f) {
+    case 2:
+    case 11:
+    case 16:
+    case 20: return LinkType::ethernet;
+    case 21: return LinkType::infiniband;
+    case 22:
+    case 23: return LinkType::raw;
+    default: return LinkType::unknown;
+  }
+}
+
+[[gnu::flatten]] void parse(std::span<const Frame> frames, std::span<Parsed> parsed) {
+  for (std::size_t at = 0; at < frames.size(); ++at) parse_frame(frames[at], parsed[at]);
 }
 
 [[gnu::noinline]] bool parse_udp_tunnel(Payload data, Parsed& parsed) {

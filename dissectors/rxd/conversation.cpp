@@ -19,17 +19,16 @@ Conversation::Conversation(const TrackerState& tracker, const Datagram& first, b
       forward_({tracker, flows.forward}, backward_),
       backward_({tracker, flows.backward}, forward_) {}
 
+[[gnu::noinline]] void Conversation::note_malformed(const Packet& packet, PacketRef ref, Flow& flow) const {
+  out().raise(finding.malformed, flow, ref, [&] {
+    return fmt::format("packet {} from {} is not RXD: {}", ref.id.record(), flow.src.name, packet.defect);
+  });
+}
+
 inline void Conversation::track(const Packet& packet, const Datagram& datagram, Direction& own,
-                                Notes* notes) {
-  if (packet.defect != nullptr) [[unlikely]] {
-    out().raise(finding.malformed, own.flow(), datagram.packet, [&] {
-      return fmt::format("packet {} from {} is not RXD: {}", datagram.packet.id.record(), own.flow().src.name,
-                         packet.defect);
-    });
-    return;
-  }
+                                Direction& answered, Notes* notes) {
+  if (packet.defect != nullptr) return note_malformed(packet, datagram.packet, own.flow());
   if (datagram.payload.captured.size() < kBaseHeader) return;
-  Direction& answered = &own == &forward_ ? backward_ : forward_;
   switch (packet.type) {
     case Type::legacy: return;
     case Type::rts: return own.on_rts(packet, datagram, notes);
@@ -39,23 +38,29 @@ inline void Conversation::track(const Packet& packet, const Datagram& datagram, 
   }
 }
 
-void Conversation::on_datagram(const Datagram& datagram) {
-  const Packet packet = decode(datagram.payload, layout_);
-  Direction& own = between(datagram.src, datagram.dst);
-  const auto type = static_cast<std::uint8_t>(packet.type);
-  if (datagram.payload.captured.size() >= 2 && (is_known(packet.type) || layout_.legacy)) {
-    own.flow().count(type, datagram.payload.length, datagram.packet.time);
-    (&own == &forward_ ? backward_ : forward_).on_heard_back();
-  }
-  if (!out().needs().messages) return track(packet, datagram, own, nullptr);
-
+[[gnu::noinline, gnu::flatten]] void Conversation::track_and_publish(const Packet& packet,
+                                                                     const Datagram& datagram, Direction& own,
+                                                                     Direction& answered) {
   Notes notes;
   notes.marks.malformed = packet.defect != nullptr;
   notes.marks.handshake = packet.type == Type::rts || packet.type == Type::cts;
   notes.marks.control = notes.marks.handshake || packet.type == Type::ack;
-  track(packet, datagram, own, &notes);
-  out().publish(own.flow(), {own.flow().protocol, type, notes.marks, datagram.packet, datagram.payload,
-                             datagram.extents, Context::of(layout_), notes.readings.view()});
+  track(packet, datagram, own, answered, &notes);
+  out().publish(own.flow(),
+                {own.flow().protocol, static_cast<std::uint8_t>(packet.type), notes.marks, datagram.packet,
+                 datagram.payload, datagram.extents, Context::of(layout_), notes.readings.view()});
+}
+
+void Conversation::on_datagram(const Datagram& datagram) {
+  const Packet packet = decode(datagram.payload, layout_);
+  Direction& own = between(datagram.src, datagram.dst);
+  Direction& answered = own.reverse();
+  if (datagram.payload.captured.size() >= 2 && (is_known(packet.type) || layout_.legacy)) {
+    own.flow().count(static_cast<std::uint8_t>(packet.type), datagram.payload.length, datagram.packet.time);
+    answered.on_heard_back();
+  }
+  if (out().needs().messages) return track_and_publish(packet, datagram, own, answered);
+  track(packet, datagram, own, answered, nullptr);
 }
 
 void Conversation::finish() {

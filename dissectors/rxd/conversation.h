@@ -13,6 +13,10 @@ class Conversation {
 
   void on_datagram(const Datagram& datagram);
   void on_unreachable(const Unreachable& error) { between(error.src, error.dst).on_unreachable(error); }
+  [[gnu::always_inline]] void prefetch(const Datagram& next) const {
+    const bool ack = next.payload.captured.size() > 1 && Type{next.payload.captured[1]} == Type::ack;
+    (is_forward(next.src, next.dst) != ack ? forward_ : backward_).prefetch(ack);
+  }
   void finish();
   void report(Report& report) const;
   void retire();
@@ -22,11 +26,17 @@ class Conversation {
   Conversation(const TrackerState& tracker, const Datagram& first, bool legacy,
                Publisher::Conversation flows);
 
+  bool is_forward(const Endpoint& src, const Endpoint& dst) const {
+    return (dst < src) == initiator_is_higher_;
+  }
   Direction& between(const Endpoint& src, const Endpoint& dst) {
-    return (dst < src) == initiator_is_higher_ ? forward_ : backward_;
+    return is_forward(src, dst) ? forward_ : backward_;
   }
   Publisher& out() const { return forward_.out(); }
-  void track(const Packet& packet, const Datagram& datagram, Direction& own, Notes* notes);
+  void track(const Packet& packet, const Datagram& datagram, Direction& own, Direction& answered,
+             Notes* notes);
+  void track_and_publish(const Packet& packet, const Datagram& datagram, Direction& own, Direction& answered);
+  void note_malformed(const Packet& packet, PacketRef ref, Flow& flow) const;
 
   bool initiator_is_higher_;
   Layout layout_;

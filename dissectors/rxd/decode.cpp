@@ -19,7 +19,7 @@ constexpr std::size_t kRtsLength = 88;
 constexpr std::size_t kControlLength = 32;
 constexpr std::size_t kAddressLength = 32;
 
-/// Compiled twice, so that the copy with no tree holds no trace of one.
+/// Compiled twice, so that the copy for the usual packet holds no trace of a tree and few checks of length.
 template <bool kDescribes>
 class Decoder {
  public:
@@ -29,7 +29,7 @@ class Decoder {
         length_(datagram.length),
         packet_(packet) {}
 
-  [[gnu::flatten]] void decode() {
+  void decode() {
     packet_.version = in_.u8(field.version);
     if (layout_.legacy) {
       legacy();
@@ -39,7 +39,7 @@ class Decoder {
     if (in_.overran()) packet_.defect = "it is shorter than its headers";
     packet_.headers_cut = in_.cut();
     packet_.payload = in_.rest();
-    if (kDescribes && !in_.overran()) describe_payload();
+    if (in_.tree() != nullptr && !in_.overran()) describe_payload();
   }
 
  private:
@@ -211,6 +211,11 @@ class Decoder {
   Packet& packet_;
 };
 
+[[gnu::noinline]] void decode_in_general(const Payload& datagram, Layout layout, FieldTree* tree,
+                                         Packet& packet) {
+  Decoder<true>(datagram, layout, tree, packet).decode();
+}
+
 std::optional<Endpoint> decode_socket_address(Cursor in) {
   constexpr std::uint16_t kInet = 2, kLinuxInet6 = 10;
   const std::uint16_t family = in.u16();
@@ -225,12 +230,16 @@ std::optional<Endpoint> decode_socket_address(Cursor in) {
 
 }  // namespace
 
-Packet decode(const Payload& datagram, Layout layout, FieldTree* tree) {
-  Packet packet;
-  if (tree == nullptr) {
+/// Never written, and not const only so that GCC copies it: a blank Packet it would clear with a slow `rep
+/// stos`.
+constinit Packet blank_packet;
+
+[[gnu::flatten]] Packet decode(const Payload& datagram, Layout layout, FieldTree* tree) {
+  Packet packet = blank_packet;
+  if (tree == nullptr && std::min(datagram.captured.size(), datagram.length) >= kControlLength) [[likely]] {
     Decoder<false>(datagram, layout, tree, packet).decode();
   } else {
-    Decoder<true>(datagram, layout, tree, packet).decode();
+    decode_in_general(datagram, layout, tree, packet);
   }
   return packet;
 }

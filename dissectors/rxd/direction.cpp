@@ -14,7 +14,7 @@ constexpr std::uint32_t kRoundsWithoutOldest = 3;
 
 }  // namespace
 
-void Direction::arm(Time due) {
+[[gnu::noinline]] void Direction::arm(Time due) {
   if (timer_ == nullptr) {
     timer_ = std::make_unique<Timer>(context_.out().timers(), [this](Time now) {
       watching_sender_ = false;
@@ -51,13 +51,13 @@ inline void Direction::note_progress(PacketRef ref) {
 }
 
 /// Whoever sends more than RTS and CTS holds the other's id.
-void Direction::end_handshake() {
+[[gnu::noinline]] void Direction::end_handshake() {
   in_handshake_ = false;
   handshake_.edit().end_wait(context_);
   handshake_.reset();
 }
 
-void Direction::on_rts(const Packet& packet, const Datagram& datagram, Notes* notes) {
+[[gnu::noinline]] void Direction::on_rts(const Packet& packet, const Datagram& datagram, Notes* notes) {
   in_handshake_ = handshake_seen_ = reverse_.handshake_seen_ = true;
   if (sees_acks_ ? sent_.acked() > 0 : sent_.next() > 1) epoch_ = Epoch::own_rts;
   if (reverse_.sent_.acked() > 0 && reverse_.acknowledged_) reverse_.epoch_ = Epoch::peer_rts;
@@ -68,7 +68,7 @@ void Direction::on_rts(const Packet& packet, const Datagram& datagram, Notes* no
   notes->readings.add(field.original, handshake_->first_rts());
 }
 
-void Direction::on_cts(const Packet& packet, PacketRef ref, Notes* notes) {
+[[gnu::noinline]] void Direction::on_cts(const Packet& packet, PacketRef ref, Notes* notes) {
   if (!in_handshake_) {
     // Late answers to resent RTS come along with the first ACKs. One after a pause answers an RTS that was
     // missed.
@@ -99,7 +99,7 @@ void Direction::begin_epoch() {
   stalls_.reset();
 }
 
-void Direction::prepare_for(std::uint64_t seq) {
+[[gnu::noinline]] void Direction::prepare_for(std::uint64_t seq) {
   if (epoch_ == Epoch::own_rts || epoch_ == Epoch::peer_rts) {
     const bool again =
         epoch_ == Epoch::own_rts ? seq < std::min<std::uint64_t>(sent_.next(), kDefaultWindow) : seq == 0;
@@ -112,12 +112,12 @@ void Direction::prepare_for(std::uint64_t seq) {
   if (from_start) losses_.trust_from_start();
 }
 
-void Direction::weigh_resends(std::uint64_t from, std::uint64_t resends) {
+inline void Direction::weigh_resends(std::uint64_t from, std::uint64_t resends) {
   if (stalls_->blocked() || losses_.due_was_lost()) resends_needed_below_ = sent_.next();
   if (resends > 0 && from >= resends_needed_below_) storm_.count_needless(resends);
 }
 
-void Direction::infer_taken(std::uint64_t below, PacketRef ref) {
+[[gnu::noinline]] void Direction::infer_taken(std::uint64_t below, PacketRef ref) {
   const std::uint64_t from = sent_.acked();
   if (below <= from) return;
   const SendWindow::Taken taken = sent_.advance(below);
@@ -190,7 +190,7 @@ Sent* Direction::count_resend(std::uint64_t seq, PacketRef ref) {
   return original;
 }
 
-void Direction::on_repeat(const Packet& packet, const Datagram& datagram, Notes* notes) {
+[[gnu::noinline]] void Direction::on_repeat(const Packet& packet, const Datagram& datagram, Notes* notes) {
   const PacketRef ref = datagram.packet;
   ++repeated_;
   if (!sees_acks_) {

@@ -29,10 +29,19 @@ class Direction {
 
   void on_heard_back() { sees_acks_ = true; }
 
+  /// What a packet of this side, or the ACK of one, touches outside this object.
+  [[gnu::always_inline]] void prefetch(bool for_ack) const {
+    const Flow& counted = for_ack ? reverse_.flow() : flow();
+    prefetch_bytes(&counted, Flow::kCountedBytes);
+    if (for_ack) prefetch_bytes(&flow().round_trip, 2 * sizeof(Histogram));
+    sent_.prefetch(for_ack);
+    transfers_.prefetch(for_ack);
+  }
   void finish();
   void end_waits();
   void report(Report& report) const;
   bool waiting() const { return stalls_->waiting() || handshake_->waiting(); }
+  Direction& reverse() const { return reverse_; }
   Publisher& out() const { return context_.out(); }
   Flow& flow() const { return context_.flow; }
 

@@ -25,7 +25,8 @@ bool Losses::corroborated(std::uint64_t seq) {
   return first_hint != seq && !capture_drops_;
 }
 
-bool Losses::conclude(const DirectionContext& context, const SendWindow& sent, PacketRef ref) {
+[[gnu::noinline]] bool Losses::conclude(const DirectionContext& context, const SendWindow& sent,
+                                        PacketRef ref) {
   if (reported_ || !due_resent_ || !calibrated_) return false;
   const Sent* due = sent.oldest();
   const bool hole = due == nullptr || due->late || due->seq != sent.acked();
@@ -50,8 +51,8 @@ bool Losses::conclude(const DirectionContext& context, const SendWindow& sent, P
   return true;
 }
 
-bool Losses::on_out_of_turn(const DirectionContext& context, const SendWindow& sent, std::uint64_t seq,
-                            PacketRef ref) {
+[[gnu::noinline]] bool Losses::on_out_of_turn(const DirectionContext& context, const SendWindow& sent,
+                                              std::uint64_t seq, PacketRef ref) {
   // A copy of a packet still in flight explains a duplicate ACK only once an ACK has passed that packet.
   ++explained_;
   if (seq < sent.acked()) ++expected_dup_acks_;
@@ -70,7 +71,7 @@ bool Losses::count_dup_ack(const SendWindow& sent) {
   return true;
 }
 
-void Losses::note_unanswered_copy(const DirectionContext& context, const Awaited& packet) {
+[[gnu::noinline]] void Losses::note_unanswered_copy(const DirectionContext& context, const Awaited& packet) {
   if (!corroborated(packet.seq)) return;
   context.out().raise(finding.loss, context.flow, packet.first, [&] {
     return fmt::format("{}, or its ACK was lost: it was answered only when sent again (packet {})",
@@ -78,8 +79,8 @@ void Losses::note_unanswered_copy(const DirectionContext& context, const Awaited
   });
 }
 
-void Losses::note_silent_window(const DirectionContext& context, std::uint64_t ack, std::uint32_t window,
-                                PacketRef ref) {
+[[gnu::noinline]] void Losses::note_silent_window(const DirectionContext& context, std::uint64_t ack,
+                                                  std::uint32_t window, PacketRef ref) {
   if (!std::exchange(silent_window_, true)) return;  // one alone may be a lost ACK
   context.out().raise(finding.missing_window_acks, context.flow, ref, [&] {
     return fmt::format("{} acknowledged a window of {} from {} only after it was resent (ACK {}, packet {})",
@@ -146,15 +147,15 @@ void Losses::on_hole_resent(const DirectionContext& context, const Sent& filler)
   });
 }
 
-void Losses::suspect_gap(const DirectionContext& context, const SendWindow& sent, std::uint64_t from,
-                         PacketRef ref) {
+[[gnu::noinline]] void Losses::suspect_gap(const DirectionContext& context, const SendWindow& sent,
+                                           std::uint64_t from, PacketRef ref) {
   settle_gap(context, sent);
   if (context.flow.bytes == 0) return;  // the capture sees only the other way
   history_.edit().gap = {from, sent.acked(), ref};
   gap_pending_ = true;
 }
 
-void Losses::settle_gap(const DirectionContext& context, const SendWindow& sent) {
+[[gnu::noinline]] void Losses::settle_gap(const DirectionContext& context, const SendWindow& sent) {
   if (!std::exchange(gap_pending_, false)) return;
   const Gap gap = history_->gap;
   const std::uint64_t missing = sent.unseen_between(gap.from, gap.to);

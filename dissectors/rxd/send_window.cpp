@@ -15,7 +15,7 @@ void SendWindow::reach_back(std::uint64_t seq) {
   while (taken_ > 0 && packets_[taken_ - 1].seq >= seq) --taken_;
 }
 
-void SendWindow::note_unseen(std::uint64_t from, std::uint64_t to) {
+[[gnu::noinline]] void SendWindow::note_unseen(std::uint64_t from, std::uint64_t to) {
   if (from == to) return;
   auto& runs = unseen_.edit();
   runs[to] = from;
@@ -24,7 +24,7 @@ void SendWindow::note_unseen(std::uint64_t from, std::uint64_t to) {
 
 void SendWindow::skip_to(std::uint64_t seq) { note_unseen(std::exchange(next_, seq), seq); }
 
-SendWindow::Arrival SendWindow::see_out_of_turn(std::uint64_t seq) {
+[[gnu::noinline]] SendWindow::Arrival SendWindow::see_out_of_turn(std::uint64_t seq) {
   if (seq > next_) {
     skip_to(seq);
     ++next_;
@@ -37,25 +37,6 @@ SendWindow::Arrival SendWindow::see_out_of_turn(std::uint64_t seq) {
   note_unseen(from, seq);
   note_unseen(seq + 1, to);
   return Arrival::late;
-}
-
-SendWindow::Taken SendWindow::advance(std::uint64_t ack) {
-  Taken taken;
-  std::uint64_t seen = 0;
-  for (; taken_ < packets_.size() && packets_[taken_].seq < ack; ++taken_) {
-    const Sent& sent = packets_[taken_];
-    seen += sent.seq >= origin_ ? 1 : 0;
-    taken.resends += sent.resends;
-    taken.late += sent.late ? 1 : 0;
-    taken.unanswered |= sent.seq + 1 < ack && is_operation(sent.type);
-    longest_taken_ = std::max(longest_taken_, sent.length);
-    taken.newest = sent.seq + 1 == ack ? &sent : nullptr;
-  }
-  taken.unseen = ack - std::clamp(origin_, acked_, ack) - seen;
-  for (; taken_ > most_remembered_; --taken_) packets_.pop_front();
-  acked_ = ack;
-  if (ack > next_) skip_to(ack);
-  return taken;
 }
 
 std::uint64_t SendWindow::unseen_between(std::uint64_t from, std::uint64_t to) const {

@@ -67,6 +67,9 @@ class SendWindow {
   bool in_capture(std::uint64_t seq) const { return seq >= origin_; }
   std::uint64_t unseen_between(std::uint64_t from, std::uint64_t to) const;
 
+  [[gnu::always_inline]] void prefetch(bool for_ack) const {
+    packets_.prefetch_pair(for_ack ? taken_ : packets_.size() - 1);
+  }
   std::uint64_t next() const { return next_; }
   std::uint64_t acked() const { return acked_; }
   std::uint64_t in_flight() const { return next_ - acked_; }
@@ -89,5 +92,24 @@ class SendWindow {
   std::uint16_t longest_taken_ = 0;
   bool started_ = false;
 };
+
+inline SendWindow::Taken SendWindow::advance(std::uint64_t ack) {
+  Taken taken;
+  std::uint64_t seen = 0;
+  for (; taken_ < packets_.size() && packets_[taken_].seq < ack; ++taken_) {
+    const Sent& sent = packets_[taken_];
+    seen += sent.seq >= origin_ ? 1 : 0;
+    taken.resends += sent.resends;
+    taken.late += sent.late ? 1 : 0;
+    taken.unanswered |= sent.seq + 1 < ack && is_operation(sent.type);
+    longest_taken_ = std::max(longest_taken_, sent.length);
+    taken.newest = sent.seq + 1 == ack ? &sent : nullptr;
+  }
+  taken.unseen = ack - std::clamp(origin_, acked_, ack) - seen;
+  for (; taken_ > most_remembered_; --taken_) packets_.pop_front();
+  acked_ = ack;
+  if (ack > next_) skip_to(ack);
+  return taken;
+}
 
 }  // namespace fabscope::rxd

@@ -18,7 +18,7 @@ std::string to_acknowledge(std::uint64_t seq) { return fmt::format("to acknowled
 
 }  // namespace
 
-void Stalls::on_atomic(const Packet& packet, PacketRef ref) {
+[[gnu::noinline]] void Stalls::on_atomic(const Packet& packet, PacketRef ref) {
   if (!packet.has_sar() || packet.headers_cut || packet.version == 1) return;
   const Atomic atomic{packet.seq, packet.segments, ref.id};
   if (packet.segments > 1) overlong_atomic_ = atomic;
@@ -64,7 +64,8 @@ void Stalls::on_unreachable(const Unreachable& error) {
   retries_.mtu = error.mtu;
 }
 
-void Stalls::on_restart(const DirectionContext& context, std::uint64_t expected, PacketRef ref) {
+[[gnu::noinline]] void Stalls::on_restart(const DirectionContext& context, std::uint64_t expected,
+                                          PacketRef ref) {
   restarted_ = true;
   context.out().raise(finding.sender_restart, context.flow, ref, [&] {
     return fmt::format("{} began again at seq 0, but {} still expects seq {} (packet {})",
@@ -78,7 +79,7 @@ void Stalls::withdraw_death(const DirectionContext& context) {
     context.out().downgrade(wait_, finding.receiver_stalled, context.flow);
 }
 
-void Stalls::on_progress(const DirectionContext& context) {
+[[gnu::noinline]] void Stalls::on_progress(const DirectionContext& context) {
   withdraw_death(context);
   clear(context);
 }
@@ -91,7 +92,7 @@ void Stalls::clear(const DirectionContext& context) {
   context.out().end_wait(ack_wait_);
 }
 
-void Stalls::on_new_packet(const DirectionContext& context) {
+[[gnu::noinline]] void Stalls::on_new_packet(const DirectionContext& context) {
   context.out().end_wait(sender_wait_);
   if (!restarted_) context.out().end_wait(ack_wait_);
 }

@@ -22,7 +22,8 @@ void Storm::judge(const DirectionContext& context, std::uint64_t needless, std::
   });
 }
 
-void Storm::close_period(const DirectionContext& context, std::uint64_t packets, PacketRef progress) {
+[[gnu::noinline]] void Storm::close_period(const DirectionContext& context, std::uint64_t packets,
+                                           PacketRef progress) {
   if (std::exchange(period_end_, progress.time + kPeriod) == Time()) return;
   const std::uint64_t in_period = packets - std::exchange(earlier_packets_, packets);
   if (!needless_) return;

@@ -13,7 +13,7 @@ namespace fabscope::rxd {
 namespace {
 
 // The analyzer prefetches all of it for each packet.
-static_assert(sizeof(EndpointPair) + sizeof(Conversation) <= 11 * FlowIndex::kCacheLine);
+static_assert(sizeof(EndpointPair) + sizeof(Conversation) <= 11 * kCacheLine);
 
 class RxdTracker final : public Tracker {
  public:
@@ -24,12 +24,10 @@ class RxdTracker final : public Tracker {
         recogniser_(setup.out),
         conversations_(setup.out, limit.conversations) {}
 
-  bool on_datagram(const Datagram& datagram, bool forced) override {
+  // Steady traffic is tracked in this one function. What is rare is marked noinline, and so stays out of it.
+  [[gnu::flatten]] bool on_datagram(const Datagram& datagram, bool forced) override {
     Conversation* conversation = conversations_.find(datagram);
-    if (conversation == nullptr) [[unlikely]] {
-      const auto key = EndpointPair::of(datagram.src, datagram.dst);
-      conversation = forced ? &force(key, datagram) : confirm(key, datagram);
-    }
+    if (conversation == nullptr) conversation = forced ? &force(datagram) : confirm(datagram);
     if (conversation == nullptr) return false;
     conversation->on_datagram(datagram);
     return true;
@@ -57,13 +55,14 @@ class RxdTracker final : public Tracker {
         key, [](Conversation& evicted) { evicted.retire(); }, state_, first, legacy);
   }
 
-  Conversation& force(const EndpointPair& key, const Datagram& datagram) {
+  [[gnu::noinline]] Conversation& force(const Datagram& datagram) {
     const bool legacy = decode(datagram.payload).defect != nullptr &&
                         decode(datagram.payload, {.legacy = true}).defect == nullptr;
-    return open(key, datagram, legacy);
+    return open(EndpointPair::of(datagram.src, datagram.dst), datagram, legacy);
   }
 
-  Conversation* confirm(const EndpointPair& key, const Datagram& datagram) {
+  [[gnu::noinline]] Conversation* confirm(const Datagram& datagram) {
+    const auto key = EndpointPair::of(datagram.src, datagram.dst);
     const auto candidate = recogniser_.offer(datagram, key);
     if (!candidate) return nullptr;
     const auto& held = candidate->held;

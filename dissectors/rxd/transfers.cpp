@@ -17,6 +17,12 @@ Operation operation_of(const Transfer& transfer, FlowId initiator) {
   return operation;
 }
 
+[[gnu::noinline]] void publish(Publisher& out, const Transfer& transfer, FlowId initiator, Time end) {
+  Operation operation = operation_of(transfer, initiator);
+  operation.end = end;
+  out.publish(operation);
+}
+
 }  // namespace
 
 inline Transfer& Transfers::open(const DirectionContext& context, std::uint64_t seq) {
@@ -27,15 +33,22 @@ inline Transfer& Transfers::open(const DirectionContext& context, std::uint64_t 
   return open_.insert(seq);
 }
 
+/// Null if there are too many.
+[[gnu::noinline]] Transfer* Transfers::open_request(const DirectionContext& context, std::uint32_t slot) {
+  if (unanswered_->size() < limit.operations.cap || unanswered_->contains(slot))
+    return &unanswered_.edit()[slot];
+  context.out().limit_reached(limit.operations);
+  return nullptr;
+}
+
 void Transfers::on_operation(const DirectionContext& context, const Packet& packet, PacketRef ref) {
   if (packet.headers_cut && packet.has_sar() && packet.segments == 0) return;  // where it ends is unknown
   const std::uint64_t packets =
       is_atomic(packet.type) ? 1 : std::clamp<std::uint64_t>(packet.segments, 1, kMostPackets);
-  const bool request = wants_reply(packet.type);
-  if (request && unanswered_->size() == limit.operations.cap && !unanswered_->contains(packet.tx_id)) {
-    return context.out().limit_reached(limit.operations);
-  }
-  Transfer& transfer = request ? unanswered_.edit()[packet.tx_id] : open(context, packet.seq);
+  Transfer* const slot =
+      wants_reply(packet.type) ? open_request(context, packet.tx_id) : &open(context, packet.seq);
+  if (slot == nullptr) return;
+  Transfer& transfer = *slot;
   transfer.seq = packet.seq;
   transfer.packets = packets;
   transfer.start = ref;
@@ -45,7 +58,8 @@ void Transfers::on_operation(const DirectionContext& context, const Packet& pack
   transfer.size_known = !packet.headers_cut;
 }
 
-void Transfers::on_reply(const DirectionContext& context, const Packet& packet, Transfers& requester) {
+[[gnu::noinline]] void Transfers::on_reply(const DirectionContext& context, const Packet& packet,
+                                           Transfers& requester) {
   if (packet.headers_cut || owner_of(packet.seq) != nullptr) return;
   auto request = requester.unanswered_.edit().extract(packet.tx_id);
   if (!request) return;
@@ -61,10 +75,7 @@ PacketRef Transfers::complete_below(const DirectionContext& context, Flow& rever
     Flow& initiator = wants_reply(transfer.type) ? reverse : context.flow;
     newest = transfer.start;
     initiator.latency.record(time - newest.time);
-    if (!context.out().needs().operations) continue;
-    Operation operation = operation_of(transfer, initiator.id);
-    operation.end = time;
-    context.out().publish(operation);
+    if (context.out().needs().operations) publish(context.out(), transfer, initiator.id, time);
   }
   return newest;
 }

@@ -39,9 +39,13 @@ class Transfers {
     const std::size_t above = open_.index_above(seq);
     return above > 0 && seq < open_[above - 1].end() ? &open_[above - 1] : nullptr;
   }
+  [[gnu::always_inline]] void prefetch(bool for_ack) const {
+    open_.prefetch_pair(for_ack ? 0 : open_.size() - 1);
+  }
   void report(const Flow& flow, Report& report) const;
 
  private:
+  Transfer* open_request(const DirectionContext& context, std::uint32_t slot);
   Transfer& open(const DirectionContext& context, std::uint64_t seq);
 
   SequenceRing<Transfer> open_;

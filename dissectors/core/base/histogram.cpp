@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <span>
 #include <utility>
 
 namespace fabscope {
@@ -13,18 +14,24 @@ std::uint64_t Histogram::middle_of(std::size_t bucket) {
   return lowest + (std::uint64_t{1} << shift) / 2;
 }
 
+void Histogram::cover(Bucket lowest, Bucket highest) {
+  auto wider = std::make_unique<std::uint32_t[]>(highest - lowest + 1U);
+  if (buckets_ > 0) std::copy_n(counts_.get(), buckets_, wider.get() + (first_ - lowest));
+  counts_ = std::move(wider);
+  first_ = lowest;
+  buckets_ = static_cast<Bucket>(highest - lowest + 1);
+}
+
 void Histogram::flush() {
-  if (!counted_) counted_ = std::make_unique<Counted>(Counted{.counts = {}, .first = pending_[0]});
-  std::vector<std::uint32_t>& counts = counted_->counts;
+  const Bucket lowest = bucket_of(min_);
+  const Bucket highest = bucket_of(max_);
+  if (lowest != first_ || highest != first_ + buckets_ - 1) cover(lowest, highest);
   for (const Bucket bucket : pending_) {
-    if (bucket < counted_->first)
-      counts.insert(counts.begin(), std::exchange(counted_->first, bucket) - bucket, 0);
-    const std::size_t index = bucket - counted_->first;
-    if (index >= counts.size()) counts.resize(index + 1);
-    if (++counts[index] < UINT32_MAX) continue;
-    for (std::uint32_t& count : counts) count -= count / 2;  // which keeps the shares
+    if (++counts_[bucket - first_] < UINT32_MAX) continue;
+    for (std::uint32_t& count : std::span(counts_.get(), buckets_))
+      count -= count / 2;  // which keeps the shares
   }
-  counted_->samples += std::exchange(pending_size_, 0);
+  flushed_ += std::exchange(pending_size_, 0);
 }
 
 Percentiles Histogram::percentiles() const {
@@ -33,10 +40,8 @@ Percentiles Histogram::percentiles() const {
 
 std::optional<Duration> Histogram::percentile(double share) const {
   if (count() == 0) return std::nullopt;
-  static const Counted none;
-  const Counted& counted = counted_ ? *counted_ : none;
-  const std::uint64_t weight =
-      std::accumulate(counted.counts.begin(), counted.counts.end(), std::uint64_t{pending_size_});
+  const std::span<const std::uint32_t> counts(counts_.get(), buckets_);
+  const std::uint64_t weight = std::accumulate(counts.begin(), counts.end(), std::uint64_t{pending_size_});
   const auto rank = static_cast<std::uint64_t>(std::ceil(share * static_cast<double>(weight)));
   if (rank <= 1) return Duration(min_);
   if (rank >= weight) return Duration(max_);
@@ -50,9 +55,9 @@ std::optional<Duration> Histogram::percentile(double share) const {
   std::size_t bucket = 0;
   for (std::uint64_t seen = 0; seen < rank;) {
     const bool from_pending =
-        index == counted.counts.size() || (next < pending.size() && pending[next] < counted.first + index);
-    bucket = from_pending ? pending[next++] : counted.first + index;
-    seen += from_pending ? 1 : counted.counts[index++];
+        index == counts.size() || (next < pending.size() && pending[next] < first_ + index);
+    bucket = from_pending ? pending[next++] : first_ + index;
+    seen += from_pending ? 1 : counts[index++];
   }
   return Duration(std::clamp(middle_of(bucket), min_, max_));
 }

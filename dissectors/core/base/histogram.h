@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <vector>
 
 #include "dissectors/core/base/time.h"
 
@@ -30,7 +29,7 @@ class Histogram {
     max_ = std::max(max_, nanos);
   }
 
-  std::uint64_t count() const { return pending_size_ + (counted_ ? counted_->samples : 0); }
+  std::uint64_t count() const { return pending_size_ + flushed_; }
   /// `share` is 0 for the minimum, 0.5 for the median and 1 for the maximum. Empty without samples.
   std::optional<Duration> percentile(double share) const;
   /// There must be a sample.
@@ -40,25 +39,23 @@ class Histogram {
   static constexpr int kPrecisionBits = 4;
 
   using Bucket = std::uint16_t;
-  /// Covers only the range that was seen.
-  struct Counted {
-    std::vector<std::uint32_t> counts;
-    std::uint64_t samples = 0;
-    Bucket first = 0;
-  };
 
   static Bucket bucket_of(std::uint64_t nanos) {
     const int shift = 63 - __builtin_clzll(nanos | 1U << kPrecisionBits) - kPrecisionBits;
     return static_cast<Bucket>((static_cast<std::uint64_t>(shift) << kPrecisionBits) + (nanos >> shift));
   }
   static std::uint64_t middle_of(std::size_t bucket);
+  void cover(Bucket lowest, Bucket highest);
   void flush();
 
-  std::array<Bucket, 7> pending_{};
+  std::array<Bucket, 9> pending_{};
   std::uint16_t pending_size_ = 0;
+  Bucket first_ = 0;
+  Bucket buckets_ = 0;
   std::uint64_t min_ = UINT64_MAX;
   std::uint64_t max_ = 0;
-  std::unique_ptr<Counted> counted_;
+  std::uint64_t flushed_ = 0;
+  std::unique_ptr<std::uint32_t[]> counts_;  // only for the range that was seen
 };
 
 }  // namespace fabscope

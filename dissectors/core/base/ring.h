@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <memory>
 
+#include "dissectors/core/base/prefetch.h"
+
 namespace fabscope {
 
 /// A queue that keeps its memory, unlike std::deque, so steady traffic allocates nothing.
@@ -23,6 +25,12 @@ class Ring {
     head_ = (head_ + 1) & (capacity_ - 1);
     --size_;
   }
+  /// Of the item at `index` and the next, which need not be in use.
+  [[gnu::always_inline]] void prefetch_pair(std::size_t index) const {
+    if (capacity_ == 0) return;
+    __builtin_prefetch(&(*this)[index]);
+    prefetch_object((*this)[index + 1]);
+  }
   void clear() { size_ = 0; }
 
   T& operator[](std::size_t index) { return items_[(head_ + index) & (capacity_ - 1)]; }
@@ -35,7 +43,7 @@ class Ring {
   bool empty() const { return size_ == 0; }
 
  private:
-  void grow() {
+  [[gnu::noinline]] void grow() {
     const std::uint32_t larger = std::max(2 * capacity_, 1U);
     auto moved = std::make_unique<T[]>(larger);
     for (std::size_t index = 0; index < size_; ++index) moved[index] = std::move((*this)[index]);

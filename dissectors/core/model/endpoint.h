@@ -2,7 +2,9 @@
 
 #include <compare>
 #include <cstdint>
+#include <cstring>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 namespace fabscope {
@@ -31,6 +33,7 @@ struct Endpoint {
   std::string text() const;
 
   auto operator<=>(const Endpoint&) const = default;
+  bool operator==(const Endpoint& other) const { return std::memcmp(this, &other, sizeof other) == 0; }
 
   /// The address folded to one word for hashing; distinct for all IPv4 and MAC endpoints.
   std::uint64_t fold() const { return (high * 0x9e3779b97f4a7c15U) ^ (low << 16) ^ (low >> 48) ^ port; }
@@ -39,6 +42,8 @@ struct Endpoint {
     return H::combine(std::move(state), endpoint.fold());
   }
 };
+
+static_assert(std::has_unique_object_representations_v<Endpoint>);
 
 /// The key of a conversation: the same for both directions.
 struct EndpointPair {

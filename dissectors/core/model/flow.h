@@ -27,7 +27,8 @@ struct Flow {
   Flow(const Protocol& owner, std::shared_ptr<const FlowEnds> parties, std::size_t sender)
       : protocol(&owner), ends(std::move(parties)), src((*ends)[sender]), dst((*ends)[1 - sender]) {}
 
-  // What steady traffic writes comes first, in as few cache lines as can be.
+  // What count() writes comes first, and then what an acknowledgement does.
+  static constexpr std::size_t kCountedBytes = 48;
   TypeCounter types;
   std::uint64_t bytes = 0;
   Time first_time = Time::max();

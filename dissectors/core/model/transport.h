@@ -2,7 +2,6 @@
 
 #include <cstdint>
 
-#include "dissectors/core/base/hash.h"
 #include "dissectors/core/model/endpoint.h"
 #include "dissectors/core/model/frame.h"
 
@@ -21,7 +20,13 @@ inline std::uint64_t flow_hash(const Endpoint& a, const Endpoint& b) {
   // The address differs from run to run, so that no prepared capture can make flows collide.
   static constexpr char kSeed = 0;
   const auto seed = reinterpret_cast<std::uintptr_t>(&kSeed);
-  return mix((a.fold() + b.fold()) ^ seed, (a.fold() ^ b.fold()) + seed);
+  const auto scatter = [seed](const Endpoint& end) {
+    constexpr std::uint64_t kOdd = 0x9e3779b97f4a7c15U;
+    const std::uint64_t spread =
+        ((end.high * kOdd + end.low + (std::uint64_t{end.port} << 32)) ^ seed) * kOdd;
+    return spread ^ spread >> 32;
+  };
+  return scatter(a) + scatter(b);
 }
 
 /// One transmission's payload, with tunnels, fragments, padding and checksums dealt with.

@@ -3,7 +3,23 @@
 #include <algorithm>
 #include <utility>
 
+#include <sys/mman.h>
+
 namespace fabscope {
+
+/// A large table grows by huge pages. In small ones, every packet of a busy node would miss the TLB too.
+void FlowIndex::add_block() {
+  constexpr std::size_t kHugePage = 2 << 20;
+  const std::size_t chunk = kChunkRecords * record_size_;
+  const bool huge = chunks_.size() * chunk >= kHugePage / 4 && chunk <= kHugePage;
+  const std::size_t size = huge ? kHugePage : chunk;
+  const Free free{huge ? kHugePage : kCacheLine};
+  char* block =
+      blocks_.emplace_back(static_cast<char*>(::operator new(size, std::align_val_t(free.alignment))), free)
+          .get();
+  if (huge) madvise(block, size, MADV_HUGEPAGE);
+  for (std::size_t offset = 0; offset + chunk <= size; offset += chunk) chunks_.push_back(block + offset);
+}
 
 FlowIndex::Number FlowIndex::allocate() {
   if (!free_.empty()) {
@@ -11,10 +27,7 @@ FlowIndex::Number FlowIndex::allocate() {
     free_.pop_back();
     return number;
   }
-  if (serials_.size() % kChunkRecords == 0) {
-    const std::size_t lines = (kChunkRecords * record_size_ + kCacheLine - 1) / kCacheLine;
-    chunks_.push_back(std::make_unique_for_overwrite<Line[]>(lines));
-  }
+  if (serials_.size() == chunks_.size() * kChunkRecords) add_block();
   serials_.push_back(0);
   return static_cast<Number>(serials_.size());
 }

@@ -30,11 +30,12 @@ struct EvictionRank {
 };
 
 /// A capped table of per-flow state, which stays at one address. `State` has `EvictionRank eviction_rank()`.
+/// If most packets read memory that it points to, its `prefetch(datagram)` names that.
 template <typename Key, typename State>
 class FlowTable : public FlowIndex {
  public:
-  FlowTable(Publisher& out, const Limit& limit, std::size_t prefetched = sizeof(State))
-      : FlowIndex(sizeof(Record), sizeof(Key) + prefetched), out_(out), limit_(limit) {}
+  FlowTable(Publisher& out, const Limit& limit)
+      : FlowIndex(sizeof(Record), owned_prefetch()), out_(out), limit_(limit) {}
   FlowTable(const FlowTable&) = delete;
   FlowTable& operator=(const FlowTable&) = delete;
   ~FlowTable() {
@@ -54,8 +55,8 @@ class FlowTable : public FlowIndex {
       return (ends.lower == datagram.src && ends.higher == datagram.dst) ||
              (ends.lower == datagram.dst && ends.higher == datagram.src);
     };
-    auto* found = static_cast<Record*>(probe(datagram.hash, matches));
-    return found == nullptr ? nullptr : &found->state;
+    if (recent_ != nullptr && matches(recent_)) return &recent_->state;
+    return remember(static_cast<Record*>(probe(datagram.hash, matches)));
   }
 
   /// The key must be new. A full table first raises its limit, and hands an eighth of its entries to
@@ -99,6 +100,15 @@ class FlowTable : public FlowIndex {
 
   /// A stuck flow shows itself at least this often, by its retries.
   static constexpr Duration kActiveWithin = 30s;
+
+  static Prefetch owned_prefetch() {
+    if constexpr (requires(const State& state, const Datagram& next) { state.prefetch(next); }) {
+      return [](const void* record, const Datagram& next) {
+        static_cast<const Record*>(record)->state.prefetch(next);
+      };
+    }
+    return nullptr;
+  }
 
   static std::uint64_t hash_of(const Key& key) {
     if constexpr (std::is_same_v<Key, EndpointPair>) {
