@@ -25,8 +25,15 @@ Text& Text::decimal(std::uint64_t number) {
 
 Text& Text::digits(std::uint64_t number, std::size_t width) {
   char* start = room(width);
-  for (std::size_t index = width; index-- > 0; number /= 10)
-    start[index] = static_cast<char>('0' + number % 10);
+  static constexpr auto kPairs = [] {
+    std::array<std::array<char, 2>, 100> pairs{};
+    for (std::size_t value = 0; value < pairs.size(); ++value)
+      pairs[value] = {kHexDigits[value / 10], kHexDigits[value % 10]};
+    return pairs;
+  }();
+  std::size_t left = width;
+  for (; left >= 2; left -= 2, number /= 100) std::memcpy(start + left - 2, kPairs[number % 100].data(), 2);
+  if (left == 1) start[0] = kHexDigits[number % 10];
   size_ += width;
   return *this;
 }
