@@ -14,7 +14,10 @@ bool DuplicateFilter::learn_point(HostPair seen) {
   for (std::size_t probe = 0; probe < kProbes; ++probe) {
     HostPair& slot = point_of_hosts_[(seen.hosts + probe) % kHostPairs];
     if (slot.point == 0) slot = seen;
-    if (slot.hosts == seen.hosts) return slot == seen;
+    if (probe == 0 && slot.point == seen.point && !slot.passed && slot.hosts != seen.hosts)
+      slot.hosts = HostPair::kSeveral;
+    if (slot.hosts == seen.hosts || slot.hosts == HostPair::kSeveral) return slot.point == seen.point;
+    slot.passed = true;
   }
   return false;
 }

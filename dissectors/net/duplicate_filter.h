@@ -36,11 +36,13 @@ class DuplicateFilter {
   static constexpr std::size_t kHostPairs = 8192;
   static constexpr std::uint64_t kPointBits = 0xffff;
 
+  /// The one capture point from which a pair of hosts has been seen.
   struct HostPair {
-    std::uint32_t hosts = 0;
-    std::uint32_t point = 0;  ///< 0 in a free slot
+    static constexpr std::uint32_t kSeveral = UINT32_MAX;  ///< any pair that hashes to this slot
 
-    bool operator==(const HostPair&) const = default;
+    std::uint32_t hosts = 0;
+    std::uint16_t point = 0;  ///< 0 in a free slot
+    bool passed = false;      ///< another pair has probed past it
   };
   struct Entry {
     std::uint64_t key = 0;
@@ -58,9 +60,11 @@ class DuplicateFilter {
     const Identity& identity = parsed.identity;
     const std::uint64_t hosts =
         (parsed.datagram.src.low + std::rotl(parsed.datagram.dst.low, 23)) * 0x9e3779b97f4a7c15U >> 40;
-    const auto point = static_cast<std::uint32_t>(identity.capture_point) | 1;
+    const auto point = static_cast<std::uint16_t>(identity.capture_point | 1);
     const HostPair seen{static_cast<std::uint32_t>(hosts), point};
-    if (point_of_hosts_[hosts % kHostPairs] != seen && !learn_point(seen)) return false;
+    const HostPair home = point_of_hosts_[hosts % kHostPairs];
+    const bool known = home.point == point && (home.hosts == seen.hosts || home.hosts == HostPair::kSeveral);
+    if (!known && !learn_point(seen)) return false;
     if (identity.ipv4_id == 0) return true;
     const auto print = static_cast<std::uint32_t>(identity.fingerprint >> 32);
     return std::exchange(print_of_id_[(hosts + identity.ipv4_id) % print_of_id_.size()], print) != print;

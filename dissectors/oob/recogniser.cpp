@@ -122,12 +122,8 @@ Strength handshake_strength(Bytes bytes, const Shape& shape) {
 }  // namespace
 
 Detection detect_handshake(Bytes opening) {
-  // Every header has one of these runs (see is_user_header), and compressed or encrypted bytes seldom do.
-  const bool has_zeros = as_text(bytes).find(std::string_view("\0\0\0", 3)) != std::string_view::npos;
-  const bool has_ones = as_text(bytes).find("\xff\xff\xff\xff") != std::string_view::npos;
   Detection best;
   for (const Shape& shape : kShapes) {
-    if (!(shape.layout >= Layout::c64 ? has_ones : has_zeros)) continue;
     const Strength strength = handshake_strength(opening, shape);
     if (strength > best.strength) best = {strength, shape.layout};
   }

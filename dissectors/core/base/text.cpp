@@ -17,10 +17,14 @@ constexpr std::string_view kHexDigits = "0123456789abcdef";
 
 void Text::grow(std::size_t count) { storage_.resize(std::max(2 * storage_.size(), size_ + count + 64)); }
 
-Text& Text::decimal(std::uint64_t number) {
-  char* start = room(kLongestNumber);
-  size_ += static_cast<std::size_t>(std::to_chars(start, start + kLongestNumber, number).ptr - start);
-  return *this;
+// std::to_chars takes twice as long for the small numbers that most are.
+[[gnu::flatten]] Text& Text::decimal(std::uint64_t number) {
+  if (number < 10) return *this << kHexDigits[number];
+  if (number < 100) return digits(number, 2);
+  if (number < 1000) return digits(number, 3);
+  std::size_t width = 4;
+  for (std::uint64_t rest = number / 10'000; rest != 0; rest /= 10) ++width;
+  return digits(number, width);
 }
 
 Text& Text::digits(std::uint64_t number, std::size_t width) {

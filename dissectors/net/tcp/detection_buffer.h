@@ -56,7 +56,9 @@ class DetectionBuffer {
 
   template <typename What>
   void note(Side side, const What& what) {
-    log_.push_back({side, what});
+    Entry& entry = log_.emplace_back();
+    entry.side = side;
+    entry.what = what;
     share_.set(sizeof *this + runs_[0].memory() + runs_[1].memory() + log_.size() * sizeof(Entry));
   }
 
