@@ -49,7 +49,7 @@ void add_capture(FamilyList& list, const Summary& summary) {
   const CaptureSummary& capture = summary.capture;
   list.add("updated_timestamp_seconds", "When these figures were taken.", to_seconds(capture::wall_clock()));
   list.add_known("packets_total", "Packets captured.", capture.packets);
-  list.add_known("duplicates_total", "Second sightings of one transmission.", capture.duplicates);
+  list.add_known("duplicates_total", "Transmissions that were captured again.", capture.duplicates);
   list.add_known("kernel_drops_total", "Packets dropped before they could be read.", capture.kernel_drops);
   for (const ProtocolSummary& protocol : summary.protocols) {
     for (const auto& [type, count] : protocol.types) {

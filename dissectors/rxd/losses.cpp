@@ -8,8 +8,8 @@
 namespace fabscope::rxd {
 namespace {
 
-// A receiver's socket buffer holds about this many full packets by default.
-constexpr std::uint64_t kSocketBufferPackets = 90;
+// A receiver's socket buffer holds about 90 full packets by default, and resends queue there too.
+constexpr std::uint64_t kSafeInFlight = 64;
 constexpr std::uint32_t kMinDupAcks = 3;
 constexpr std::uint64_t kProven = UINT64_MAX;  // no sequence number
 
@@ -40,10 +40,10 @@ bool Losses::corroborated(std::uint64_t seq) {
     Evidence evidence(fmt::format("{}, which asked for it {} as later packets arrived (packet {})",
                                   lost(context.flow, sent.acked()), times(unexplained_dup_acks_),
                                   ref.id.record()));
-    if (!hole && sent.longest_taken() > 1024 &&
-        unexplained_dup_acks_ + sent.in_flight() >= kSocketBufferPackets) {
+    if (!hole && sent.longest_taken() > 1024 && unexplained_dup_acks_ + sent.in_flight() > kSafeInFlight) {
       evidence.advice =
-          "A burst this long overflows a default socket buffer: on the receiver, raise net.core.rmem_default "
+          "A burst this long can overflow a default socket buffer: on the receiver, raise "
+          "net.core.rmem_default "
           "or lower FI_OFI_RXD_MAX_UNACKED to 64. If that changes nothing, check the path for drops.";
     }
     return evidence;

@@ -21,7 +21,7 @@ struct Fields : Catalog<Field> {
   const Field& malformed = add({"malformed", boolean, "Malformed", "The message breaks its format"});
   const Field& refusal = add({"refusal", boolean, "Refusal", "The message refuses a request"});
   const Field& duplicate = add(
-      {"duplicate", boolean, "Captured twice", "A second sighting of one transmission; not decoded again"});
+      {"duplicate", boolean, "Captured twice", "A duplicate of an earlier transmission; not decoded again"});
 
   const Field& finding = add({"finding", text, "Finding", "The id of a finding about this frame"});
   const Field& severity = add({"severity", text, "Severity", "note, warning or error"});

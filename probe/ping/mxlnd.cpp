@@ -97,7 +97,7 @@ class MxPing {
 PingOnce prepare_mxlnd(const PingOptions& options) {
   const Endpoint target = parse_mx_target(options.target);
   if (std::ranges::count(kDefaultEndpoints, options.source_endpoint) != 0) {
-    fail("endpoint {} is MXLND's own, and a knock from it would reset the target's connection to this host",
+    fail("endpoint {} is MXLND's own, and a ping from it would reset the target's connection to this host",
          options.source_endpoint);
   }
   // The target stores the number in any CONNECT, and puts it in all its frames to this host from then on.

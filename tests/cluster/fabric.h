@@ -41,7 +41,7 @@ class Fabric {
   void connect(int from, int to);
   /// Messages, each acknowledged and followed by a pause.
   void talk(int from, int to, int messages, Duration pause = 1ms);
-  /// The next message, whose first copy the receiver does not take; later ones draw complaints until a
+  /// The next message, whose first copy the receiver does not take; later ones draw duplicate ACKs until a
   /// resend.
   void lose_one(int from, int to, Seen seen);
   /// The next message, sent again and again with no answer.

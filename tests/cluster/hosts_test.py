@@ -15,7 +15,7 @@ from traffic import paced, read_until
 HOSTS = 8
 DROPPED = (20, 40, 60, 80, 100)
 # Far above what a loaded machine does to a healthy process.
-PATIENCE = ["--set", "rxd.stall_ms=3000", "--set", "rxd.dead_ms=600000"]
+LONG_TIMEOUTS = ["--set", "rxd.stall_ms=3000", "--set", "rxd.dead_ms=600000"]
 
 # Stands in for ssh: gives the host its own name, and runs the command in its namespace.
 REMOTE_SHELL = """#!/bin/sh
@@ -33,7 +33,7 @@ def start_captures(stack: ExitStack, head: Host, hosts: list[Host], folder: Path
         *head.shell, "mpirun", "--allow-run-as-root", "--mca", "plm_rsh_agent", remote_shell,
         "--mca", "plm_rsh_no_tree_spawn", 1, "--bind-to", "none", "--map-by", "ppr:1:node",
         "--host", ",".join(host.address for host in hosts),
-        FABDUMP, "-i", "eth0", "-B", 8192, "--duration", 240, "--findings", *PATIENCE, "-w", folder / "{host}.pcap",
+        FABDUMP, "-i", "eth0", "-B", 8192, "--duration", 240, "--findings", *LONG_TIMEOUTS, "-w", folder / "{host}.pcap",
         stderr=subprocess.STDOUT, env={**os.environ, "TMPDIR": str(folder)}))
     stack.callback(signal_programs, hosts, signal.SIGKILL, "fabdump", "orted")
     for _ in hosts:
@@ -91,7 +91,7 @@ class EightHosts(unittest.TestCase):
         for number, offset in enumerate(offsets, 1):
             arguments += ["-r", folder / f"shifted{number}.pcap"]
             run("editcap", "-F", "pcap", "-t", offset, folder / f"node{number}.pcap", arguments[-1])
-        report = summary("--align", *PATIENCE, *arguments)
+        report = summary("--align", *LONG_TIMEOUTS, *arguments)
         align = report["align"]
 
         for file, host, offset in zip(align["files"], hosts, offsets, strict=True):

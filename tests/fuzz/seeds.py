@@ -14,7 +14,7 @@ Part = tuple[int, int, int, bytes]  # side, channel, kind, bytes
 
 
 class Channels:
-    """Numbers each pair of endpoints in order of sighting; side 0 is whoever was heard first."""
+    """Numbers each pair of endpoints in order of appearance; side 0 is whoever was heard first."""
 
     def __init__(self) -> None:
         self.known: dict[tuple[bytes, bytes], tuple[int, int]] = {}

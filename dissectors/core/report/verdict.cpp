@@ -38,7 +38,14 @@ void conclude_nothing_recognised(Summary& summary) {
   const std::uint64_t packets = summary.capture.packets;
   summary.verdict =
       packets == 0 ? "Nothing recognised" : "Nothing recognised in " + counted(packets, "packet");
-  const bool explained = add_reservation(summary, ": ");
+  bool explained = add_reservation(summary, ": ");
+  // A dial that failed is no alarm, but in a capture with nothing else it is the likeliest reason.
+  const auto dial = std::ranges::find(summary.findings, Layer::network,
+                                      [](const Finding& note) { return note.kind->protocol().layer; });
+  if (dial != summary.findings.end() && summary.capture.undecoded == 0) {
+    summary.verdict += (std::exchange(explained, true) ? "; " : ": ") + dial->evidence;
+    add_advice(summary, dial->advice);
+  }
   if (!explained) {
     summary.verdict += ", none with TCP or UDP data";
     add_advice(summary,
@@ -154,14 +161,28 @@ Evidence introduce(const Summary& summary, const Lead& lead) {
                       root.chain.size() > 2 ? " (" + chain_text(root) + ")" : "")};
 }
 
+/// The usual advice on silence leaves the path open, which the other hosts' captures may have ruled out.
+std::string_view advice_for(const Summary& summary, const Wait& wait) {
+  if (!wait.advice.empty()) return wait.advice;
+  const auto& alignment = summary.capture.alignment;
+  if (wait.cause->traits.blame != Blame::silence || !alignment || !alignment->fates.contains(wait.id) ||
+      alignment->fates.at(wait.id) != Alignment::Fate::not_taken) {
+    return wait.cause->advice;
+  }
+  if (wait.cause->protocol().layer == Layer::network)
+    return "Its kernel drops them: look at its firewall, and at nstat there.";
+  return "The process there is stopped or computing, or the host's firewall drops them. State T is stopped, "
+         "and a process that runs outside the library is computing and will answer.";
+}
+
 void conclude_waiting(Summary& summary, const Lead& lead) {
   const Wait& wait = summary.waits[lead.root->lead];
   const Evidence before = introduce(summary, lead);
   const Evidence after = locate(summary, wait);
   summary.verdict = before.text + wait.sentence(summary.capture.last_time) + after.text;
   add_advice(summary, before.advice);
-  add_advice(summary, after.advice);
-  add_advice(summary, wait.advice.empty() ? wait.cause->advice : wait.advice);
+  if (lead.root->shape != Root::Shape::cut_off || before.advice.empty()) add_advice(summary, after.advice);
+  add_advice(summary, advice_for(summary, wait));
   const auto flow = std::ranges::find(summary.flows, wait.flow, &FlowSummary::id);
   const bool one_direction =
       std::ranges::count(summary.unseen, Unseen::Reason::one_direction, &Unseen::reason) > 0;

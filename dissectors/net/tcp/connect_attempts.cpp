@@ -23,6 +23,12 @@ const FindingKind& kind_of(const ConnectRun& run) {
   return run.refusals > 0 ? finding.connect_refused : finding.connect_unanswered;
 }
 
+std::string outcome_of(const ConnectRun& run) {
+  if (run.refusals == 0) return counted(run.syns, "SYN") + " unanswered";
+  return fmt::format("refused {} {}", times(run.refusals),
+                     run.icmp_from.known() ? "by ICMP from " + run.icmp_from.host_text() : "with RST");
+}
+
 }  // namespace
 
 Time ConnectAttempts::Run::lapse() const { return last + std::max(3 * longest_gap, kRetryPause); }
@@ -42,14 +48,15 @@ void ConnectAttempts::count(ConnectEvent& event) {
   if (event.step == Step::accepted) {
     if (run == nullptr) return;
     event.run = run->facts;
-    return runs_.erase(key, [&](Run& over) { end(over, key, true); });
+    return runs_.erase(key, [&](Run& over) { end(over, true); });
   }
 
   if (run == nullptr) run = &runs_.insert(key, [this](Run& evicted) { out_.end_wait(evicted.wait); });
   // The kernel's own retry belongs to the run, however long its back-off has grown.
   const bool kernel_retry = event.syns > 1 && now - run->last <= kLongestSynGap;
-  if (run->facts.syns > 0 && now > run->lapse() && !kernel_retry) end(*run, key, false);
+  if (run->facts.syns > 0 && now > run->lapse() && !kernel_retry) end(*run, false);
   if (run->facts.syns == 0) {
+    run->key = key;
     run->facts.first = event.packet;
     run->last = now;
   }
@@ -65,9 +72,10 @@ void ConnectAttempts::count(ConnectEvent& event) {
 
 void ConnectAttempts::judge(const ConnectEvent& event, bool explained) {
   const ConnectRun& facts = event.run;
-  if (event.step == Step::accepted || facts.syns < 2) return;
+  if (event.step == Step::accepted || (facts.syns < 2 && !explained)) return;
   const EndpointPair key = key_of(event);
   Run& run = *runs_.find(key);
+  run.reported |= explained;
   if (explained) return withdraw(event);
 
   const Duration lasted = event.packet.time - facts.first.time;
@@ -79,22 +87,31 @@ void ConnectAttempts::judge(const ConnectEvent& event, bool explained) {
   if (!due) return;
 
   const Subject subject = subject_of(key);
-  std::string detail = counted(facts.syns, "SYN") + " unanswered";
-  if (refused) {
-    detail =
-        fmt::format("refused {} {}", times(facts.refusals),
-                    facts.icmp_from.known() ? "by ICMP from " + facts.icmp_from.host_text() : "with RST");
-  }
+  run.reported = true;
   const bool broken = lasted >= (refused ? kRefusedUntilError * config_.refused : config_.dead);
   out_.wait(run.wait, kind_of(facts), subject,
-            {subject.src(), subject.dst(), "to accept a connection", detail, facts.first},
+            {subject.src(), subject.dst(), "to accept a connection", outcome_of(facts), facts.first},
             broken ? Severity::error : Severity::warning);
   if (!run.expiry) {
-    run.expiry = std::make_unique<Timer>(out_.timers(), [this, &run, key](Time now) {
-      now >= run.lapse() ? end(run, key, false) : run.expiry->arm(run.lapse());
+    run.expiry = std::make_unique<Timer>(out_.timers(), [this, &run](Time now) {
+      now >= run.lapse() ? end(run, false) : run.expiry->arm(run.lapse());
     });
   }
   run.expiry->arm(run.lapse());
+}
+
+void ConnectAttempts::finish() {
+  for (const Run* run : runs_.in_order()) {
+    const ConnectRun& facts = run->facts;
+    if (run->reported || (facts.refusals == 0 && facts.syns < 2)) continue;
+    out_.raise(
+        kind_of(facts), {}, facts.first,
+        [&] {
+          return fmt::format("{} dialled {} in vain (packet {}, {})", run->key.lower.host_text(),
+                             run->key.higher.text(), facts.first.id.record(), outcome_of(facts));
+        },
+        Severity::note);
+  }
 }
 
 void ConnectAttempts::withdraw(const ConnectEvent& event) {
@@ -105,11 +122,11 @@ void ConnectAttempts::withdraw(const ConnectEvent& event) {
 }
 
 /// A listener that only came up late is no fault, and nor is a dialer that soon gave up.
-void ConnectAttempts::end(Run& run, const EndpointPair& key, bool accepted) {
+void ConnectAttempts::end(Run& run, bool accepted) {
   const bool refused = run.facts.refusals > 0;
   const bool brief = run.last - run.facts.first.time < config_.dead;
   if (run.wait != 0 && (accepted || brief)) {
-    out_.downgrade(run.wait, kind_of(run.facts), subject_of(key),
+    out_.downgrade(run.wait, kind_of(run.facts), subject_of(run.key),
                    refused || brief ? Severity::note : Severity::warning);
   }
   out_.end_wait(run.wait);

@@ -18,6 +18,8 @@ class ConnectAttempts final : public ConnectWaits {
   /// Then publishes the run's wait if it is due, unless a protocol has `explained` it.
   void judge(const ConnectEvent& event, bool explained);
   void withdraw(const ConnectEvent& event) override;
+  /// Notes the dials that failed too briefly to be a wait, all in one entry.
+  void finish();
 
  private:
   struct Run {
@@ -25,6 +27,8 @@ class ConnectAttempts final : public ConnectWaits {
     Time last;
     Duration longest_gap{};
     WaitId wait = 0;
+    bool reported = false;  ///< as a wait, here or by a protocol
+    EndpointPair key;
     std::unique_ptr<Timer> expiry = {};  ///< only with a wait
 
     /// When the dialer must have given up, if it sends no more.
@@ -32,7 +36,7 @@ class ConnectAttempts final : public ConnectWaits {
     EvictionRank eviction_rank() const;
   };
 
-  void end(Run& run, const EndpointPair& key, bool accepted);
+  void end(Run& run, bool accepted);
 
   Publisher& out_;
   Config config_;

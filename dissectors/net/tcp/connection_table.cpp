@@ -63,6 +63,7 @@ void TcpConnections::on_unreachable(const Unreachable& error) {
 
 void TcpConnections::finish() {
   for (TcpConnection* connection : connections_.in_order()) connection->finish();
+  state_.attempts.finish();
 }
 
 }  // namespace fabscope::net

@@ -168,6 +168,7 @@ void StallWatch::publish_retries() {
   } else if (space().window < space().widest_window / kShrunkBy) {
     // Short of socket memory, Linux drops segments in silence before its window has reached 0.
     detail.text += "; its window had nearly closed";
+    detail.suspects = {Party::of(receiver().endpoint)};
     detail.advice = fmt::format(
         "The process at {} may have stopped reading: see 'ss -tnpm' there. If that host does not answer "
         "ping, it is down or cut off.",
@@ -175,9 +176,7 @@ void StallWatch::publish_retries() {
   } else if (sender().resends_longest && (alive || space().longest_acknowledged > 0)) {
     detail.text += alive ? "; only shorter segments get through" : "; only shorter segments have got through";
     detail.advice = mtu_advice(sender().endpoint, receiver().endpoint);
-    if (!alive)
-      detail.advice =
-          fmt::format("{} If a short ping fails too: {}", detail.advice, finding.tcp_unanswered.advice);
+    if (!alive) detail.advice += " If a short one fails too, that host is down or cut off.";
   } else if (alive) {
     detail.text += "; the other direction still arrives";
     detail.advice = fmt::format(
@@ -204,7 +203,7 @@ void StallWatch::publish(WaitId& id, const FindingKind& kind, PacketRef since, s
   const Subject subject(Party::of(sender().endpoint), Party::of(receiver().endpoint));
   state_.out.wait(id, kind, subject,
                   {subject.src(), subject.dst(), std::move(reason), std::move(detail.text), since,
-                   std::move(detail.advice)},
+                   std::move(detail.advice), std::move(detail.suspects)},
                   severity);
 }
 

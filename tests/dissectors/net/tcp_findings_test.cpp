@@ -218,6 +218,14 @@ TEST_F(TcpFindings, RefusedDialsAreOneWaitUntilALateListenerAccepts) {
   EXPECT_TRUE(finding("net.connect_refused"));
 }
 
+TEST_F(TcpFindings, OneRefusalIsANoteThatAnOtherwiseEmptyCaptureLeadsWith) {
+  link.syn().reset(1);
+  EXPECT_THAT(finish().alarms(), IsEmpty());
+  EXPECT_THAT(summary().verdict,
+              HasSubstr("10.0.0.1 dialled 10.0.0.2:5000 in vain (packet 1, refused once with RST)"));
+  EXPECT_THAT(summary().verdict, Not(HasSubstr("RDMA")));
+}
+
 TEST_F(TcpFindings, APortScanIsNoAlarmEvenPastTheCaps) {
   for (const char* target : {"10.0.0.2", "10.0.0.3"}) {
     for (std::uint16_t port = 1; port < 60'000; ++port) {

@@ -43,12 +43,12 @@ TEST(RxdLoss, NeedlessResendsAreOnlyANote) {
   EXPECT_EQ(script.finding("rxd.retransmission")->count, 6);
 }
 
-TEST(RxdLoss, SpareAcksOfFetchesAndLateReceivesAreNoComplaint) {
+TEST(RxdLoss, DuplicateAcksOfFetchesAndLateReceivesAreExplained) {
   EXPECT_THAT(alarms_of("F1/1 M2 <a1 +1 F1/1 M2 <r0 <a2-3 <a3x2 a1"), IsEmpty());
   EXPECT_THAT(alarms_of("M1/2 d2 <a2-3 M3-4 <a3 +1 M3-4 <a4-5 <a5x2"), IsEmpty());
 }
 
-TEST(RxdLoss, AcksForResendsFromBeforeTheCaptureAreNoComplaint) {
+TEST(RxdLoss, AcksForResendsFromBeforeTheCaptureAreExplained) {
   EXPECT_THAT(Script().play("M50-52 <a50x4 +1 M50-52 <a51-53 <a53x3").finish().alarms(), IsEmpty());
 }
 
@@ -160,7 +160,7 @@ TEST(RxdDeadPeer, ShowsInACaptureBegunDuringTheHang) {
 TEST(RxdSenderStalled, NeedsSomethingToBeDue) {
   EXPECT_THAT(Script().play("RTS <CTS +150").alarms(), ElementsAre("rxd.sender_stalled"));
   EXPECT_THAT(Script().play("RTS <CTS +50 M0 <a1 +5000").alarms(), IsEmpty());
-  EXPECT_THAT(Script().play("RTS/knock <CTS +5000").alarms(), IsEmpty());
+  EXPECT_THAT(Script().play("RTS/ping <CTS +5000").alarms(), IsEmpty());
   EXPECT_THAT(alarms_of("M1/4 <a2 D2 +150"), ElementsAre("rxd.sender_stalled"));
   EXPECT_THAT(alarms_of("M1/4 <a2 D2 +50 D3 d4 <a5 +150"), IsEmpty());
 }

@@ -76,7 +76,7 @@ void Script::play_word(std::string word) {
   if (from_b) word.erase(0, 1);
   if (word.starts_with("RTS")) {
     const Endpoint source = word == "RTS/any" ? endpoint("0.0.0.0", 41000) : side(from_b);
-    return send(from_b, {.type = Type::rts, .rts_id = word == "RTS/knock" ? rxd::kPingId : 1},
+    return send(from_b, {.type = Type::rts, .rts_id = word == "RTS/ping" ? rxd::kPingId : 1},
                 rxd::encode_source(source));
   }
   if (word == "CTS") return send(from_b, {.type = Type::cts, .rts_id = 1, .cts_id = 1});

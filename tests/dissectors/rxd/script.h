@@ -9,7 +9,7 @@ namespace fabscope::test {
 
 /// An RXD exchange between A and B, written as words:
 ///
-///     RTS CTS            the handshake; RTS/any names the wildcard address, RTS/knock is fabprobe's
+///     RTS CTS            the handshake; RTS/any names the wildcard address, RTS/ping is fabprobe's
 ///     M3  M3-5           one-packet messages by seq
 ///     M3/8 D4-9 d10      a message of 8 packets: full-size DATA, and the short last one
 ///     W3  R3/2  F3/1     a write, a read of 2 packets and a fetch with that num_segs
