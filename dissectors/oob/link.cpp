@@ -71,7 +71,7 @@ void Link::on_bytes(Side side, const StreamBytes& bytes) {
 
 void Link::on_gap(Side side, const StreamGap& gap) {
   FramedConnection::on_gap(side, gap);
-  ends_.note_missed(side);
+  ends_.note_missed(side, gap.packet.time);
 }
 
 void Link::on_invalid(Side side, const net::Framed& head) {

@@ -56,7 +56,7 @@ bool LinkEnds::exit_order_missed() const {
   return missed_since_order_ && job.era() >= Era::v1_8 ? *missed_since_order_ : job.orders_missed;
 }
 
-void LinkEnds::note_missed(Side side) {
+void LinkEnds::note_missed(Side side, Time until) {
   missed_[side] = true;
   if (missed_since_order_ && child_ != side) missed_since_order_ = true;
   if (!tracked_ || foreign_) return;
@@ -68,7 +68,7 @@ void LinkEnds::note_missed(Side side) {
   if (child_ != other(side)) {
     job.reports_missed = true;
     // Before the launch there is no rank to report on.
-    if (job.stage == Job::Stage::launched || !job.seen_starting)
+    if ((job.stage == Job::Stage::launched && until >= job.launch_order.time) || !job.seen_starting)
       (named_ ? job.daemon(*peers_[side].vpid).reports_missed : job.unplaced_reports_missed) = true;
   }
   tracked_->launch.handshakes().forget(connection_id_);

@@ -18,8 +18,8 @@ class LinkEnds {
   void infer(Side side, const Header& header, Era era);
   /// That end has answered a PROBE with its name.
   void set_vpid(Side side, std::uint32_t vpid) { peers_[side].vpid = vpid; }
-  /// The capture may lack messages that `side` sent.
-  void note_missed(Side side);
+  /// The capture may lack messages that `side` sent, all of them before `until`.
+  void note_missed(Side side, Time until = Time::max());
   /// `side` has sent an order, so whatever was missed before it was not the order to exit.
   void note_order(Side side);
   /// From now on the connection says nothing of the job's health.
