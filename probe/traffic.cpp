@@ -38,14 +38,14 @@ class Driver {
         fault_(fault_kind(generator_, plan.fault)) {}
 
   void run(std::vector<Row>& rows) {
-    const std::vector<Row> wanted = choose_rows();
+    std::vector<Row> wanted = choose_rows();
     rows_wanted_ = wanted.size();
     session_.start();
     if (fault_ != nullptr && fault_->from_the_start) inject();
-    warm_up(wanted.front());
+    warm_up({wanted.front().operation, wanted.front().size});
     std::uint64_t lost_before = session_.counters().lost_packets;
     for (; rows_done_ < wanted.size() && !stop_; ++rows_done_) {
-      Row& row = rows.emplace_back(wanted[rows_done_]);
+      Row& row = rows.emplace_back(std::move(wanted[rows_done_]));
       const std::uint64_t own_before = client_.counters().lost_packets;
       if (const auto measured = attempt([&] { measure(row); }); !measured) {
         row.lost_packets = client_.counters().lost_packets - own_before;  // the servers may never answer
