@@ -9,6 +9,7 @@ find_library(WSUTIL_LIBRARY wsutil REQUIRED)
 
 fabscope_library(capture
   SOURCES
+    clock_watch.cpp
     dump_file.cpp
     file_buffer.cpp
     files.cpp
@@ -20,6 +21,8 @@ fabscope_library(capture
     pcap_file.cpp
     pcapng_file.cpp
     privileges.cpp
+    stray_stamps.cpp
+    terminal_damage.cpp
     transmission.cpp
     wiretap.cpp
     wiretap_file.cpp

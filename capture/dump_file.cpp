@@ -30,7 +30,10 @@ class ClassicDump final : public DumpFile {
     if (frame.link != format_.link) {
       return failure("cannot write {}: the input has several link types; end the name in .pcapng", path_);
     }
-    const Duration since_epoch = frame.time.time_since_epoch();
+    if (frame.data.captured.size() > format_.snap_length) {
+      return failure("cannot write {}: the input has several snap lengths; end the name in .pcapng", path_);
+    }
+    const Duration since_epoch = frame.stamp().time_since_epoch();
     const pcap_pkthdr header{{since_epoch / 1s, since_epoch % 1s / (format_.nanoseconds ? 1ns : 1us)},
                              static_cast<bpf_u_int32>(frame.data.captured.size()),
                              static_cast<bpf_u_int32>(frame.data.length)};
@@ -69,7 +72,7 @@ class PcapngDump final : public DumpFile {
     if (is_new) {
       if (auto described = describe_interface(frame.link); !described) return described;
     }
-    last_time_ = frame.time;
+    last_time_ = frame.stamp();
     begin_on(Block::enhanced_packet, interface->second)
         .u32(static_cast<std::uint32_t>(frame.data.captured.size()))
         .u32(static_cast<std::uint32_t>(frame.data.length))

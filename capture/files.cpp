@@ -12,6 +12,8 @@
 #include "capture/filter.h"
 #include "capture/pcap_file.h"
 #include "capture/pcapng_file.h"
+#include "capture/stray_stamps.h"
+#include "capture/terminal_damage.h"
 #include "capture/wiretap_file.h"
 
 namespace fabscope::capture {
@@ -22,10 +24,13 @@ namespace fs = std::filesystem;
 Result<std::unique_ptr<Source>> open_file(const std::string& path, std::size_t index,
                                           ReadBudget budget = {}) {
   if (path != "-") {
-    if (auto classic = open_pcap_file(path, index, budget)) return classic;
-    if (auto blocks = open_pcapng_file(path, index, budget)) return blocks;
+    if (went_through_terminal(path)) {
+      return failure("{} went through a terminal, which turned each LF into CR LF; {}", path, kAvoidTerminal);
+    }
+    if (auto classic = open_pcap_file(path, index, budget)) return mend_stray_stamps(std::move(classic));
+    if (auto blocks = open_pcapng_file(path, index, budget)) return mend_stray_stamps(std::move(blocks));
   }
-  return open_wiretap_file(path, index, budget);
+  return open_wiretap_file(path, index, budget).map(mend_stray_stamps);
 }
 
 /// Lifts the soft limit on descriptors to the hard one. Returns how many of them inputs may keep.
@@ -184,7 +189,7 @@ class Merged final : public Source {
 class Filtered final : public Source {
  public:
   Filtered(std::unique_ptr<Source> inner, std::string expression)
-      : inner_(std::move(inner)), expression_(std::move(expression)) {
+      : inner_(std::move(inner)), expression_(std::move(expression)), tunnels_(expression_) {
     format_ = inner_->format();
   }
 
@@ -209,16 +214,22 @@ class Filtered final : public Source {
     inner_->stop();
   }
   Drops take_drops() override { return inner_->take_drops(); }
-  std::optional<CaptureFilter> filter() const override { return CaptureFilter{expression_, refused_}; }
+  std::optional<CaptureFilter> filter() const override {
+    return CaptureFilter{expression_, refused_, tunnels_.missed()};
+  }
   std::optional<double> progress() const override { return inner_->progress(); }
 
  private:
   /// Takes the leading frames of one link type, and moves those that pass together.
-  std::span<Frame> judge(LinkType link, const Result<Filter>& filter) {
+  std::span<Frame> judge(LinkType link, Result<Filter>& filter) {
     const std::span<Frame> frames = unjudged_;
     std::size_t passed = 0;
     for (; !unjudged_.empty() && unjudged_.front().link == link; unjudged_ = unjudged_.subspan(1)) {
-      if (filter && filter->matches(unjudged_.front())) frames[passed++] = unjudged_.front();
+      if (filter && filter->matches(unjudged_.front())) {
+        frames[passed++] = unjudged_.front();
+      } else {
+        tunnels_.on_refused(unjudged_.front());
+      }
     }
     refused_ += frames.size() - unjudged_.size() - passed;
     return frames.first(passed);
@@ -226,6 +237,7 @@ class Filtered final : public Source {
 
   std::unique_ptr<Source> inner_;
   std::string expression_;
+  TunnelCheck tunnels_;
   std::map<LinkType, Result<Filter>> filters_;
   std::span<Frame> unjudged_;
   std::uint64_t refused_ = 0;

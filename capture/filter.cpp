@@ -1,12 +1,49 @@
 #include "capture/filter.h"
 
+#include <algorithm>
+#include <initializer_list>
+#include <string_view>
+
 #include "capture/libpcap.h"
 #include "capture/source.h"
+#include "dissectors/net/parse.h"
 
 namespace fabscope::capture {
+namespace {
+
+bool mentions(const std::string& expression, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(words, [&](auto word) { return expression.find(word) != std::string::npos; });
+}
+
+struct LinkHeader {
+  std::size_t type_at = 0;
+  std::size_t length = 0;  ///< 0 for a link without ethertypes
+  std::size_t tags = 0;    ///< bytes of VLAN tags behind it
+};
+
+inline LinkHeader link_header(const Frame& frame) {
+  constexpr std::size_t kTag = 4;
+  LinkHeader link;
+  switch (frame.link) {
+    case LinkType::ethernet: link = {12, 14}; break;
+    case LinkType::linux_sll: link = {14, 16}; break;
+    case LinkType::linux_sll2: link = {0, 20}; break;
+    default: return link;
+  }
+  const Bytes bytes = frame.data.captured;
+  for (std::size_t at = link.type_at; link.length + link.tags + kTag <= bytes.size();
+       at = link.length + link.tags - 2) {
+    if (!net::is_vlan_tag(static_cast<std::uint16_t>(bytes[at] << 8 | bytes[at + 1]))) break;
+    link.tags += kTag;
+  }
+  return link;
+}
+
+}  // namespace
 
 Result<Filter> Filter::compile(const std::string& expression, pcap* device) {
   Filter filter;
+  filter.skips_tags_ = !mentions(expression, {"vlan", "0x8100", "0x88a8", "0x88A8", "0x9100"});
   filter.program_.reset(new bpf_program{}, [](bpf_program* program) {
     pcap_freecode(program);
     delete program;
@@ -28,10 +65,48 @@ Result<> Filter::check_syntax(const std::string& expression) {
                  pcap_geterr(ethernet.get()));
 }
 
-bool Filter::matches(const Frame& frame) const {
-  const pcap_pkthdr header{
-      {}, static_cast<bpf_u_int32>(frame.data.captured.size()), static_cast<bpf_u_int32>(frame.data.length)};
-  return pcap_offline_filter(program(), &header, frame.data.captured.data()) != 0;
+bool Filter::matches(const Frame& frame) {
+  Bytes bytes = frame.data.captured;
+  std::size_t length = frame.data.length;
+  if (const LinkHeader link = link_header(frame); skips_tags_ && link.tags > 0) {
+    untagged_.assign(bytes.begin(), bytes.begin() + static_cast<std::ptrdiff_t>(link.length));
+    const Bytes rest = bytes.subspan(link.length + link.tags);
+    std::ranges::copy(bytes.subspan(link.length + link.tags - 2, 2), untagged_.data() + link.type_at);
+    untagged_.insert(untagged_.end(), rest.begin(), rest.end());
+    bytes = untagged_;
+    length -= std::min(length, link.tags);
+  }
+  const pcap_pkthdr header{{}, static_cast<bpf_u_int32>(bytes.size()), static_cast<bpf_u_int32>(length)};
+  return pcap_offline_filter(program(), &header, bytes.data()) != 0;
+}
+
+TunnelCheck::TunnelCheck(const std::string& expression) {
+  // Such a filter is meant for the outer headers.
+  if (expression.starts_with("not ") || expression.starts_with('!') ||
+      mentions(expression, {"4789", "6081", "8472", "geneve", "vxlan", "proto "})) {
+    return;
+  }
+  if (auto filter = Filter::compile(expression, LinkType::raw)) inner_ = std::move(*filter);
+}
+
+void TunnelCheck::inspect(const Frame& frame) {
+  if (!inner_ || missed_) return;
+  net::Parsed parsed;
+  net::parse(frame, parsed);
+  using Kind = net::Parsed::Kind;
+  const bool udp = parsed.kind == Kind::datagram && parsed.datagram.carrier == Carrier::udp;
+  if ((!udp && parsed.kind != Kind::segment) || parsed.header.empty()) return;
+  // Packets with IP options are rare enough to pass over.
+  const bool ipv4 = parsed.datagram.src.family == Family::ipv4;
+  const std::size_t ip_header = ipv4 ? 20 : 40;
+  const auto transport = static_cast<std::size_t>(parsed.header.data() - frame.data.captured.data());
+  const LinkHeader link = link_header(frame);
+  if (transport <= link.length + link.tags + ip_header) return;
+  Frame inner = frame;
+  inner.data = frame.data.from(transport - ip_header);
+  inner.link = LinkType::raw;
+  const std::uint8_t first = inner.data.captured[0];
+  if ((ipv4 ? first == 0x45 : first >> 4 == 6) && inner_->matches(inner)) missed_ = frame.id;
 }
 
 }  // namespace fabscope::capture

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include <netdb.h>
 #include <poll.h>
 
+#include "capture/clock_watch.h"
 #include "capture/filter.h"
 #include "capture/libpcap.h"
 #include "dissectors/core/base/parse_number.h"
@@ -27,20 +29,29 @@ class Live final : public Source {
                pcap_get_tstamp_precision(handle_.get()) == PCAP_TSTAMP_PRECISION_NANO,
                static_cast<std::uint32_t>(pcap_snapshot(handle_.get()))};
     bytes_ = std::make_unique_for_overwrite<std::uint8_t[]>(kBatchFrames * format_.snap_length);
+    clocks_.check(ClockWatch::read_clocks());
   }
 
   Batch next() override {
     if (ended_) return {};
+    if (std::exchange(frames_wait_, false)) return {Step::frames, std::span(frames_).first(count_)};
     if (late_stamp_) return tick(*late_stamp_);
     if (std::chrono::abs(last_stamp_ - last_tick_) >= kTickInterval) return tick(last_stamp_);
     int status = read();
+    Time complete;
     if (status == 0) {
       pollfd readable{pcap_get_selectable_fd(handle_.get()), POLLIN, 0};
       poll(&readable, 1, 2 * kBatchMilliseconds);
-      const Time complete = wall_clock() - kLongestDelay;
+      complete = wall_clock() - kLongestDelay;
       status = read();
-      if (status == 0) return tick(complete);
     }
+    // Checked after the read, so that the step is told before any stamp of the new clock.
+    if (const auto step = clocks_.check(ClockWatch::read_clocks())) {
+      frames_wait_ = count_ > 0;
+      if (stop_time_ != Time::max()) stop_time_ += step->by;
+      return {.step = Step::tick, .clock = complete_, .clock_step = *step};
+    }
+    if (status == 0) return tick(complete);
     if (count_ > 0) return {Step::frames, std::span(frames_).first(count_)};
     if (late_stamp_) return tick(*late_stamp_);
     ended_ = true;
@@ -85,13 +96,14 @@ class Live final : public Source {
     const std::span bytes(bytes_.get() + used_bytes_, std::min(header.caplen, format_.snap_length));
     std::copy_n(data, bytes.size(), bytes.begin());
     used_bytes_ += bytes.size();
-    frames_[count_++] = {{bytes, header.len}, last_stamp_ = time, {0, ++records_}, format_.link};
+    frames_[count_++] = {{bytes, header.len}, last_stamp_ = time, {0, ++records_}, format_.link, 0, 0ns};
   }
 
   Batch tick(Time complete) {
     last_tick_ = last_stamp_;
     ended_ = complete > stop_time_;
-    return {.step = Step::tick, .clock = std::min(complete, stop_time_)};
+    complete_ = std::min(complete, stop_time_);
+    return {.step = Step::tick, .clock = complete_};
   }
 
   PcapHandle handle_;
@@ -103,6 +115,9 @@ class Live final : public Source {
   pcap_stat last_stats_{};
   Time last_stamp_;
   Time last_tick_;
+  Time complete_ = wall_clock() - kLongestDelay;  // the clock of the last tick
+  ClockWatch clocks_;
+  bool frames_wait_ = false;  // behind the tick that tells of a step
   Time stop_time_ = Time::max();
   std::optional<Time> late_stamp_;  // of a packet that came after stop()
   std::array<Frame, kBatchFrames> frames_;

@@ -1,95 +1,191 @@
 // The format is that of pcap-savefile(5).
 #include "capture/pcap_file.h"
 
+#include <algorithm>
 #include <climits>
 
 #include "capture/in_place_file.h"
 #include "capture/libpcap.h"
-#include "dissectors/core/model/cursor.h"
 
 namespace fabscope::capture {
 namespace {
+
+// A writer that rounds may give exactly a million microseconds.
+constexpr std::uint32_t kMostMicroseconds = 1'000'000;
+
+/// Whether the records that follow hold nanoseconds, whatever their header says. Several large fractions
+/// prove it, while one may be damage. Small ones may be the first millisecond of a second, so it reads on
+/// while they can be, and then goes back.
+bool holds_nanoseconds(FileBuffer& file, ByteOrder order, std::uint32_t most_records) {
+  constexpr std::uint32_t kProof = 4;
+  constexpr std::uint32_t kLeastRecords = 64;
+  constexpr std::uint32_t kLeastNanosecondsApart = 20;
+  const auto has = [&](std::size_t count) {
+    return file.unread().size() >= count || file.fill(count).value_or(false);
+  };
+  const std::uint64_t start = file.offset_of(file.unread().data());
+  std::uint32_t first_second = 0;
+  std::uint32_t first_fraction = 0;
+  std::uint32_t count = 0;
+  std::uint32_t large = 0;  // in a row
+  while (count < most_records && large < kProof && has(kPcapRecordHeader)) {
+    Cursor in(Payload::whole(file.unread()), order);
+    const std::uint32_t second = in.u32();
+    const std::uint32_t fraction = in.u32();
+    const std::uint32_t captured = in.u32();
+    if (captured == 0 || captured > kWholePacket || !has(kPcapRecordHeader + captured)) break;
+    file.consume(kPcapRecordHeader + captured);
+    if (count++ == 0) {
+      first_second = second;
+      first_fraction = fraction;
+    }
+    large = fraction > kMostMicroseconds && fraction < std::nano::den ? large + 1 : 0;
+    if (large == 0 && count >= kLeastRecords &&
+        (second != first_second || fraction - first_fraction < count * kLeastNanosecondsApart)) {
+      break;
+    }
+  }
+  file.seek(start);
+  return large == kProof || (large > 1 && large * 2 > count);
+}
 
 class PcapFile final : public InPlaceFile {
  public:
   PcapFile(std::unique_ptr<FileBuffer> file, std::size_t index) : InPlaceFile(std::move(file), index) {}
 
   bool read_header() {
-    if (!file_->fill(kFileHeader).value_or(false)) return false;
-    order_ = file_->unread()[0] == kMicrosecondMagic >> 24 ? ByteOrder::big : ByteOrder::little;
-    Cursor in(Payload::whole(file_->unread()), order_);
-    const std::uint32_t magic = in.u32();
-    if (magic != kMicrosecondMagic && magic != kNanosecondMagic) return false;
-    // Earlier versions may have a record's two lengths the other way round.
-    if (in.u16() != PCAP_VERSION_MAJOR || in.u16() != PCAP_VERSION_MINOR) return false;
-    in.skip(8);
-    const std::uint32_t snap_length = in.u32();
-    format_.snap_length = snap_length == 0 || snap_length > INT_MAX ? kWholePacket : snap_length;
-    format_.link = link_of_dlt(static_cast<std::uint16_t>(in.u32()));  // the upper half tells of the FCS
-    format_.nanoseconds = magic == kNanosecondMagic;
-    for (Frame& frame : frames_) frame.link = format_.link;
-    file_->consume(kFileHeader);
+    if (!file_->fill(kPcapFileHeader).value_or(false)) return false;
+    const auto header = read_pcap_header(file_->unread());
+    if (!header) return false;
+    begin_part(*header, false);
+    format_ = header->format;
+    format_.nanoseconds = part_.nanoseconds;
     return true;
   }
 
   std::optional<Bookmark> bookmark(const Frame& frame) const override {
-    return Bookmark{frame.id.record(), file_->offset_of(frame.data.captured.data()) - kRecordHeader};
+    const std::uint64_t offset = file_->offset_of(frame.data.captured.data()) - kPcapRecordHeader;
+    return Bookmark{frame.id.record(), part_.bits() << kOffsetBits | offset};
   }
 
   void seek(Bookmark place) override {
-    file_->seek(place.offset);
+    enter(Part::from_bits(place.offset >> kOffsetBits));
+    file_->seek(place.offset & ((std::uint64_t{1} << kOffsetBits) - 1));
     records_ = place.record - 1;
     ended_ = false;
   }
 
  private:
-  static constexpr std::uint32_t kMicrosecondMagic = 0xa1b2c3d4;
-  static constexpr std::uint32_t kNanosecondMagic = 0xa1b23c4d;
-  static constexpr std::size_t kFileHeader = 24;
-  static constexpr std::size_t kRecordHeader = 16;
+  /// How to read the records behind one file header. 'tcpdump -w - >> FILE' leaves several in a file.
+  struct Part {
+    LinkType link = LinkType::ethernet;
+    ByteOrder order = ByteOrder::little;
+    bool nanoseconds = false;
+    bool appended = false;
+
+    std::uint64_t bits() const {
+      return static_cast<std::uint64_t>(link) << 3 | (order == ByteOrder::big ? 4U : 0U) |
+             (nanoseconds ? 2U : 0U) | (appended ? 1U : 0U);
+    }
+    static Part from_bits(std::uint64_t bits) {
+      return {static_cast<LinkType>(bits >> 3), (bits & 4) != 0 ? ByteOrder::big : ByteOrder::little,
+              (bits & 2) != 0, (bits & 1) != 0};
+    }
+  };
+  static constexpr int kOffsetBits = 45;
+
+  void enter(const Part& part) {
+    part_ = part;
+    for (Frame& frame : frames_) frame.link = part.link;
+  }
+
+  void begin_part(const PcapHeader& header, bool appended) {
+    constexpr std::uint32_t kRecordsAhead = 16'384;
+    file_->consume(kPcapFileHeader);
+    enter({header.format.link, header.order,
+           header.format.nanoseconds || holds_nanoseconds(*file_, header.order, kRecordsAhead), appended});
+  }
 
   Result<Parsed> parse() override {
-    const std::size_t frames =
-        order_ == ByteOrder::little ? take<ByteOrder::little>() : take<ByteOrder::big>();
-    if (frames > 0) return Parsed{frames};
-    if (file_->unread().size() < kRecordHeader) return Parsed{0, kRecordHeader};
-    const std::uint32_t captured = Cursor(Payload::whole(file_->unread()).from(8), order_).u32();
+    constexpr std::uint32_t kRecordsAhead = 4;
+    const Bytes unread = file_->unread();
+    if (unread.size() < kPcapRecordHeader) return Parsed{0, kPcapRecordHeader};
+    Cursor in(Payload::whole(unread), part_.order);
+    const std::uint32_t seconds = in.u32();
+    const std::uint32_t fraction = in.u32();
+    const std::uint32_t captured = in.u32();
+    if (is_pcap_magic(seconds)) {
+      if (unread.size() < kPcapFileHeader) return Parsed{0, kPcapFileHeader};
+      if (const auto header = read_pcap_header(unread)) {
+        begin_part(*header, true);
+        return Parsed{0, kPcapRecordHeader};
+      }
+    }
     if (captured > kWholePacket) {
       return failure("invalid packet capture length {}, bigger than snaplen of {}", captured,
                      std::min(format_.snap_length, kWholePacket));
     }
-    return Parsed{0, kRecordHeader + captured};
+    if (!part_.nanoseconds && fraction > kMostMicroseconds && unit_checked_at_ != records_ + 1) {
+      unit_checked_at_ = records_ + 1;
+      part_.nanoseconds = holds_nanoseconds(*file_, part_.order, kRecordsAhead);
+      return Parsed{0, kPcapRecordHeader};
+    }
+    if (kPcapRecordHeader + captured > unread.size()) return Parsed{0, kPcapRecordHeader + captured};
+    return Parsed{part_.order == ByteOrder::little ? take<ByteOrder::little>() : take<ByteOrder::big>()};
   }
 
+  /// The first record, which parse() has looked at, and the plain ones behind it. A file header reads as an
+  /// empty record.
   template <ByteOrder Order>
   std::size_t take() {
-    const Duration fraction = format_.nanoseconds ? 1ns : 1us;
-    const std::uint32_t snap_length = format_.snap_length;
+    const Duration unit = part_.nanoseconds ? 1ns : 1us;
+    const std::uint32_t most_fraction = part_.nanoseconds ? UINT32_MAX : kMostMicroseconds;
+    // As libpcap does, it drops what a record holds past the file's snap length.
+    const std::uint32_t snap_length = part_.appended ? kWholePacket : format_.snap_length;
     const std::uint64_t first_id = PacketId(index_, records_ + 1).bits();
     Bytes rest = file_->unread();
     std::size_t count = 0;
-    for (; count < kBatchFrames && rest.size() >= kRecordHeader; ++count) {
-      Cursor in(Payload::whole(rest.first<kRecordHeader>()), Order);
+    for (; count < kBatchFrames && rest.size() >= kPcapRecordHeader; ++count) {
+      Cursor in(Payload::whole(rest.first<kPcapRecordHeader>()), Order);
       const std::chrono::seconds seconds(in.u32());
-      const std::int64_t subseconds = static_cast<std::int32_t>(in.u32());
+      const std::uint32_t fraction = in.u32();
       const std::uint32_t captured = in.u32();
-      if (captured > kWholePacket || kRecordHeader + captured > rest.size()) break;
+      if (captured - 1 >= kWholePacket || fraction > most_fraction) [[unlikely]] {
+        if (count > 0) break;
+      }
+      if (kPcapRecordHeader + captured > rest.size()) break;
       Frame& frame = frames_[count];
-      // As libpcap does, it drops what a record holds past the file's snap length.
-      frame.data = {rest.subspan(kRecordHeader, std::min(captured, snap_length)), in.u32()};
-      frame.time = Time(seconds + subseconds * fraction);
+      frame.data = {rest.subspan(kPcapRecordHeader, std::min(captured, snap_length)), in.u32()};
+      frame.time = Time(seconds + static_cast<std::int32_t>(fraction) * unit);
       frame.id = PacketId::from_bits(first_id + count);
-      rest = rest.subspan(kRecordHeader + captured);
+      rest = rest.subspan(kPcapRecordHeader + captured);
     }
     records_ += count;
     file_->consume(file_->unread().size() - rest.size());
     return count;
   }
 
-  ByteOrder order_ = ByteOrder::little;
+  Part part_;
+  std::uint64_t unit_checked_at_ = 0;
 };
 
 }  // namespace
+
+std::optional<PcapHeader> read_pcap_header(Bytes bytes) {
+  if (bytes.size() < kPcapFileHeader) return std::nullopt;
+  const ByteOrder order = bytes[0] == kPcapMicrosecondMagic >> 24 ? ByteOrder::big : ByteOrder::little;
+  Cursor in(Payload::whole(bytes), order);
+  const std::uint32_t magic = in.u32();
+  if (magic != kPcapMicrosecondMagic && magic != kPcapNanosecondMagic) return std::nullopt;
+  // Earlier versions may have a record's two lengths the other way round.
+  if (in.u16() != PCAP_VERSION_MAJOR || in.u16() != PCAP_VERSION_MINOR) return std::nullopt;
+  in.skip(8);
+  const std::uint32_t snap_length = in.u32();
+  const LinkType link = link_of_dlt(static_cast<std::uint16_t>(in.u32()));  // the upper half tells of the FCS
+  return PcapHeader{order,
+                    {link, false, magic == kPcapNanosecondMagic,
+                     snap_length == 0 || snap_length > INT_MAX ? kWholePacket : snap_length}};
+}
 
 std::unique_ptr<Source> open_pcap_file(const std::string& path, std::size_t index, ReadBudget budget) {
   auto buffer = FileBuffer::open(path, budget);

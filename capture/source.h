@@ -46,14 +46,15 @@ struct Batch {
   Step step = Step::end;
   /// At least one frame, or the dump. They and their bytes are valid until the next read.
   std::span<Frame> frames = {};
-  Time clock = {};           ///< of a tick: no frame stamped before it is still to come
-  PacketId cut_record = {};  ///< of a truncated file
+  Time clock = {};            ///< of a tick: no frame stamped before it is still to come
+  PacketId cut_record = {};   ///< of a truncated file
+  ClockStep clock_step = {};  ///< of a tick, if the host's clock was set since the last
 };
 
 /// The start of a record in a classic pcap file.
 struct Bookmark {
   std::uint64_t record = 0;
-  std::uint64_t offset = 0;
+  std::uint64_t offset = 0;  ///< its top bits tell how the records there are to be read
 };
 
 /// Frames from a device or from files. Only those that pass the filter are given.
@@ -63,6 +64,8 @@ class Source {
 
   /// Never waits for more input while it holds a frame.
   virtual Batch next() = 0;
+  /// Whether next() would return at once, or nearly: false for a pipe that has gone quiet.
+  virtual bool ready() const { return true; }
   /// A live source first hands over what it has already captured; a file ends at once.
   virtual void stop() = 0;
   /// Since the last call. A file gives what its pcapng statistics record, by Step::end at the latest.
@@ -96,6 +99,7 @@ inline void apply(const Batch& batch, Source& source, Analyzer& analyzer) {
   if (batch.step == Step::frames) return analyzer.feed(batch.frames);
   if (const std::uint64_t drops = source.take_drops().total()) analyzer.note_drops(drops);
   if (auto filter = source.filter()) analyzer.note_filter(std::move(*filter));
+  if (batch.clock_step.by != 0ns) analyzer.note_clock_step(batch.clock_step);
   if (batch.step == Step::tick) analyzer.tick(batch.clock);
   if (batch.step == Step::truncated) analyzer.note_truncation(batch.cut_record);
 }

@@ -17,7 +17,7 @@ class TransmissionReader::Engine {
     // Another file's copy is no duplicate here, and its fragments make a datagram of their own.
     parsed_.identity.fingerprint ^= mix(frame.id.file(), 0);
     parsed_.ip.id ^= static_cast<std::uint32_t>(frame.id.file()) << 16;
-    parsed_.datagram.packet.time = timeline_.advance(frame.time);
+    parsed_.datagram.packet.time = timeline_.advance(frame.time, frame.checked());
     out_.begin_frame(parsed_.datagram.packet);
     if (!normaliser_.admit(parsed_)) return nullptr;
     if (parsed_.kind != net::Parsed::Kind::datagram && !parsed_.to_group) {

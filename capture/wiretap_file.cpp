@@ -2,13 +2,19 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <utility>
 #include <vector>
 
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
 #include <wiretap/wtap_opttypes.h>
 #include <wsutil/buffer.h>
 
 #include "capture/in_place_file.h"
+#include "capture/pcap_file.h"
+#include "capture/terminal_damage.h"
 #include "capture/wiretap.h"
 #include "dissectors/net/parse.h"
 
@@ -17,10 +23,25 @@ namespace {
 
 std::string display_name(const std::string& path) { return path == "-" ? "standard input" : path; }
 
+bool is_classic(wtap* file) {
+  const int type = wtap_file_type_subtype(file);
+  return type == wtap_pcap_file_type_subtype() || type == wtap_pcap_nsec_file_type_subtype();
+}
+
+/// What came down a pipe cannot be looked at again, so the commonest cause of damage there is only named.
+std::string with_pipe_hint(std::string error, const std::string& path) {
+  if (std::error_code ignored; path != "-" && !std::filesystem::is_fifo(path, ignored)) return error;
+  return fmt::format("{}. If it came through a terminal, {}", error, kAvoidTerminal);
+}
+
 class WiretapFile final : public Source {
  public:
-  WiretapFile(wtap* file, std::string name, std::size_t index, std::size_t batch_bytes)
-      : file_(file), name_(std::move(name)), index_(index), batch_bytes_(batch_bytes) {
+  WiretapFile(wtap* file, std::string path, std::size_t index, std::size_t batch_bytes)
+      : file_(file),
+        path_(std::move(path)),
+        classic_(is_classic(file)),
+        index_(index),
+        batch_bytes_(batch_bytes) {
     wtap_rec_init(&record_);
     ws_buffer_init(&buffer_, 2048);
     int ignored = 0;
@@ -64,6 +85,22 @@ class WiretapFile final : public Source {
     }
   }
 
+  bool ready() const override {
+    // A decompressor waits for whole blocks anyway.
+    if (size_ > 0 || !has_record_ || wtap_get_compression_type(file_) != WTAP_UNCOMPRESSED) return true;
+    // libwiretap does not tell what it has buffered, nor where a pcapng block's options end.
+    constexpr gint64 kLongestFraming = 72;
+    const gint64 framing = classic_ ? gint64{kPcapRecordHeader} : kLongestFraming;
+    if (wtap_read_so_far(file_) > offset_ + framing + record_.rec_header.packet_header.caplen) return true;
+    constexpr int kWriterMilliseconds = 50;
+    pollfd input{path_ == "-" ? STDIN_FILENO : open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC), POLLIN,
+                 0};
+    if (input.fd < 0) return false;
+    const bool readable = poll(&input, 1, kWriterMilliseconds) > 0;
+    if (path_ != "-") close(input.fd);
+    return readable;
+  }
+
   void stop() override { stopped_ = true; }
 
   /// libwiretap files each statistics block with its interface. Each holds totals, or leaves a count out.
@@ -100,13 +137,32 @@ class WiretapFile final : public Source {
   /// Records that are no packets are skipped but numbered, as in Wireshark.
   void read() {
     char* detail = nullptr;
-    gint64 offset = 0;
     do {
       wtap_rec_reset(&record_);
       ++records_;
-      has_record_ = wtap_read(file_, &record_, &buffer_, &error_code_, &detail, &offset) != 0;
+      has_record_ = wtap_read(file_, &record_, &buffer_, &error_code_, &detail, &offset_) != 0;
     } while (has_record_ && record_.rec_type != REC_TYPE_PACKET);
     if (!has_record_ && error_code_ != 0) error_text_ = wiretap_error(error_code_, detail);
+    if (has_record_ && classic_) check_classic_record();
+  }
+
+  /// Ends the file at what libwiretap would misread, and only the reader of plain files makes up for.
+  void check_classic_record() {
+    constexpr int kProof = 3;
+    nstime_t& stamp = record_.ts;
+    // libwiretap multiplies microseconds by 1000 in 32 bits, so nanoseconds come out as anything.
+    const bool impossible = record_.tsprec == WTAP_TSPREC_USEC &&
+                            (stamp.nsecs < 0 || stamp.nsecs > std::nano::den || stamp.nsecs % 1000 != 0);
+    impossible_fractions_ = impossible ? impossible_fractions_ + 1 : 0;
+    if (record_.rec_header.packet_header.caplen == 0 &&
+        is_pcap_magic(static_cast<std::uint32_t>(stamp.secs))) {
+      misread_ = fmt::format("has another capture appended after packet {}", records_ - 1);
+    } else if (impossible_fractions_ == kProof) {
+      misread_ = "holds nanoseconds, though its header says microseconds";
+    }
+    if (impossible) stamp.nsecs = last_stamp_.secs == stamp.secs ? last_stamp_.nsecs : 0;
+    last_stamp_ = stamp;
+    has_record_ = misread_.empty();
   }
 
   Frame frame() {
@@ -136,19 +192,28 @@ class WiretapFile final : public Source {
 
   Batch last_step() {
     stopped_ = true;
+    if (!misread_.empty()) {
+      return fail(fmt::format("{} {}; save it as an uncompressed file, and read that", display_name(path_),
+                              misread_));
+    }
     if (error_code_ == 0 || error_code_ == EINTR) return {};
     if (error_code_ == WTAP_ERR_SHORT_READ)
       return {.step = Step::truncated, .cut_record = {index_, records_}};
-    return fail(damage_text(name_, records_, error_text_));
+    return fail(with_pipe_hint(damage_text(display_name(path_), records_, error_text_), path_));
   }
 
   wtap* file_;
-  std::string name_;
+  std::string path_;
+  bool classic_;
   std::size_t index_;
   std::size_t batch_bytes_;
   std::vector<Frame> frames_;
   std::vector<std::uint8_t> bytes_;
   gint64 size_ = 0;
+  gint64 offset_ = 0;  // of the record
+  nstime_t last_stamp_{};
+  int impossible_fractions_ = 0;  // in a row
+  std::string misread_;
   wtap_rec record_{};
   ::Buffer buffer_{};
   std::uint64_t records_ = 0;
@@ -186,7 +251,8 @@ Result<std::unique_ptr<Source>> open_wiretap_file(const std::string& path, std::
   wtap* file = wtap_open_offline(path.c_str(), WTAP_TYPE_AUTO, &code, &detail, FALSE);
   if (file == nullptr) {
     const std::string reason = wiretap_error(code, detail);
-    if (code == WTAP_ERR_FILE_UNKNOWN_FORMAT) return no_capture(name);
+    if (code == WTAP_ERR_FILE_UNKNOWN_FORMAT)
+      return tl::make_unexpected(with_pipe_hint(no_capture(name).value(), path));
     if (code == ENOENT) return failure("{}: no such file; check the path", name);
     if (code == EACCES) return failure("{}: permission denied; make it readable, or run as its owner", name);
     if (code == WTAP_ERR_SHORT_READ) return failure("{} ends inside its header; copy it again", name);
@@ -199,7 +265,7 @@ Result<std::unique_ptr<Source>> open_wiretap_file(const std::string& path, std::
       return failure("{} is empty; the capture never started, or was not flushed (tcpdump -U)", name);
     return no_capture(name);
   }
-  return std::make_unique<WiretapFile>(file, name, index, budget.bytes);
+  return std::make_unique<WiretapFile>(file, path, index, budget.bytes);
 }
 
 }  // namespace fabscope::capture

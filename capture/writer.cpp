@@ -119,13 +119,13 @@ Result<> Writer::next_by_size() {
 Result<> Writer::write(const Frame& frame) {
   Result<> ready;
   if (!opened_) {
-    ready = open(frame.time);
+    ready = open(frame.stamp());
   } else if (done_ || !file_) {
     return {};
-  } else if (options_.interval != 0ns && frame.time - interval_start_ >= options_.interval) {
+  } else if (options_.interval != 0ns && frame.stamp() - interval_start_ >= options_.interval) {
     done_ = options_.max_bytes == 0 && ++intervals_ == options_.max_files;
     if (done_) return {};
-    ready = next_interval(frame.time);
+    ready = next_interval(frame.stamp());
   } else if (options_.max_bytes != 0 && file_->size() > options_.max_bytes) {
     ready = next_by_size();
   }

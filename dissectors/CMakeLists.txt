@@ -20,7 +20,7 @@ list(TRANSFORM protocols PREPEND fabscope_)
 
 # The protocols are private, so a front end that includes one fails to build.
 fabscope_library(dissectors
-  SOURCES analyzer.cpp analyzer_options.cpp registry.cpp ${CMAKE_CURRENT_BINARY_DIR}/registered.cpp
+  SOURCES analyzer.cpp stamp_watch.cpp analyzer_options.cpp registry.cpp ${CMAKE_CURRENT_BINARY_DIR}/registered.cpp
   PUBLIC fabscope::model
   PRIVATE fabscope::report fabscope::tcp ${protocols})
 

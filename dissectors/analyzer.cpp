@@ -9,6 +9,7 @@
 #include "dissectors/net/normaliser.h"
 #include "dissectors/net/tcp/connection_table.h"
 #include "dissectors/registry.h"
+#include "dissectors/stamp_watch.h"
 
 namespace fabscope {
 
@@ -67,11 +68,28 @@ class Analyzer::Engine {
     drops_ += packets;
     out_.advance(out_.now());
     const FindingKind& kind = capture::finding.kernel_drops;
-    out_.open(kind, {}, out_.packet(), fmt::format("the kernel dropped {}", counted(drops_, "packet")));
+    out_.open(kind, {}, out_.packet(),
+              fmt::format("the kernel or the adapter dropped {}", counted(drops_, "packet")));
     out_.clear(kind, {});
   }
 
-  void note_filter(CaptureFilter filter) { filter_ = std::move(filter); }
+  void note_clock_step(ClockStep step) {
+    timeline_.expect(step);
+    out_.advance(out_.now());
+    stamps_.on_clock_step(step);
+  }
+
+  void note_filter(CaptureFilter filter) {
+    if (filter.missed && !(filter_ && filter_->missed)) {
+      out_.advance(out_.now());
+      out_.raise(capture::finding.filter_missed_tagged, {}, {filter.missed, out_.now()}, [&] {
+        return fmt::format(
+            "the filter '{}' left out packets that match it inside a tunnel, such as packet {}",
+            escaped(filter.expression), filter.missed.record());
+      });
+    }
+    filter_ = std::move(filter);
+  }
 
   void note_truncation(PacketId record) {
     const std::string name =
@@ -83,6 +101,7 @@ class Analyzer::Engine {
 
   void finish() {
     out_.advance(out_.now());
+    stamps_.finish(packets_);
     normaliser_.finish();
     connections_.finish();
     for (const Tracked& entry : trackers_) entry.tracker->finish();
@@ -163,14 +182,11 @@ class Analyzer::Engine {
     if (out_.needs().frames) [[unlikely]] {
       sink_.on_frame(frame);
     }
-    const Time time = std::max(timeline_.advance(frame.time), out_.now());
+    const Time time = std::max(timeline_.advance(frame.time, frame.checked()), out_.now());
     parsed.datagram.packet.time = time;
     if (packets_++ == 0) first_time_ = time;
     out_.begin_frame({frame.id, time});
-    if (frame.time < last_stamp_) [[unlikely]] {
-      note_step_back(frame);
-    }
-    last_stamp_ = frame.time;
+    stamps_.on_frame(frame, packets_);
 
     if (!normaliser_.admit(parsed)) {
       if (parsed.kind == net::Parsed::Kind::unreadable && frame.data.cut()) ++cut_in_headers_;
@@ -240,21 +256,11 @@ class Analyzer::Engine {
     });
   }
 
-  [[gnu::cold]] void note_step_back(const Frame& frame) {
-    if (frame.time <= Time()) return;
-    const Duration step = last_stamp_ - frame.time;
-    const auto evidence = [&] {
-      return fmt::format("packet {} is stamped {} before the one ahead of it", frame.id.record(),
-                         duration_text(step));
-    };
-    out_.raise(capture::finding.time_went_back, whole_capture_, out_.packet(), evidence,
-               step < Timeline::kClockStep ? Severity::note : Severity::warning);
-  }
-
   AnalyzerOptions options_;
   Sink& sink_;
   Publisher out_;
   Timeline timeline_;
+  StampWatch stamps_{out_, timeline_};
   net::Normaliser normaliser_;
   net::HostWatch hosts_;
   net::TcpConnections connections_;
@@ -270,7 +276,6 @@ class Analyzer::Engine {
   std::uint64_t dumps_ = 0;
   std::uint64_t drops_ = 0;
   Time first_time_;
-  Time last_stamp_;
 };
 
 Analyzer::Analyzer(Sink& sink, AnalyzerOptions options)
@@ -282,6 +287,7 @@ void Analyzer::feed(std::span<const Frame> frames) { engine_->feed(frames); }
 Result<> Analyzer::feed_dump(const Frame& dump) { return engine_->feed_dump(dump); }
 void Analyzer::tick(Time clock) { engine_->tick(clock); }
 void Analyzer::note_drops(std::uint64_t packets) { engine_->note_drops(packets); }
+void Analyzer::note_clock_step(ClockStep step) { engine_->note_clock_step(step); }
 void Analyzer::note_truncation(PacketId record) { engine_->note_truncation(record); }
 void Analyzer::note_filter(CaptureFilter filter) { engine_->note_filter(std::move(filter)); }
 void Analyzer::finish() { engine_->finish(); }

@@ -50,6 +50,8 @@ class Analyzer {
   void tick(Time clock);
   /// `packets` more were dropped before they could be read.
   void note_drops(std::uint64_t packets);
+  /// Live: the host's clock was set. Say so before any frame or tick of the new clock.
+  void note_clock_step(ClockStep step);
   /// The frames have passed this filter. A later call replaces an earlier one.
   void note_filter(CaptureFilter filter);
   /// The file ends inside this record.

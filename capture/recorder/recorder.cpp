@@ -132,6 +132,7 @@ void Recorder::begin(const FindingKind& cause) {
 void Recorder::end(Time stamp) {
   const Buffer marker = end_marker(last_.link);
   Frame last = last_;
+  last.ahead = 0ns;
   last.data = Payload::whole(marker).first(format_.snap_length);
   last.time = std::chrono::ceil<std::chrono::microseconds>(stamp);  // the file may hold no finer
   Result<> written = file_->write(last);

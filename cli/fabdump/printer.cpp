@@ -18,7 +18,7 @@ Needs Printer::needs() const {
 
 void Printer::on_frame(const Frame& frame) {
   end_frame();
-  frame_ = {frame.id, frame.time};
+  frame_ = {frame.id, frame.stamp()};
 }
 
 void Printer::on_message(const Flow& flow, const Message& message) {

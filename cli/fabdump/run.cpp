@@ -182,6 +182,7 @@ class Run {
   /// Any step but frames.
   void attend_to(const Batch& batch) {
     note_left_out();
+    if (batch.clock_step.by != 0ns) analyzer_.note_clock_step(batch.clock_step);
     if (batch.step == Step::tick) {
       analyzer_.tick(batch.clock);
       watch_.advance(batch.clock);

@@ -75,6 +75,10 @@ struct Parsed {
   UdpTunnel tunnel;
 };
 
+constexpr bool is_vlan_tag(std::uint16_t ethertype) {
+  return ethertype == 0x8100 || ethertype == 0x88a8 || ethertype == 0x9100;
+}
+
 /// A pure function of each frame. It fills as many of `parsed` in place, since they are reused for every
 /// batch.
 void parse(std::span<const Frame> frames, std::span<Parsed> parsed);

@@ -13,10 +13,6 @@ constexpr std::uint16_t kEtherBridged = 0x6558;
 constexpr std::uint16_t kEtherErspan2 = 0x88be;
 constexpr std::uint16_t kEtherErspan3 = 0x22eb;
 
-bool is_vlan_tag(std::uint16_t ethertype) {
-  return ethertype == 0x8100 || ethertype == 0x88a8 || ethertype == 0x9100;
-}
-
 std::uint64_t read_mac(Cursor& in) {
   const std::uint64_t high = in.u16();
   return high << 32 | in.u32();

@@ -34,7 +34,7 @@ void FrameStore::add(const Frame& frame, Time time, const capture::Source* sourc
   File& file = files_[frame.id.file()];
   if (file.frames == 0) {
     file.in_place = source != nullptr && source->bookmark(frame);
-    file.first_stamp = frame.time;
+    file.first_stamp = frame.stamp();
   }
   file.last = {frame.id.record(), file.in_place ? 0 : append(frame, file.last.offset), time};
   if (!file.in_place && file.last.offset >= spool_checkpoints_.limit() * kCheckpointSpacing)
@@ -48,7 +48,7 @@ std::uint64_t FrameStore::append(const Frame& frame, std::uint64_t previous) {
   const Bytes bytes = frame.data.captured;
   const SpooledFrame header{previous,
                             frame.id.record(),
-                            frame.time.time_since_epoch().count(),
+                            frame.stamp().time_since_epoch().count(),
                             static_cast<std::uint32_t>(bytes.size()),
                             static_cast<std::uint32_t>(frame.data.length),
                             frame.link,

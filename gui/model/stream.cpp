@@ -19,6 +19,7 @@ struct Stream::Batch {
     std::size_t frames;  ///< the next so many of `frames`
     Time clock;
     PacketId cut_record;
+    ClockStep clock_step;
     std::uint64_t drops;
   };
 
@@ -50,7 +51,8 @@ class Stream::Backlog {
       batches_.emplace_back().format = source.format();
     Batch& batch = batches_.back();
     const std::size_t size_before = batch.memory_size();
-    batch.entries.push_back({read.step, read.frames.size(), read.clock, read.cut_record, drops});
+    batch.entries.push_back(
+        {read.step, read.frames.size(), read.clock, read.cut_record, read.clock_step, drops});
     for (const Frame& frame : read.frames) {
       batch.frames.push_back(frame);
       batch.bytes.insert(batch.bytes.end(), frame.data.captured.begin(), frame.data.captured.end());
@@ -153,6 +155,7 @@ void Stream::analyse(Batch& batch) {
     if (entry.drops > 0) analyzer.note_drops(entry.drops);
     if (entry.step == Step::frames) builder_->feed(frames.first(entry.frames), nullptr);
     frames = frames.subspan(entry.frames);
+    if (entry.clock_step.by != 0ns) analyzer.note_clock_step(entry.clock_step);
     if (entry.step == Step::tick) analyzer.tick(entry.clock);
     if (entry.step == Step::truncated) analyzer.note_truncation(entry.cut_record);
   }

@@ -1,1 +1,1 @@
-fabscope_test(capture SOURCES batches_test.cpp pcapng_test.cpp reading.cpp)
+fabscope_test(capture SOURCES batches_test.cpp clocks_test.cpp pcapng_test.cpp reading.cpp)

@@ -26,17 +26,30 @@ struct Findings : FindingCatalog<protocol> {
            "that is never filled. The capture missed it; the network did not lose it.",
            "Counts are low by what is missing. Capture with a larger buffer (-B), a narrower filter, or "
            "on the host rather than a mirror port."});
-  const FindingKind& kernel_drops =
-      add({"capture.kernel_drops", Severity::warning, "The kernel dropped packets",
-           "Packets arrived faster than they were read, and the capture buffer overflowed.",
-           "Raise the buffer with -B, narrow the filter, shorten -s, or use --summary so that no lines "
-           "are printed."});
-  const FindingKind& time_went_back =
-      add({"capture.time_went_back", Severity::warning, "Timestamps step back",
-           "A packet is stamped earlier than the one before it: the clock was set, files were joined out "
-           "of order, or several queues were captured. Under 1 s it is only a note.",
-           "Durations across the step are too short. If the packets are merely out of order, sort the file "
-           "with reordercap."});
+  const FindingKind& kernel_drops = add(
+      {"capture.kernel_drops", Severity::warning, "The capturing host dropped packets",
+       "Packets arrived faster than they were taken, and the kernel's capture buffer or the adapter's "
+       "receive ring overflowed.",
+       "Raise the buffer with -B, narrow the filter, shorten -s, or use --summary so that no lines "
+       "are printed. If 'ip -s -s link' counts missed or overrun packets, enlarge the adapter's ring with "
+       "'ethtool -G'."});
+  const FindingKind& time_went_back = add(
+      {"capture.time_went_back", Severity::warning, "Timestamps jump",
+       "A packet is stamped earlier than the one before it: the clock was set, files were joined out "
+       "of order, or several queues were captured. It is only a note under 1 s, and where it was made "
+       "up for: one stamp far ahead of its neighbours, or a clock set during a live capture.",
+       "Durations across the step may be too short. If the packets are merely out of order, sort the file "
+       "with reordercap."});
+  const FindingKind& clock_stuck = add(
+      {"capture.clock_stuck", Severity::warning, "Timestamps stand still",
+       "All packets, or all from some point on, have the same time or none. No wait can be measured "
+       "among them, so a hang would not show.",
+       "Capture again with the host's own timestamps (tcpdump -j host), or with another driver or tool."});
+  const FindingKind& filter_missed_tagged =
+      add({"capture.filter_missed_tagged", Severity::warning, "The filter missed tunnelled packets",
+           "A BPF filter looks behind VLAN tags, but not into tunnels such as VXLAN or ERSPAN. It left out "
+           "packets whose inner headers match it.",
+           "Run without the filter, and choose with --peer."});
   const FindingKind& unsupported_link =
       add({"capture.unsupported_link", Severity::warning, "Link type not understood",
            "Packets of a link type that fabscope does not unwrap were counted and skipped.",

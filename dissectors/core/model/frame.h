@@ -58,6 +58,13 @@ struct Frame {
   PacketId id;
   LinkType link = LinkType::ethernet;
   std::uint32_t interface = 0;
+  /// Set by a reader that has checked `time` against the records around it: what it took off a stray stamp,
+  /// and so nearly always zero.
+  Duration ahead = Duration::min();
+
+  bool checked() const { return ahead >= 0ns; }
+  /// As it was recorded.
+  Time stamp() const { return checked() ? time + ahead : time; }
 };
 
 /// A run of one frame's captured bytes.

@@ -23,6 +23,7 @@ namespace fabscope {
 struct CaptureFilter {
   std::string expression;
   std::optional<std::uint64_t> refused;  ///< unknown for a live capture, where the kernel filters
+  PacketId missed = {};  ///< the first refused packet that was seen to carry a matching one in a tunnel
 };
 
 struct CaptureSummary {

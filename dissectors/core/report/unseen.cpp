@@ -81,8 +81,9 @@ std::optional<Reason> reason_of(const FindingKind* kind) {
   const capture::Findings& of = capture::finding;
   if (kind == &of.snap_length) return Reason::snap_length;
   if (kind == &of.gap || kind == &of.kernel_drops || kind == &of.truncated_file ||
-      kind == &of.missing_fragments)
+      kind == &of.missing_fragments || kind == &of.clock_stuck)
     return Reason::gap;
+  if (kind == &of.filter_missed_tagged) return Reason::filtered;
   if (kind == &of.limit_reached) return Reason::limit;
   if (kind == &of.unsupported_link) return Reason::undecoded;
   return std::nullopt;

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "dissectors/core/model/capture_protocol.h"
 #include "dissectors/core/report/lead.h"
 #include "dissectors/core/report/overview.h"
 #include "dissectors/core/report/unseen.h"
@@ -60,6 +61,11 @@ void conclude_nothing_recognised(Summary& summary) {
 }
 
 void conclude_no_fault(Summary& summary) {
+  const auto stuck = std::ranges::find(summary.findings, &capture::finding.clock_stuck, &Finding::kind);
+  if (stuck != summary.findings.end()) {
+    summary.verdict = "No wait can be measured, so a hang would not show: " + stuck->evidence;
+    return add_advice(summary, stuck->advice);
+  }
   std::uint64_t messages = 0;
   for (const FlowSummary& flow : summary.flows) messages += flow.messages;
   summary.verdict = summary.capture.dumps > 0

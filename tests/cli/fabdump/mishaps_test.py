@@ -1,0 +1,112 @@
+"""Captures that were appended, mislabelled, tagged or sent through a terminal read right, or name the cause."""
+
+import gzip
+import struct
+import tempfile
+import unittest
+from dataclasses import replace
+from pathlib import Path
+
+import pcaps
+from programs import FABDUMP, SAMPLES, alarms, main, run, summary
+
+SAMPLE = SAMPLES / "rxd/peer-dead-2.6.pcap"
+DEAD = pcaps.read(SAMPLE)[1]
+MICRO, NANO = 0xA1B2C3D4, 0xA1B23C4D
+
+
+def pcap(records, order="<", magic=MICRO, unit=1000, snap_length=262144, link=1):
+    content = struct.pack(order + "IHHIIII", magic, 2, 4, 0, 0, snap_length, link)
+    for record in records:
+        seconds, fraction = divmod(record.nanoseconds, 10**9)
+        content += struct.pack(order + "IIII", seconds, fraction // unit, len(record.data), record.length) + record.data
+    return content
+
+
+def wrapped(records, wrap):
+    return [replace(record, data=wrap(record.data), length=len(wrap(record.data))) for record in records]
+
+
+def essence(report):
+    return report["verdict"], report["capture"]["packets"], report["capture"]["last_time"], alarms(report)
+
+
+class Mishaps(unittest.TestCase):
+    def setUp(self):
+        self.path = Path(self.enterContext(tempfile.TemporaryDirectory())) / "in"
+
+    def read(self, content, *arguments):
+        self.path.write_bytes(content)
+        return summary("-r", self.path, *arguments)
+
+    def refusal(self, content):
+        self.path.write_bytes(content)
+        return run(FABDUMP, "--summary", "-r", self.path, status=1).stderr
+
+    def assert_named_in_streams(self, content, cause):
+        self.assertIn(cause, self.refusal(gzip.compress(content)))
+        self.assertIn(cause.encode(), run(FABDUMP, "--summary", "-r", "-", input=content, text=False, status=1).stderr)
+
+    def test_appended_captures_read_as_one(self):
+        parts = [
+            pcap([], snap_length=64),
+            pcap(DEAD[:12]),
+            pcap(DEAD[12:30], order=">"),
+            pcap([]),
+            pcap(DEAD[30:50], magic=NANO, unit=1),
+            pcap(wrapped(DEAD[50:], lambda frame: frame[14:]), link=101),
+            pcap([]),
+        ]
+        report, clean = self.read(b"".join(parts)), summary("-r", SAMPLE)
+        self.assertEqual(essence(report)[1:], essence(clean)[1:])
+        self.assertEqual(report["protocols"]["rxd"]["types"], clean["protocols"]["rxd"]["types"])
+        for order in "<>":
+            self.assert_named_in_streams(pcap(DEAD[:12]) + pcap(DEAD[12:], order), "appended after packet 12")
+
+    def test_an_empty_record_is_no_header(self):
+        records = [*DEAD[:12], replace(DEAD[12], data=b"", length=0), *DEAD[12:]]
+        self.assertEqual(self.read(pcap(records))["capture"]["packets"], len(records))
+
+    def test_nanoseconds_under_the_magic_for_microseconds(self):
+        for start in (DEAD[0].nanoseconds, 1_700_000_000 * 10**9):
+            records = [replace(r, nanoseconds=r.nanoseconds - DEAD[0].nanoseconds + start) for r in DEAD]
+            report, clean = self.read(pcap(records, unit=1)), self.read(pcap(records))
+            self.assertEqual(essence(report), essence(clean))
+            self.assertEqual(report["capture"]["first_time"], clean["capture"]["first_time"])
+        self.assert_named_in_streams(pcap(DEAD, unit=1), "holds nanoseconds")
+
+    def test_one_large_fraction_proves_nothing(self):
+        content = bytearray(pcap(DEAD))
+        struct.pack_into("<I", content, len(pcap(DEAD[:5])) + 4, 500_000_000)
+        self.assertEqual(essence(self.read(content))[1:], essence(summary("-r", SAMPLE))[1:])
+
+    def test_a_filter_looks_behind_tags_unless_it_speaks_of_them(self):
+        for tags in ("8100 0007", "88a8 0009 8100 0007"):
+            content = pcap(wrapped(DEAD, lambda frame, tags=tags: frame[:12] + bytes.fromhex(tags) + frame[12:]))
+            for expression in ("host 10.77.0.2", "not host 10.77.0.2", "udp port 26000", "host 10.9.9.9"):
+                self.assertEqual(essence(self.read(content, expression)), essence(summary("-r", SAMPLE, expression)))
+            self.assertEqual(self.read(content, "vlan")["capture"]["packets"], len(DEAD))
+            self.assertEqual(self.read(content, "vlan 5")["capture"]["packets"], 0)
+
+    def test_a_filter_that_misses_tunnelled_packets_says_so(self):
+        vxlan = bytes.fromhex("08000000 00000100")
+        content = pcap(wrapped(DEAD, lambda frame: pcaps.udp_frame(0x0A000001, 0x0A000002, 5000, 4789, vxlan + frame)))
+        self.assertEqual(alarms(self.read(content, "host 10.77.0.2")), {"capture.filter_missed_tagged"})
+        for expression in ("host 10.9.9.9", "host 10.0.0.1", "not port 4789"):
+            self.assertNotIn("capture.filter_missed_tagged", alarms(self.read(content, expression)))
+
+    def test_a_file_that_went_through_a_terminal(self):
+        content, greeting = pcap(DEAD), b"tcpdump: listening on eth0\n"
+        run(FABDUMP, "-r", SAMPLE, "-w", self.path.with_suffix(".pcapng"))
+        blocks = self.path.with_suffix(".pcapng").read_bytes()
+        for sent in (content, greeting + content, content[:24] + greeting + content[24:], blocks):
+            self.assertIn("went through a terminal", self.refusal(sent.replace(b"\n", b"\r\n")))
+
+    def test_line_ends_in_packets_are_no_terminal(self):
+        frame = pcaps.udp_frame(0xC0A80001, 0xC0A80002, 5060, 5060, b"OPTIONS\r\n\r\n")
+        records = [pcaps.Record(1_700_000_000 * 10**9 + 1000 * number, frame, len(frame)) for number in range(5)]
+        self.assertEqual(self.read(pcap(records))["capture"]["packets"], 5)
+
+
+if __name__ == "__main__":
+    main()
