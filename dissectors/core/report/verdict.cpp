@@ -9,6 +9,7 @@
 #include "dissectors/core/model/capture_protocol.h"
 #include "dissectors/core/report/lead.h"
 #include "dissectors/core/report/overview.h"
+#include "dissectors/core/report/roots.h"
 #include "dissectors/core/report/unseen.h"
 
 namespace fabscope {
