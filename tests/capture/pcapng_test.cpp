@@ -191,7 +191,7 @@ TEST(PcapngFile, AppliesEachInterfacesResolutionAndOffset) {
   file.packet(0, 1'500'000'001'000, 60).packet(1, 45, 60).packet(1, 39, 60).packet(2, UINT64_MAX, 60);
   std::vector<std::pair<std::uint32_t, Duration>> stamps;
   for (const Frame& frame : frames_in(file))
-    stamps.emplace_back(frame.interface, frame.time.time_since_epoch());
+    stamps.emplace_back(frame.interface, frame.stamp().time_since_epoch());
   using testing::Pair;
   EXPECT_THAT(stamps,
               ElementsAre(Pair(0, 1'700'000'001s + 500ms + 1ns), Pair(1, 1250ms), Pair(1, 0s), Pair(2, 0s)));
