@@ -14,6 +14,7 @@ fabscope_library(capture
     file_buffer.cpp
     files.cpp
     filter.cpp
+    host_identity.cpp
     in_place_file.cpp
     live.cpp
     memory_dumps.cpp
@@ -21,15 +22,17 @@ fabscope_library(capture
     pcap_file.cpp
     pcapng_file.cpp
     privileges.cpp
+    report_file.cpp
     stray_stamps.cpp
     terminal_damage.cpp
     transmission.cpp
     wiretap.cpp
     wiretap_file.cpp
     writer.cpp
-  PUBLIC fabscope::dissectors
-  PRIVATE fabscope::net PkgConfig::pcap PkgConfig::cap PkgConfig::glib ${WIRETAP_LIBRARY} ${WSUTIL_LIBRARY})
+  PUBLIC fabscope::dissectors fabscope::host_reports
+  PRIVATE fabscope::net PkgConfig::pcap PkgConfig::cap PkgConfig::glib PkgConfig::rapidjson ${WIRETAP_LIBRARY} ${WSUTIL_LIBRARY})
 target_include_directories(fabscope_capture SYSTEM PRIVATE ${WIRETAP_INCLUDE_DIR})
 
 add_subdirectory(align)
+add_subdirectory(host)
 add_subdirectory(recorder)

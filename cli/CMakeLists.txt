@@ -1,8 +1,8 @@
 find_package(CLI11 REQUIRED)
-pkg_check_modules(rapidjson REQUIRED IMPORTED_TARGET RapidJSON)
 
 add_subdirectory(common)
 add_subdirectory(fabdump)
+add_subdirectory(fabwhy)
 if(FABSCOPE_PROBE)
   add_subdirectory(fabprobe)
 endif()

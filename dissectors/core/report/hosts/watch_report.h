@@ -1,0 +1,11 @@
+#pragma once
+
+#include "dissectors/core/model/summary.h"
+#include "dissectors/core/report/hosts/host_report.h"
+
+namespace fabscope::hosts {
+
+/// Folds a summary by pairs of hosts, and keeps the worst findings, the longest waits and the largest flows.
+Watch watch_of(const Summary& summary);
+
+}  // namespace fabscope::hosts
