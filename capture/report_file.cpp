@@ -12,6 +12,7 @@
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 
+#include "capture/privileges.h"
 #include "capture/writer.h"
 #include "dissectors/core/base/text.h"
 
@@ -288,13 +289,10 @@ Result<hosts::HostReport> decode_report(std::string_view json) {
   return report;
 }
 
-Result<ReportFile> ReportFile::create(const std::string& pattern, const InputFiles& inputs) {
-  ReportFile file;
-  file.path_ = expand_host(pattern);
-  auto handle = create_output(file.path_, inputs);
-  if (!handle) return tl::make_unexpected(handle.error());
-  file.file_ = std::move(*handle);
-  return file;
+Result<> ReportFile::create(const std::string& pattern, const InputFiles& inputs) {
+  path_ = expand_host(pattern);
+  return create_for_caller(
+      [&] { return create_output(path_, inputs).map([this](FileHandle file) { file_ = std::move(file); }); });
 }
 
 Result<> ReportFile::write(const hosts::HostReport& report) {

@@ -24,8 +24,8 @@ Result<hosts::HostReport> decode_report(std::string_view json);
 /// A report's file, which can be made before the program gives up its rights and written afterwards.
 class ReportFile {
  public:
-  /// As create_output(), with `{host}` expanded.
-  static Result<ReportFile> create(const std::string& pattern, const InputFiles& inputs);
+  /// As create_output(), with `{host}` expanded. Under sudo the file is the caller's.
+  Result<> create(const std::string& pattern, const InputFiles& inputs);
 
   /// Call once.
   Result<> write(const hosts::HostReport& report);

@@ -163,8 +163,10 @@ class Inspector {
     }
     // Each host begins behind its own address, so that between them they cover a large job.
     if (!report_.addresses.empty())
-      std::rotate(targets.begin(), std::ranges::upper_bound(targets, report_.addresses.front()), targets.end());
-    std::stable_partition(targets.begin(), targets.end(), [&](const std::string& address) { return suspect[address]; });
+      std::rotate(targets.begin(), std::ranges::upper_bound(targets, report_.addresses.front()),
+                  targets.end());
+    std::stable_partition(targets.begin(), targets.end(),
+                          [&](const std::string& address) { return suspect[address]; });
     if (targets.size() > kMaxEchoPeers)
       note("limit", fmt::format("each host sends echoes to only {} of its peers", kMaxEchoPeers));
     return targets;
@@ -251,9 +253,9 @@ class Inspector {
     summary.unseen.clear();
     summary.cause.reset();
     hosts::Watch& watch = inspection_.capture.emplace(hosts::watch_of(summary));
-    std::stable_partition(watch.findings.begin(), watch.findings.end(), [](const hosts::WatchFinding& finding) {
-      return finding.fault != hosts::PathFault::none;
-    });
+    std::stable_partition(
+        watch.findings.begin(), watch.findings.end(),
+        [](const hosts::WatchFinding& finding) { return finding.fault != hosts::PathFault::none; });
     watch.findings.resize(std::min(watch.findings.size(), kMaxCapturedFindings));
     for (hosts::WatchFinding& finding : watch.findings) finding.advice.clear();
     if (summary.capture.kernel_drops > 0)

@@ -87,6 +87,9 @@ void add_output(CLI::App& app, Options& options, Unchecked& raw) {
   app.add_flag("--summary", options.summary,
                "No lines: the verdict, findings, open operations and flows; -v for all");
   app.add_flag("--json", options.json, "JSON Lines; with --summary, one object");
+  app.add_option("--report", options.report,
+                 "At the end, write a report for 'fabwhy --merge'; {host} as in -w")
+      ->type_name("FILE");
   add_repeatable(app, "--proto", raw.protocols, "NAME", "Show only this protocol")->delimiter(',');
   add_repeatable(app, "--peer", raw.peers, "PEER", "Show only what involves this host or endpoint")
       ->delimiter(',');
@@ -213,6 +216,8 @@ Result<> check(Options& options, const Unchecked& raw) {
     return failure("nothing to read; give -r FILE, or -i INTERFACE to capture ('-i any' for all)");
   }
   if (!options.rings.empty() && options.writes()) return failure("-w writes packets, and --ring reads none");
+  if (options.writes() && options.report == options.write.path)
+    return failure("-w and --report name one file");
   if (std::ranges::count(options.files, "-") > 1) return failure("standard input can be read only once");
   if (auto checked = check_watching(options, raw); !checked) return checked;
   options.filter = CLI::detail::join(raw.filter, " ");

@@ -47,6 +47,7 @@ struct Options {
   bool top = false;
 
   bool summary = false;
+  std::string report;  ///< the file for `fabwhy --merge`
   bool json = false;
   bool line_buffered = false;
   LineOptions lines;
@@ -59,7 +60,9 @@ struct Options {
   bool writes() const { return !write.path.empty(); }
   bool records() const { return !record.folder.empty(); }
   bool watches() const { return records() || metrics || top; }
-  bool prints_lines() const { return !summary && (!(writes() || watches()) || print_while_writing); }
+  bool prints_lines() const {
+    return !summary && (!(writes() || watches() || !report.empty()) || print_while_writing);
+  }
 };
 
 /// Gives an exit status instead once it has printed help, the version or what is wrong.

@@ -7,8 +7,10 @@
 
 #include "capture/align/align.h"
 #include "capture/files.h"
+#include "capture/host_identity.h"
 #include "capture/memory_dumps.h"
 #include "capture/privileges.h"
+#include "capture/report_file.h"
 #include "cli/common/progress_bar.h"
 #include "cli/common/signals.h"
 #include "cli/fabdump/idle_timer.h"
@@ -16,6 +18,7 @@
 #include "cli/fabdump/summary_json.h"
 #include "cli/fabdump/summary_text.h"
 #include "cli/fabdump/watch.h"
+#include "dissectors/core/report/hosts/watch_report.h"
 
 namespace fabscope::cli {
 namespace {
@@ -59,7 +62,7 @@ class Run {
         source_(source),
         requests_(requests),
         inputs_(options.analysis.files),
-        output_(options.write.path == "-" ? STDERR_FILENO : STDOUT_FILENO),
+        output_(options.write.path == "-" || options.report == "-" ? STDERR_FILENO : STDOUT_FILENO),
         printer_(options, output_),
         watch_(options, source.format(), inputs_, printer_),
         analyzer_(options.watches() ? static_cast<Sink&>(watch_) : printer_, options.analysis) {
@@ -78,6 +81,7 @@ class Run {
 
   Result<> start() {
     if (auto allowed = inputs_.check_output("-"); !allowed) return allowed;
+    if (auto created = create_report(); !created) return created;
     if (auto dropped = drop_privileges(); !dropped) return dropped;
     // Offline, the names of -G come from the packets' times.
     if (writer_ && !writer_->opened() && (options_.is_live() || options_.write.interval == 0ns)) {
@@ -125,6 +129,22 @@ class Run {
     tell(result.error());
     failed_ = true;
     return false;
+  }
+
+  Result<> create_report() {
+    if (options_.report.empty()) return {};
+    if (auto created = report_.create(options_.report, inputs_); !created || !writer_) return created;
+    return capture::InputFiles({capture::expand_host(options_.report)})
+        .check_output(capture::expand_host(options_.write.path));
+  }
+
+  /// A file may come from any host, so its report goes by the file's name.
+  void write_host_report(const Summary& summary) {
+    hosts::HostReport report = options_.is_live() ? capture::this_host() : hosts::HostReport();
+    if (!options_.is_live())
+      report.host = escaped(std::filesystem::path(summary.capture.files.at(0)).stem().string());
+    report.watches.push_back(hosts::watch_of(summary));
+    check(report_.write(report));
   }
 
   Result<> drop_privileges() {
@@ -238,6 +258,7 @@ class Run {
     if (writer_) check(writer_->close());
     Summary summary = analyzer_.summary();
     if (!options_.rings.empty() && summary.capture.dumps == 0) return ExitStatus::failed;
+    if (!options_.report.empty()) write_host_report(summary);
     const bool fault = options_.fail_on && summary.worst() >= options_.fail_on;
     if (summary.capture.incomplete_datagrams > 0 && options_.filter.find("port") != std::string::npos) {
       output_.flush();
@@ -262,6 +283,7 @@ class Run {
   Watch watch_;
   Analyzer analyzer_;
   std::optional<capture::Writer> writer_;
+  capture::ReportFile report_;
   ProgressBar progress_;
   std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::time_point::max();
   std::uint64_t frames_ = 0;

@@ -3,7 +3,6 @@
 
 #include <unistd.h>
 
-#include "capture/privileges.h"
 #include "capture/report_file.h"
 #include "cli/common/out_of_memory.h"
 #include "cli/fabwhy/diagnosis_json.h"
@@ -19,18 +18,14 @@ namespace {
 
 Result<hosts::Collection> look_here(const WhyOptions& options) {
   // Made first, so that a wrong path costs no wait and root's folders are still open.
-  Result<capture::ReportFile> file;
+  capture::ReportFile file;
   if (!options.report.empty() && !options.in_pieces) {
-    const auto created = capture::create_for_caller([&] {
-      file = capture::ReportFile::create(options.report, {});
-      return file ? Result<>() : tl::make_unexpected(file.error());
-    });
-    if (!created) return tl::make_unexpected(created.error());
+    if (auto created = file.create(options.report, {}); !created) return tl::make_unexpected(created.error());
   }
   auto report = capture::inspect_host(options.inspect);
   if (!report) return tl::make_unexpected(report.error());
   if (!options.report.empty()) {
-    const Result<> written = options.in_pieces ? send_in_pieces(*report) : file->write(*report);
+    const Result<> written = options.in_pieces ? send_in_pieces(*report) : file.write(*report);
     if (!written) return tl::make_unexpected(written.error());
   }
   hosts::Collection collection;

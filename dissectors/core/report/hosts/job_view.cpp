@@ -28,9 +28,10 @@ void settle(JobView& job) {
   std::ranges::stable_sort(job.members, {}, [](const JobView::Member& member) {
     return std::pair(member.rank->number, -member.inspection->time);
   });
-  const auto repeats = std::unique(job.members.begin(), job.members.end(), [](const auto& one, const auto& other) {
-    return one.rank->number && one.rank->number == other.rank->number;
-  });
+  const auto repeats =
+      std::unique(job.members.begin(), job.members.end(), [](const auto& one, const auto& other) {
+        return one.rank->number && one.rank->number == other.rank->number;
+      });
   job.members.erase(repeats, job.members.end());
 
   std::uint32_t next = 0;
