@@ -1,11 +1,12 @@
 # shellcheck shell=bash
-# Completion for fabdump, fabprobe and fabview. The words come from the programs' own help.
+# Completion for fabwhy, fabdump, fabprobe and fabview. The words come from the programs' own help.
 _fabscope() {
   local program=${COMP_WORDS[0]} word=${COMP_WORDS[COMP_CWORD]} choices part
   local -a command=("$program")
   case ${COMP_WORDS[COMP_CWORD - 1]} in
     -i | --interface) choices="any $(ls /sys/class/net)" ;;
     --fail-on | --record-on) choices="note warning error" ;;
+    --job) choices=$(squeue --me --noheader --states=running --format=%A 2>/dev/null) ;;
     --explain) choices=$("$program" --explain all | grep -o '^ *[a-z]*\.[a-z_]*') ;;
     --set) choices=$("${program/%fabview/fabdump}" --set help | grep -o '^[a-z][^=]*=') ;;
     *)
@@ -24,4 +25,4 @@ _fabscope() {
   esac
   mapfile -t COMPREPLY < <(compgen -W "${choices:-}" -- "$word" | sort -u)
 }
-complete -o default -F _fabscope fabdump fabprobe fabview
+complete -o default -F _fabscope fabwhy fabdump fabprobe fabview

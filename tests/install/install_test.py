@@ -8,7 +8,7 @@ from pathlib import Path
 
 from programs import BUILD, ROOT, SAMPLES, main, run
 
-PROGRAMS = [path for name in ("fabdump", "fabprobe", "fabview") if (path := BUILD / "bin" / name).exists()]
+PROGRAMS = [path for name in ("fabwhy", "fabdump", "fabprobe", "fabview") if (path := BUILD / "bin" / name).exists()]
 
 
 def flags_in_help(*command):

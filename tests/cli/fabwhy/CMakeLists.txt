@@ -1,0 +1,1 @@
+fabscope_program_test(fabwhy_mpi mpi_test.py)
