@@ -18,6 +18,8 @@ constexpr std::size_t kMaxRunningThreads = 2;  // beside the main one
 constexpr std::size_t kComparedBytes = 16 << 10;
 constexpr auto kUnwindTimeout = 5s;
 
+}  // namespace
+
 /// What the program's own frames hold. It cannot change while the thread stays in one call, so a change shows
 /// a loop around the call even where no traffic can be seen.
 struct CallerState {
@@ -44,8 +46,6 @@ struct CallerState {
            (mine != bytes.end() && theirs != other.bytes.end());
   }
 };
-
-}  // namespace
 
 class StackSampler::Reader {
  public:
