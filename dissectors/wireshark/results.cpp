@@ -171,7 +171,10 @@ void Results::update_evidence(const Summary& summary) {
   for (const Finding& finding : summary.findings) {
     // With several occurrences the summary quotes the longest, which need not be the last.
     if (finding.count != 1 || finding.index >= last_occurrences_.size()) continue;
-    if (StoredFinding* only = last_occurrences_[finding.index]) only->evidence = store_text(finding.evidence);
+    StoredFinding* only = last_occurrences_[finding.index];
+    if (only == nullptr) continue;
+    only->evidence = store_text(finding.evidence);
+    only->severity = finding.severity;  // lower, if the peer answered after all
   }
 }
 

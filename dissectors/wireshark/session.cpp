@@ -1,5 +1,6 @@
 #include "dissectors/wireshark/session.h"
 
+#include "dissectors/core/model/capture_protocol.h"
 #include "dissectors/net/parse.h"
 #include "dissectors/wireshark/common_fields.h"
 #include "dissectors/wireshark/registration.h"
@@ -98,7 +99,7 @@ void Session::collect(bool first_pass) {
                 [](const StoredMessage* stored) { return !registered(*stored->message.protocol).enabled(); });
   std::erase_if(dissection_.findings, [this](const StoredFinding* stored) {
     const RegisteredProtocol& owner = *registered(*stored->kind).owner;
-    return !owner.enabled() || (owner.protocol->types.empty() && !results_.recognised());
+    return !owner.enabled() || (owner.protocol == &capture::protocol() && !results_.recognised());
   });
 }
 

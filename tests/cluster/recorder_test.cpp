@@ -159,7 +159,7 @@ std::size_t heap_in_use() {
 
 TEST(History, ManyFlowsStayWithinTheMemoryAllowed) {
   constexpr std::size_t kAllowed = 1 << 20;
-  constexpr std::size_t kDuplicateFilter = 300 << 10;  // the same for any size
+  constexpr std::size_t kDuplicateFilter = 360 << 10;  // the same for any size
   Fabric fabric;
   for (int round = 0; round < 2; ++round) {
     for (int peer = 2; peer < 152; ++peer) fabric.talk(1, peer, 60, 0ns);

@@ -1,11 +1,12 @@
 """Paced RXD traffic through real libfabric, between hosts of programs.network()."""
 
+import os
 import signal
 import subprocess
 from contextlib import contextmanager
 from typing import Iterator
 
-from programs import BUILD, Host, background
+from programs import BUILD, Host, background, run
 
 FABPROBE = BUILD / "bin" / "fabprobe"
 LONGEST_RUN = 240
@@ -30,13 +31,23 @@ def read_until(stream, wanted: str) -> str:
     return give_up()
 
 
+class Run:
+    """The process that `fabprobe serve` has made for a run."""
+
+    def __init__(self, server: subprocess.Popen) -> None:
+        (self.pid,) = map(int, run("ps", "-o", "pid=", "--ppid", server.pid).stdout.split())
+
+    def send_signal(self, number: int) -> None:
+        os.kill(self.pid, number)
+
+
 @contextmanager
-def paced(client: Host, server: Host, rate: int = 100) -> Iterator[subprocess.Popen]:
-    """Gives the server, whose SIGSTOP stalls the flow, once the run has begun."""
+def paced(client: Host, server: Host, rate: int = 100) -> Iterator[Run]:
+    """Gives the server's end, whose SIGSTOP stalls the flow, once the run has begun."""
     with background(*server.shell, FABPROBE, "serve", "--bind", server.address, "--duration", LONGEST_RUN,
                     stderr=subprocess.STDOUT) as serving:
         read_until(serving.stdout, "serving on")
         with background(*client.shell, FABPROBE, "rxd", server.address, "--stream", "--rate", rate,
                         "--duration", LONGEST_RUN, "--timeout", 120):
             read_until(serving.stdout, "runs rxd")
-            yield serving
+            yield Run(serving)

@@ -144,7 +144,7 @@ TEST_F(DocumentTest, FilesFromTwoHostsAreAlignedAndTheirPacketsShownOnce) {
   EXPECT_LT(frames_of(path("both.pcap")).back().time - document->origin(), 1s);
   EXPECT_EQ(make_linked_tables(*document, Matches(*document, {})).front().table.title,
             document->summary().tables.at(0).title);
-  EXPECT_GT(opened(files)->bounds().length(), 5s);
+  EXPECT_LT(opened(files)->bounds().length(), 1s) << "clocks that differ are noticed without being asked";
 }
 
 TEST_F(DocumentTest, ExportSparesTheInputAndWhatACancelledOneWouldReplace) {
