@@ -1,5 +1,6 @@
 #include "dissectors/mesh/framing.h"
 
+#include "dissectors/core/base/byte_runs.h"
 #include "dissectors/core/model/cursor.h"
 #include "dissectors/mesh/decode.h"
 
@@ -144,7 +145,7 @@ Recognition recognise_link(const Opening& opening) {
   // The new bytes can change the answer only if they hold a BEAT or closely follow one.
   constexpr std::size_t kLookBack = 2048;
   const Bytes recent = opening.bytes.subspan(opening.fresh - std::min(opening.fresh, kLookBack));
-  if (!find_beat(recent).found) return Recognition::maybe;
+  if (!may_have_run(recent, 0) || !find_beat(recent).found) return Recognition::maybe;
   const auto& ends = opening.connection.ends;
   if (ends[0].endpoint.port == kDefaultPort || ends[1].endpoint.port == kDefaultPort) return Recognition::yes;
   const Bytes from_beat = opening.bytes.subspan(find_beat(opening.bytes).offset);

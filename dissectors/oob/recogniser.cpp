@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "dissectors/core/base/byte_runs.h"
 #include "dissectors/oob/header.h"
 
 namespace fabscope::oob {
@@ -168,8 +169,10 @@ std::optional<std::size_t> find_user_header(Bytes bytes, Layout layout) {
 
 Detection detect_messages(Bytes bytes) {
   // Every header has one of these runs (see is_user_header), and compressed or encrypted bytes seldom do.
-  const bool has_zeros = as_text(bytes).find(std::string_view("\0\0\0", 3)) != std::string_view::npos;
-  const bool has_ones = as_text(bytes).find("\xff\xff\xff\xff") != std::string_view::npos;
+  const bool has_zeros =
+      may_have_run(bytes, 0) && as_text(bytes).find(std::string_view("\0\0\0", 3)) != std::string_view::npos;
+  const bool has_ones =
+      may_have_run(bytes, 0xff) && as_text(bytes).find("\xff\xff\xff\xff") != std::string_view::npos;
   Detection best;
   for (const Shape& shape : kShapes) {
     if (!(shape.layout >= Layout::c64 ? has_ones : has_zeros)) continue;

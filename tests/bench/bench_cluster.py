@@ -52,13 +52,14 @@ def dropped_under_replay(sender: Host, listener: list[str | Path], counted: str)
     """
     replayed = rxd_capture(Shape(100), 1000)
     listener_core, sender_core = (["taskset", "-c", core] for core in sorted(os.sched_getaffinity(0))[:2])
-    with background(*listener_core, "nice", "-n", 10, *listener) as process:
+    # Both are in one session, since the scheduler may weigh sessions equally whatever their processes' priority.
+    beside_busy_loop = ["sh", "-c", 'while :; do :; done >/dev/null 2>&1 & exec nice -n 10 "$@"', "sh"]
+    with background(*listener_core, *beside_busy_loop, *listener) as process:
         while "listening on" not in process.stderr.readline():
             if process.poll() is not None:
                 raise RuntimeError(f"{listener} did not start")
-        with background(*listener_core, "timeout", 300, "sh", "-c", "while :; do :; done"):
-            replay = run(*sender_core, *sender.shell, "tcpreplay", "--topspeed", "--preload-pcap", f"--loop={REPLAYS}",
-                         "-i", "replay", replayed, timeout=300).stdout
+        replay = run(*sender_core, *sender.shell, "tcpreplay", "--topspeed", "--preload-pcap", f"--loop={REPLAYS}",
+                     "-i", "replay", replayed, timeout=300).stdout
         run("sleep", 1.5)  # tcpdump gets its last block on a one-second timer
         process.send_signal(signal.SIGINT)
         report = "".join(process.communicate(timeout=60))

@@ -106,7 +106,7 @@ def rows() -> Iterator[Row]:
     require_healthy(made(fleet), {"mesh": int(0.49 * PACKETS)})
     require_healthy(made(unrelated), {})
     yield summary_against_tcpdump("mesh", made(fleet), at_most=3)
-    yield summary_against_tcpdump("unrelated TCP", made(unrelated), at_most=3)
+    yield summary_against_tcpdump("unrelated TCP", made(unrelated), at_most=2)
     cost = cost_once([FABDUMP, "--summary", "-r", made(never_closed, None)])
     yield Row("a million TCP connections that never close: peak memory", cost.peak_mib, "MiB", at_most=256,
               detail=f"{cost.cpu_seconds:.1f} s")

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "dissectors/core/base/byte_runs.h"
 #include "dissectors/core/base/histogram.h"
 #include "dissectors/core/base/sequence.h"
 #include "dissectors/core/base/text.h"
@@ -12,6 +13,18 @@
 
 namespace fabscope::test {
 namespace {
+
+TEST(ByteRuns, NoRunOfThreeIsMissedAndLoneBytesAreRuledOut) {
+  for (const std::size_t size : {128U, 129U, 255U, 256U, 300U}) {
+    for (std::size_t at = 0; at + 3 <= size; ++at) {
+      Buffer bytes(size, 7);
+      bytes[at] = bytes[at + 2] = 0xff;
+      ASSERT_FALSE(may_have_run(bytes, 0xff)) << at << " of " << size;
+      bytes[at + 1] = 0xff;
+      ASSERT_TRUE(may_have_run(bytes, 0xff)) << at << " of " << size;
+    }
+  }
+}
 
 TEST(Cursor, TellsCutFromTooShort) {
   const Buffer bytes = from_hex("0102 0304");
