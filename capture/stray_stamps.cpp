@@ -24,7 +24,7 @@ class StrayStamps final : public Source {
   Batch next() override {
     if (!held_.empty()) held_.erase(held_.begin());
     if (held_.empty()) {
-      if (!read()) {
+      if (!refill()) {
         const Batch other = *std::exchange(other_step_, std::nullopt);
         return other.step == Step::failed ? fail(file_->error()) : other;
       }
@@ -55,7 +55,7 @@ class StrayStamps final : public Source {
   };
 
   /// False if the file's next step is not frames.
-  bool read() {
+  bool refill() {
     if (rest_.empty() && !other_step_) {
       const Batch batch = file_->next();
       rest_ = batch.frames;
@@ -88,7 +88,7 @@ class StrayStamps final : public Source {
   /// The stamp of the frame that is so many after the first held one, if it can be had now and has one.
   std::optional<Time> peek(std::size_t distance) {
     while (held_.size() <= distance) {
-      if ((rest_.empty() && !other_step_ && !file_->ready()) || !read()) return std::nullopt;
+      if ((rest_.empty() && !other_step_ && !file_->ready()) || !refill()) return std::nullopt;
       hold();
     }
     const Time stamp = held_[distance].frame.time;

@@ -38,7 +38,7 @@ AddressInfo parse_address(const std::string& text, std::uint16_t port) {
   hints.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV;
   hints.ai_socktype = SOCK_DGRAM;
   addrinfo* found = nullptr;
-  getaddrinfo(text.c_str(), std::to_string(port).c_str(), &hints, &found);
+  if (getaddrinfo(text.c_str(), std::to_string(port).c_str(), &hints, &found) != 0) found = nullptr;
   return {found, freeaddrinfo};
 }
 

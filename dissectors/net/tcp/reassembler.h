@@ -15,12 +15,10 @@ class Reassembler {
  public:
   class Receiver {
    public:
+    virtual ~Receiver() = default;
     virtual void on_bytes(Side side, const StreamBytes& bytes) = 0;
     virtual void on_gap(Side side, const StreamGap& gap) = 0;
     virtual void on_fin(Side side, PacketRef packet) = 0;
-
-   protected:
-    ~Receiver() = default;
   };
 
   /// Begins at the offset `start`.
