@@ -37,7 +37,7 @@ const FindingKind kDropped{"net.dropped", Severity::error, "", "", "Look.", {Bla
 
 /// Parties are written "host:port". Add waits worst first, as a summary has them.
 struct Waits {
-  Party party(const std::string& name) {
+  Party party(const std::string& name) const {
     const std::string host = name.substr(0, name.find(':'));
     // Only the network layer's findings are told from a job's by address.
     if (!addressed) return {name, host};

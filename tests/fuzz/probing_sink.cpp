@@ -55,7 +55,7 @@ void ProbingSink::on_operation(const Operation& operation) {
 void ProbingSink::probe(const Summary& summary) {
   Text text;
   cli::write_summary(summary, {}, {.everything = summary.capture.packets % 2 == 0}, text);
-  cli::write_summary_json(summary, text);
+  cli::write_summary_json(summary, /*nanoseconds=*/false, text);
   require_harmless(text.view(), true);
 }
 

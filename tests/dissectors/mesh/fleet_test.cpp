@@ -93,7 +93,7 @@ TEST_F(MeshFleet, NobodyLeadsForLongerThanAnElection) {
 }
 
 TEST_F(MeshFleet, RefusalsShowThatTheMajorityIsLost) {
-  const auto refuse = [&](std::vector<std::uint32_t> systems) {
+  const auto refuse = [&](const std::vector<std::uint32_t>& systems) {
     for (int round = 0; round < 10; ++round) {
       rig.run(500ms);
       for (const std::uint32_t system : systems) rig.dial(0, system).syn().reset(1);

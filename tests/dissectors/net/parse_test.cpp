@@ -165,6 +165,8 @@ TEST(CaptureClock, OnlyALargeStepBackIsAnAlarm) {
   const auto alarms_after_step = [](Duration step) {
     Scenario scenario;
     scenario.feed(rts_frame());
+    scenario.wait(10ms);
+    scenario.feed(rts_frame());  // one packet alone before the step would be a stray stamp
     scenario.set_clock(scenario.now() - step);
     scenario.feed(rts_frame());
     EXPECT_TRUE(scenario.finding("capture.time_went_back"));
