@@ -30,6 +30,10 @@ find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
 find_package(tl-expected REQUIRED)
 pkg_check_modules(rapidjson REQUIRED IMPORTED_TARGET RapidJSON)
+if(FABSCOPE_SANITIZE)
+  # RapidJSON 1.1.0 adds to a null pointer to find that an empty stack must grow.
+  target_compile_options(PkgConfig::rapidjson INTERFACE -fno-sanitize=pointer-overflow)
+endif()
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 
 add_subdirectory(dissectors)

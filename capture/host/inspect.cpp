@@ -69,7 +69,7 @@ class Inspector {
     snapshot_.processes = std::move(found.processes);
     if (found.blocked > 0)
       note("processes", "the rank of a process in uninterruptible sleep could not be read");
-    if (!has_ranks()) note_other_users(*before);
+    note_other_users(*before);
 
     std::unique_ptr<ShortCapture> capture = start_capture();
     auto echoes = std::async(std::launch::async, send_echoes, echo_targets(*before), ports_of(*before));
@@ -84,8 +84,13 @@ class Inspector {
     add_echoes(echoes.get());
 
     if (capture) capture->stop();
-    if (auto dropped = drop_privileges({}, true); !dropped) return tl::make_unexpected(dropped.error());
-    if (capture) add_capture(*capture);
+    // Changing user waits for every thread, and packets are not decoded as root.
+    if (capture && found.blocked == 0 && !stacks_.hung()) {
+      if (auto dropped = drop_privileges({}, true); !dropped) return tl::make_unexpected(dropped.error());
+      add_capture(*capture);
+    } else if (capture) {
+      note("capture", "the capture was not decoded, since reading a process blocked");
+    }
     inspection_.jobs = hosts::join(snapshot_, report_.addresses);
     note_limits_of_jobs();
     report_.inspection = std::move(inspection_);
@@ -102,7 +107,8 @@ class Inspector {
   void note_other_users(const std::vector<hosts::Socket>& sockets) {
     const auto foreign = [](const hosts::Socket& socket) { return socket.uid != geteuid(); };
     // Root that has given up its capabilities cannot read init's memory map either.
-    if (geteuid() != 0 || (read_proc(1, "maps").empty() && std::ranges::any_of(sockets, foreign))) {
+    const bool restricted = geteuid() != 0 || read_proc(1, "maps").empty();
+    if (restricted && (!has_ranks() || std::ranges::any_of(sockets, foreign))) {
       note("processes", "other users' processes cannot be inspected without root's rights");
     }
   }
@@ -184,7 +190,6 @@ class Inspector {
   void sample_processes() {
     std::vector<hosts::Process>& processes = snapshot_.processes;
     std::map<std::uint32_t, std::pair<ProcessStat, ProcessStat>> stats;  // the first and the latest
-    StackSampler stacks;
     std::uint64_t datagrams = udp_datagrams_read();
     const Clock::time_point start = Clock::now();
     for (int sample = 1; sample <= kSamples; ++sample) {
@@ -205,7 +210,7 @@ class Inspector {
       const Clock::time_point next = start + sample * kSampleInterval;
       // On a crowded host the later samples give way, though it takes two to see a wait.
       if (sample <= 3 || Clock::now() < next)
-        stacks.sample(processes, std::max(next, Clock::now() + kSampleInterval));
+        stacks_.sample(processes, std::max(next, Clock::now() + kSampleInterval));
       std::this_thread::sleep_until(next);
       if (const std::uint64_t now = udp_datagrams_read(); std::exchange(datagrams, now) != now)
         ++snapshot_.udp_intervals;
@@ -214,7 +219,7 @@ class Inspector {
       const auto& [first, latest] = stats.at(process.pid);
       process.cpu = latest.cpu - first.cpu;
     }
-    for (const std::string& call : stacks.unchecked_calls()) {
+    for (const std::string& call : stacks_.unchecked_calls()) {
       note("unchecked", fmt::format("that {} is a wait was never checked against the real library", call));
     }
   }
@@ -276,12 +281,13 @@ class Inspector {
     }
     if (stackless)
       note("stacks", "some stacks could not be read, as under kernel.yama.ptrace_scope or a debugger");
-    if (overflowed) note("overflow", "a rank's UDP socket overflowed, which hides any loss on its link");
+    if (overflowed) note("overflow", "a rank's UDP socket overflowed, which may hide loss on its link");
     if (rdma) note("rdma", "RDMA traffic is out of sight, and only its ports' state and errors were read");
   }
 
   const InspectOptions& options_;
   hosts::HostReport report_ = this_host();
+  StackSampler stacks_;
   hosts::HostSnapshot snapshot_;
   hosts::Inspection inspection_;
 };

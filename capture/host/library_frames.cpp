@@ -39,7 +39,7 @@ constexpr std::array kFrameRules{
     FrameRule{"c10d::Work::wait", Meaning::waits, true},
     FrameRule{"c10d::ProcessGroup::Work::wait", Meaning::waits, false},
     FrameRule{"c10d::ProcessGroupGloo::RecvWork::wait", Meaning::waits, true},
-    FrameRule{"c10d::ProcessGroupGloo::SendWork::wait", Meaning::waits, true},
+    FrameRule{"c10d::ProcessGroupGloo::SendWork::wait", Meaning::waits, false},
     FrameRule{"c10d::ProcessGroupGloo::monitoredBarrier", Meaning::waits, false},
     FrameRule{"c10d::TCPStore::", Meaning::waits, false},
     FrameRule{"c10d::Reducer::finalize_backward", Meaning::waits, false},

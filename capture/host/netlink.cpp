@@ -92,7 +92,7 @@ void read_tcp(const inet_diag_msg& entry, std::span<const char> bytes, hosts::So
   // A segment that the host's own firewall or route refuses is also retried by the persist timer.
   sample.timeouts = std::max(info.tcpi_probes, info.tcpi_retransmits);
   sample.zero_window = entry.idiag_state != kSynSent && (has_window ? info.tcpi_snd_wnd == 0 : persists);
-  if (persists && info.tcpi_probes == 0) sample.zero_window = true;
+
   sample.since_sent = info.tcpi_last_data_sent / 1000.0;
   sample.since_received = info.tcpi_last_data_recv / 1000.0;
   sample.since_ack = info.tcpi_last_ack_recv / 1000.0;

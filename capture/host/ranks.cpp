@@ -36,6 +36,7 @@ struct Candidate {
   std::vector<pid_t> ancestors;
   bool networked = false;
   bool links_library = false;
+  bool forked = false;  ///< it runs the same program as its parent
 };
 
 using RankKey = std::pair<std::string, std::uint32_t>;
@@ -75,28 +76,42 @@ class RankFinder {
     }
     for (auto& [key, family] : families_) {
       Candidate& best = *std::ranges::max_element(family, {}, merit);
-      const hosts::RankIdentity& identity = *best.process.identity;
-      if (!only.empty() && identity.job != only && identity.slurm_job != only) continue;
       if (is_rank(key, best)) found_.processes.push_back(std::move(best.process));
     }
+    if (!only.empty()) keep_only(only);
     if (found_.processes.empty() && only.empty()) found_.processes = std::move(stopped_);
     return std::move(found_);
   }
 
  private:
+  void keep_only(const std::string& id) {
+    const auto named = [&](const hosts::Process& rank) {
+      return rank.identity->job == id || rank.identity->slurm_job == id;
+    };
+    const bool any = std::ranges::any_of(found_.processes, named);
+    // Ranks that a Slurm job starts through ssh do not know of it.
+    std::erase_if(found_.processes, [&](const hosts::Process& rank) {
+      return any ? !named(rank) : !rank.identity->slurm_job.empty();
+    });
+  }
+
   /// Wrapper scripts and workers share a rank's variables. The rank is the topmost that communicates, or else
-  /// the innermost.
+  /// the innermost program, as opposed to a fork of it.
   static std::tuple<bool, bool, std::ptrdiff_t> merit(const Candidate& candidate) {
     const std::ptrdiff_t depth = std::ssize(candidate.ancestors);
-    return {candidate.links_library, candidate.networked,
-            candidate.links_library || candidate.networked ? -depth : depth};
+    const bool topmost = candidate.links_library || candidate.networked || candidate.forked;
+    return {candidate.links_library, candidate.networked, topmost ? -depth : depth};
   }
 
   bool is_rank(const RankKey& key, const Candidate& best) const {
-    const auto pid = static_cast<pid_t>(best.process.pid);
-    const auto started = jobs_below_.find(pid);
-    if (started != jobs_below_.end() && started->second != std::set{key.first})
-      return false;  // as torchrun under srun
+    // One that has started another job's ranks is a launcher, as torchrun is under srun. But a rank's
+    // helpers may have variables of their own too.
+    if (const auto below = jobs_below_.find(static_cast<pid_t>(best.process.pid));
+        below != jobs_below_.end()) {
+      for (const auto& [job, networked] : below->second) {
+        if (job != key.first && (networked || !best.networked)) return false;
+      }
+    }
     return best.links_library || !tools_.contains(key);
   }
 
@@ -140,6 +155,7 @@ class RankFinder {
       return;
     }
     candidate.ancestors = ancestors_of(pid);
+    candidate.forked = stats_.contains(stat.parent) && stats_.at(stat.parent).program == stat.program;
     hosts::RankIdentity& identity = *process.identity;
     if (identity.job.empty()) identity.job = hydra_job(candidate.ancestors);
     if (identity.job.empty()) identity.job = fmt::format("unnamed-{}", identity.size);
@@ -150,14 +166,15 @@ class RankFinder {
     }
     const std::string maps = read_proc(pid, "maps");
     candidate.links_library = std::ranges::any_of(split_text(maps, "\n"), is_library_file);
-    for (const pid_t ancestor : candidate.ancestors) jobs_below_[ancestor].insert(identity.job);
+    for (const pid_t ancestor : candidate.ancestors)
+      jobs_below_[ancestor][identity.job] |= candidate.networked;
     families_[key].push_back(std::move(candidate));
   }
 
   std::unordered_set<std::uint64_t> inodes_;
   std::map<pid_t, ProcessStat> stats_;
   std::map<RankKey, std::vector<Candidate>> families_;
-  std::map<pid_t, std::set<std::string>> jobs_below_;
+  std::map<pid_t, std::map<std::string, bool>> jobs_below_;  // and whether they hold sockets
   std::set<RankKey> tools_;
   std::vector<hosts::Process> stopped_;
   Clock::duration time_blocked_{};

@@ -124,7 +124,8 @@ class StackSampler::Reader {
     const auto own = std::ranges::find_if(
         stack.frames, [](const StackFrame& frame) { return !is_runtime_file(frame.file); });
     const auto is_program = [](const StackFrame& frame) {
-      return (frame.file.starts_with('/') && frame.file.find(".so") == std::string::npos) ||
+      return (frame.file.starts_with('/') &&
+              frame.file.find(".so", frame.file.rfind('/')) == std::string::npos) ||
              frame.file.find("/libpython") != std::string::npos;
     };
     if (std::none_of(own, stack.frames.end(), is_program) && stack.frames.size() < kDeepStack) return false;

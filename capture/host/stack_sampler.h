@@ -20,6 +20,9 @@ class StackSampler {
   /// Adds a stack sample to each rank that gives one. A rank that has not stopped by `deadline` gives none.
   void sample(std::vector<hosts::Process>& processes, Clock::time_point deadline);
 
+  /// It gave up on a thread of its own, which may be blocked for good.
+  bool hung() const { return !reader_; }
+
   /// Calls that ranks were in, of libraries whose frames were never checked against the real thing.
   const std::set<std::string>& unchecked_calls() const { return unchecked_; }
 

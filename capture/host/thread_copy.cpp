@@ -127,11 +127,7 @@ std::optional<SleepingThread> copy_sleeping(ThreadId id) {
 
 std::vector<ThreadCopy> copy_by_stopping(std::span<const ThreadId> threads, Clock::time_point deadline) {
   // Ctrl-Z must not suspend this process while it holds a rank.
-  sigset_t suspending;
-  sigset_t before;
-  sigemptyset(&suspending);
-  sigaddset(&suspending, SIGTSTP);
-  pthread_sigmask(SIG_BLOCK, &suspending, &before);
+  const auto on_suspend = std::signal(SIGTSTP, SIG_IGN);
 
   // A thread that has not stopped cannot be detached, and would stop later. The end of its tracer frees it,
   // so the tracer is a thread of its own.
@@ -149,7 +145,7 @@ std::vector<ThreadCopy> copy_by_stopping(std::span<const ThreadId> threads, Cloc
     }
     for (; !held.empty() && Clock::now() < deadline; release_stopped()) std::this_thread::sleep_for(200us);
   }).join();
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  std::signal(SIGTSTP, on_suspend);
   return copies;
 }
 

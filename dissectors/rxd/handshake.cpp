@@ -44,6 +44,7 @@ void Handshake::on_cts(const DirectionContext& context, const Packet& packet, Pa
 }
 
 void Handshake::review(const DirectionContext& context) {
+  if (is_ping_) return;  // nothing in the job waits for its answer
   const auto wait = [&](const FindingKind& cause, std::string reason, const std::string& why,
                         std::string advice = {}) {
     context.out().wait(wait_, cause, context.flow,
@@ -56,8 +57,7 @@ void Handshake::review(const DirectionContext& context) {
       wait(finding.version_mismatch, fmt::format("to answer its RTS in version {}", version_),
            fmt::format("; each CTS is version {}", cts_version_),
            fmt::format("Upgrade {} from libfabric 1.7 to 1.8 or later.", older.host));
-    } else if (!is_ping_ && attempts_after_cts_ >= kMinAttempts &&
-               last_ - first_cts_.time >= context.tracker.stall / 2) {
+    } else if (attempts_after_cts_ >= kMinAttempts && last_ - first_cts_.time >= context.tracker.stall / 2) {
       wait(finding.cts_loss, "to get a CTS through", "; it answers, but the RTS goes on");
     }
     return;

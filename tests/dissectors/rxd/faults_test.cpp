@@ -168,6 +168,7 @@ TEST(RxdSenderStalled, NeedsSomethingToBeDue) {
 TEST(RxdHandshake, UnansweredOutlastsAStartUp) {
   EXPECT_THAT(Script().play("RTS").retry("RTS", 10).alarms(), ElementsAre("rxd.rts_unanswered"));
   EXPECT_THAT(Script().play("RTS").retry("RTS ICMP", 7).alarms(), ElementsAre("rxd.rts_unanswered"));
+  EXPECT_THAT(Script().play("RTS/ping").retry("RTS/ping ICMP", 10).alarms(), ElementsAre());
   EXPECT_THAT(Script().play("RTS").retry("RTS", 8).play("<CTSx9 M0 <a1").alarms(), IsEmpty());
 }
 

@@ -68,6 +68,13 @@ void add_silent_hosts(Diagnosis& all) {
   for (const Culprit& culprit : all.culprits) {
     if (culprit.cause == "no_answer") silent.insert(culprit.address);
   }
+  if (silent.size() == 1 && all.missing_hosts.size() == 1 &&
+      !silent.contains(all.missing_hosts.front().host)) {
+    const std::string& name = all.missing_hosts.front().host;
+    all.verdict += fmt::format("; {} is the host that is missing", name);
+    std::ranges::find(all.culprits, std::string("no_answer"), &Culprit::cause)->host = name;
+    return;
+  }
   for (const MissingHost& missing : all.missing_hosts) silent.erase(missing.host);
   for (const std::string& address : silent) all.missing_hosts.push_back({address, "does not answer"});
 }
@@ -79,7 +86,7 @@ void qualify(Diagnosis& all) {
   for (const MissingHost& missing : all.missing_hosts) names.push_back(missing.host);
   const auto weighty = std::ranges::find_if(all.unseen, [&](const Gap& gap) {
     return gap.reason == "unreadable" ||
-           (all.jobs.empty() && gap.reason != "capture" && gap.reason != "echoes");
+           (all.groups.empty() && gap.reason != "capture" && gap.reason != "echoes");
   });
   if (!names.empty()) {
     all.verdict += fmt::format("; {} gave no report", hosts_text(names));
@@ -127,8 +134,9 @@ Diagnosis conclude(Collection collection, const std::string& only) {
   }
   std::ranges::stable_sort(all.culprits, std::greater(), &Culprit::severity);
   add_host_remarks(hosts, all);
-  add_silent_hosts(all);
 
+  const bool no_ranks = std::ranges::all_of(all.jobs, [](const JobVerdict& job) { return job.job.empty(); });
+  if (no_ranks && jobs > 0) all.unseen.push_back({"processes", "no process is a rank of a known launcher"});
   if (parts.empty()) {
     all.verdict =
         fmt::format("no rank of {} was found on {}", only.empty() ? "any job" : "job " + escaped(only),
@@ -140,6 +148,7 @@ Diagnosis conclude(Collection collection, const std::string& only) {
                          : parts.front().verdict;
     all.advice = parts.front().advice;
   }
+  add_silent_hosts(all);
   qualify(all);
   return all;
 }

@@ -12,6 +12,13 @@ void FailingPaths::add(HostId from, HostId to, std::string evidence, std::option
   if (since && (!path.since || *since < *path.since)) path.since = since;
 }
 
+void FailingPaths::add_lost(HostId from, HostId to, std::string evidence, std::uint64_t packets) {
+  if (from == to) return;
+  Path& path =
+      paths_.try_emplace(std::minmax(from, to), Path{from, to, std::move(evidence), {}, 0}).first->second;
+  path.lost += std::min(packets, kMinLost);
+}
+
 void FailingPaths::add_working(HostId from, HostId to) {
   senders_.insert(from);
   receivers_.insert(to);
@@ -77,6 +84,9 @@ std::vector<Culprit> FailingPaths::culprits(const HostIndex& hosts) const {
     return paths;
   };
   const auto accuse = [&](HostId host, const Paths& paths) {
+    std::uint64_t lost = 0;
+    for (const Path* path : paths) lost += path->lost;
+    if (lost < kMinLost) return;
     culprits.push_back(blame(host, paths, hosts));
     blamed.insert(host);
   };
@@ -98,7 +108,7 @@ std::vector<Culprit> FailingPaths::culprits(const HostIndex& hosts) const {
   }
   for (const auto& entry : paths_) {
     const Path& path = entry.second;
-    if (blamed.contains(path.from) || blamed.contains(path.to)) continue;
+    if (blamed.contains(path.from) || blamed.contains(path.to) || path.lost < kMinLost) continue;
     const std::vector<HostId> ends = suspect_ends(path);
     for (const HostId end : ends) {
       culprits.push_back(blame(end, {&path}, hosts));

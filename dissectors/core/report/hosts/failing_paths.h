@@ -16,15 +16,18 @@ class FailingPaths {
  public:
   enum class Kind : std::uint8_t { path, mtu, loss };
 
+  static constexpr std::uint64_t kMinLost = 5;
+
   explicit FailingPaths(Kind kind) : kind_(kind) {}
 
   /// What `from` sends does not reach `to`. The first evidence for a pair is the one that is quoted.
   void add(HostId from, HostId to, std::string evidence, std::optional<Seconds> since = {});
+  /// The same for a path that loses some. A host is blamed only if its paths have lost kMinLost between them.
+  void add_lost(HostId from, HostId to, std::string evidence, std::uint64_t packets);
   /// The same kind of traffic does get from `from` to `to`.
   void add_working(HostId from, HostId to);
   bool contains(HostId one, HostId other) const { return paths_.contains(std::minmax(one, other)); }
   bool empty() const { return paths_.empty(); }
-  std::size_t size() const { return paths_.size(); }
 
   /// The fewest hosts that explain every path, and both ends of a path that shares neither.
   std::vector<Culprit> culprits(const HostIndex& hosts) const;
@@ -35,6 +38,7 @@ class FailingPaths {
     HostId to;
     std::string evidence;
     std::optional<Seconds> since;
+    std::uint64_t lost = kMinLost;
   };
   using Paths = std::vector<const Path*>;
 

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <map>
 #include <set>
+#include <unordered_map>
 #include <utility>
 
 #include "dissectors/core/base/text.h"
@@ -13,7 +14,7 @@ namespace fabscope::hosts {
 namespace {
 
 constexpr double kMinLossShare = 0.005;
-constexpr std::uint64_t kMinLost = 5;            // over all the paths of a job
+constexpr std::uint32_t kMinResendsWhenLossy = 7;
 constexpr std::uint64_t kMinCleanPackets = 200;  // without loss, to call a path sound
 
 bool answered(const Echo& echo) { return echo.short_answered + echo.full_answered > 0; }
@@ -30,6 +31,14 @@ const Peer* find_peer(const Job& job, const std::string& address) {
   return found != job.peers.end() && found->address == address ? &*found : nullptr;
 }
 
+/// All that a host sent, or was sent, between the samples.
+struct RecentLoss {
+  std::uint64_t lost = 0;
+  std::uint64_t sent = 0;
+
+  bool high() const { return lost >= 3 && share(lost, sent) >= kMinLossShare; }
+};
+
 class PathJudge {
  public:
   PathJudge(const JobView& job, HostIndex& hosts, bool unexplained)
@@ -37,6 +46,7 @@ class PathJudge {
 
   JobPaths judge() {
     for (const auto& [host, part] : job_.parts) collect_echoes(host, part);
+    for (const auto& [host, part] : job_.parts) sum_losses(host, *part.job);
     for (const auto& [host, part] : job_.parts) add_stalls(host, part);
     if (unexplained_) {
       for (const auto& [host, part] : job_.parts) add_unpaired(host, *part.job);
@@ -49,7 +59,7 @@ class PathJudge {
     }
     take(broken_);
     take(narrow_);
-    if (lost_ >= kMinLost && loss_goes_on_) take(lossy_);
+    if (loss_goes_on_) take(lossy_);
     std::ranges::stable_sort(result_.culprits, std::greater(), &Culprit::severity);
     return std::move(result_);
   }
@@ -91,6 +101,19 @@ class PathJudge {
     return found == echoes_.end() ? nullptr : found->second;
   }
 
+  void sum_losses(HostId from, const Job& job) {
+    for (const Peer& peer : job.peers) {
+      if (peer.lost == 0 && peer.sent_now == 0) continue;
+      const HostId to = hosts_.host_of(peer.address);
+      for (RecentLoss* sum : {&sent_by_[from], &sent_to_[to]}) {
+        sum->lost += peer.lost_now;
+        sum->sent += peer.sent_now;
+      }
+      if (peer.lost >= FailingPaths::kMinLost && share(peer.lost, peer.sent) >= kMinLossShare)
+        have_lost_.insert({from, to});
+    }
+  }
+
   void add_stalls(HostId from, const JobView::Part& part) {
     for (const Stall& stall : part.job->stalls) {
       const HostId to = hosts_.host_of(stall.address);
@@ -107,6 +130,14 @@ class PathJudge {
 
       std::string evidence = fmt::format("{} has waited {} for {} {}", waiter, age, stall.address, reason);
       const Echo* out = echo(from, to);
+      // Heavy loss now and then takes several resends in a row.
+      if (out != nullptr && out->full_answered > 0 && stall.resends < kMinResendsWhenLossy &&
+          (have_lost_.contains(from) || have_lost_.contains(to))) {
+        lossy_.add(from, to, std::move(evidence));
+        loss_goes_on_ = true;
+        result_.doubt = "a lost packet is still being resent";
+        continue;
+      }
       const bool narrow = out != nullptr ? too_narrow(*out) : stall.later_bytes_arrived;
       if (narrow && out != nullptr)
         evidence += fmt::format("; short echoes pass, and none of {} bytes", out->size);
@@ -183,8 +214,8 @@ class PathJudge {
       const bool down = sent.neighbour_failed && (!job_.udp || job_.parts.contains(to) || unexplained_);
       if (!(down && still_) && !(telling && (unexplained_ || proven))) continue;
       broken_.add(from, to,
-                  fmt::format("{} answered none of the {} from {}{}", sent.address,
-                              counted(sent.short_sent, "short echo packet"), hosts_.label(from),
+                  fmt::format("{} answered none of the {} echoes from {}{}", sent.address,
+                              sent.short_sent + sent.full_sent, hosts_.label(from),
                               sent.neighbour_failed ? ", nor its neighbour requests" : ""));
     }
   }
@@ -194,7 +225,10 @@ class PathJudge {
       if (peer.lost == 0 && peer.sent < kMinCleanPackets) continue;
       const HostId to = hosts_.host_of(peer.address);
       if (peer.lost == 0) lossy_.add_working(from, to);
-      const bool lately = peer.lost_now >= 2 && share(peer.lost_now, peer.sent_now) >= kMinLossShare;
+      // A slow job sends little, so that one connection may lose only a segment or two while it is watched.
+      const bool host_loses = sent_to_[to].high() || sent_by_[from].high();
+      const bool lately = (peer.lost_now >= 2 && share(peer.lost_now, peer.sent_now) >= kMinLossShare) ||
+                          (peer.lost_now >= 1 && peer.lost >= 2 && host_loses);
       const bool ever = peer.lost >= 2 && share(peer.lost, peer.sent) >= kMinLossShare;
       if (!(lately || ever) || !may_hold_ranks(to) || broken_.contains(from, to) ||
           narrow_.contains(from, to))
@@ -206,12 +240,12 @@ class PathJudge {
       if (peer.lost_now == 0 && due >= 3) continue;
       loss_goes_on_ |=
           peer.lost_now > 0 || (peer.sent_now > 0 && peer.lost >= std::uint64_t{10} * peer.sockets);
-      lost_ += ever ? peer.lost : peer.lost_now;
       const std::uint64_t lost = lately ? peer.lost_now : peer.lost;
       const std::uint64_t sent = lately ? peer.sent_now : peer.sent;
-      lossy_.add(from, to,
-                 fmt::format("{} had to resend {} of {} segments to {}, {:.1f}%", hosts_.label(from), lost,
-                             sent, peer.address, 100 * share(lost, sent)));
+      lossy_.add_lost(from, to,
+                      fmt::format("{} had to resend {} of {} segments to {}, {:.1f}%", hosts_.label(from),
+                                  lost, sent, peer.address, 100 * share(lost, sent)),
+                      ever || host_loses ? peer.lost : peer.lost_now);
     }
   }
 
@@ -228,19 +262,19 @@ class PathJudge {
       if (!may_hold_ranks(from) || !may_hold_ranks(to) || broken_.contains(from, to) ||
           narrow_.contains(from, to))
         continue;
-      if (overflowed(to) || overflowed(from)) continue;
-      lost_ += finding.count;
+      if (2 * (overflowed(to) + overflowed(from)) >= finding.count) continue;
       loss_goes_on_ = true;
-      lossy_.add(from, to,
-                 fmt::format("a capture shows {} {} from {} to {}", finding.id, times(finding.count),
-                             finding.src, finding.dst));
+      lossy_.add_lost(from, to,
+                      fmt::format("a capture shows {} {} from {} to {}", finding.id, times(finding.count),
+                                  finding.src, finding.dst),
+                      finding.count);
     }
   }
 
-  /// Its own full socket dropped datagrams, which is no fault of the link.
-  bool overflowed(HostId host) const {
+  /// The datagrams that its own full sockets dropped, which is no fault of the link.
+  std::uint64_t overflowed(HostId host) const {
     const auto part = job_.parts.find(host);
-    return part != job_.parts.end() && part->second.job->overflowed > 0;
+    return part != job_.parts.end() ? part->second.job->overflowed : 0;
   }
 
   void add_rdma(HostId host, const std::vector<RdmaPort>& ports) {
@@ -271,10 +305,12 @@ class PathJudge {
   bool unexplained_;
   bool still_;
   std::map<Pair, const Echo*> echoes_;
+  std::set<HostId> have_lost_;
+  std::unordered_map<HostId, RecentLoss> sent_by_;
+  std::unordered_map<HostId, RecentLoss> sent_to_;
   FailingPaths broken_{FailingPaths::Kind::path};
   FailingPaths narrow_{FailingPaths::Kind::mtu};
   FailingPaths lossy_{FailingPaths::Kind::loss};
-  std::uint64_t lost_ = 0;
   bool loss_goes_on_ = false;
   JobPaths result_;
 };

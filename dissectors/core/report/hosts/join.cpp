@@ -42,9 +42,7 @@ void add_stacks(const std::vector<StackSample>& stacks, Rank& rank) {
     rank.place = inside.size() >= 2 * outside.size() ? Place::library : Place::outside;
   } else {
     rank.place = outside.empty() ? Place::library : Place::both;
-    rank.advanced = !outside.empty() || std::ranges::any_of(inside, [&](const StackSample* stack) {
-      return stack->changed || stack->call != inside.front()->call || stack->caller != inside.front()->caller;
-    });
+    rank.advanced = !outside.empty() || std::ranges::any_of(inside, &StackSample::changed);
   }
   const StackSample& shown = *(rank.place == Place::outside ? outside : inside).back();
   rank.call = shown.call;
@@ -153,7 +151,10 @@ class Joiner {
     rank.pid = process.pid;
     rank.program = process.program;
     rank.state = state_of(process, snapshot_.length);
-    if (rank.state != ProcessState::running) rank.last_ran = process.last_ran;
+    // One that naps in a loop has always just run.
+    const bool stopped = rank.state == ProcessState::stopped || rank.state == ProcessState::traced;
+    const bool long_asleep = process.cpu == 0 && process.last_ran < snapshot_.time - snapshot_.length - 1;
+    if (stopped || long_asleep) rank.last_ran = process.last_ran;
     add_stacks(process.stacks, rank);
     for (const Socket* socket : sockets_of(process)) {
       socket->kind == SocketKind::udp ? add_udp(*socket, rank, draft) : add_tcp(*socket, rank, draft);
