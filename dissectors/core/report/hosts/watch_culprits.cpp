@@ -127,11 +127,14 @@ class WatchJudge {
       // Two processes that both resend are both alive.
       const bool broken = (finding.fault == PathFault::broken && finding.active) ||
                           (unanswered.contains({from, to}) && unanswered.contains({to, from}));
-      FailingPaths* paths = finding.fault == PathFault::mtu    ? &narrow_
-                            : finding.fault == PathFault::loss ? &lossy_
-                            : broken                           ? &broken_
-                                                               : nullptr;
-      if (paths != nullptr) paths->add(from, to, describe(folded), finding.since);
+      if (finding.fault == PathFault::mtu) narrow_.add(from, to, describe(folded), finding.since);
+      if (finding.fault != PathFault::mtu && broken) broken_.add(from, to, describe(folded), finding.since);
+    }
+    for (const auto& [key, folded] : findings_) {
+      const auto [from, to] = folded.ends;
+      if (folded.finding.fault != PathFault::loss || narrow_.contains(from, to) || broken_.contains(from, to))
+        continue;
+      lossy_.add(from, to, describe(folded), folded.finding.since);
     }
     for (const auto& [ends, count] : flows_) {
       if (troubled.contains(ends) || count.of(ends.first) < kMinCleanMessages) continue;
