@@ -67,7 +67,7 @@ class Metrics(Watching):
 
             text = self.fetch("http://127.0.0.1:9477/metrics")
             run("promtool", "check", "metrics", input=text)
-            self.assertRegex(text, rf'\nfabscope_cause{{host="{self.server.address}",id="rxd\.\w+"}} 1\n')
+            self.assertRegex(text, rf'\nfabscope_cause{{id="rxd\.\w+",host="{self.server.address}"}} 1\n')
             for name in set(re.findall(r"fabscope_\w+", RULES.read_text())):
                 self.assertIn(f"# TYPE {name} ", text)
             server.send_signal(signal.SIGCONT)
