@@ -20,6 +20,8 @@
 #include "dissectors/core/base/time.h"
 
 namespace fabscope::capture {
+
+#if defined(__x86_64__) || defined(__aarch64__)
 namespace {
 
 constexpr std::uint64_t kRedZone = 128;
@@ -148,5 +150,9 @@ std::vector<ThreadCopy> copy_by_stopping(std::span<const ThreadId> threads, Cloc
   std::signal(SIGTSTP, on_suspend);
   return copies;
 }
+#else
+std::optional<SleepingThread> copy_sleeping(ThreadId) { return std::nullopt; }
+std::vector<ThreadCopy> copy_by_stopping(std::span<const ThreadId>, Clock::time_point) { return {}; }
+#endif
 
 }  // namespace fabscope::capture

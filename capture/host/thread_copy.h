@@ -23,7 +23,9 @@ constexpr std::array<unsigned, 6> kCalleeSaved{3, 6, 12, 13, 14, 15};
 constexpr unsigned kStackPointer = 31;
 constexpr std::array<unsigned, 11> kCalleeSaved{19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29};
 #else
-#error "say here and in thread_copy.cpp which registers this processor has"
+// No thread is copied on other processors, so their stacks are reported as unseen.
+constexpr unsigned kStackPointer = 0;
+constexpr std::array<unsigned, 0> kCalleeSaved{};
 #endif
 
 struct ThreadId {

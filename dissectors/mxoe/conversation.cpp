@@ -103,6 +103,8 @@ void Conversation::on_connect(Side sender, const Input& input, Marks& marks) {
   const Packet& packet = input.packet;
   const PacketRef ref = input.frame.packet;
   const Side peer = other(sender);
+  is_ping_ = packet.session == kPingSession;
+  if (is_ping_) return;
   if (!packet.is_reply) {
     marks.resend = connects_[sender].on_request(packet, ref);
     learn_session(sender, packet.session, input, true);
@@ -126,6 +128,7 @@ void Conversation::on_connect(Side sender, const Input& input, Marks& marks) {
 }
 
 void Conversation::on_nack(Side sender, const Input& input) {
+  if (is_ping_) return;
   const Packet& packet = input.packet;
   const PacketRef ref = input.frame.packet;
   const Side refused = other(sender);

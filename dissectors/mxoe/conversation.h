@@ -71,6 +71,7 @@ class Conversation final : public Channel {
   std::array<ByteOrder, 2> orders_{ByteOrder::big, ByteOrder::big};
   std::array<Direction, 2> directions_;
   std::array<ConnectState, 2> connects_;
+  bool is_ping_ = false;  // the last CONNECT is of `fabprobe ping`, for whose answer no job waits
 };
 
 }  // namespace fabscope::mxoe

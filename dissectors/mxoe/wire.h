@@ -81,6 +81,9 @@ inline constexpr auto kBuildNames =
 constexpr std::uint8_t kLiback = 0x55;
 constexpr std::uint8_t kWrongKey = 11;
 constexpr std::uint16_t kNoPeerIndex = 0xffff;
+/// The session of `fabprobe ping`. Always the same, so that one ping after another is no restart to the
+/// target.
+constexpr std::uint32_t kPingSession = 0xfab5c09e;
 /// In the LIBACKs of a side that has had no CONNECT request. Their receiver drops them.
 constexpr std::uint32_t kNoSession = 0xffffffff;
 /// XORed with the puller's endpoint index.

@@ -42,7 +42,7 @@ class MxPing {
                  .src_endpoint = static_cast<std::uint8_t>(options.source_endpoint),
                  .peer_slot = options.peer_index.value_or(mxoe::kNoPeerIndex),
                  .ack = 1,
-                 .session = kPingSession,
+                 .session = mxoe::kPingSession,
                  .key = mxlnd::kMagic} {}
 
   Reply ping_once() {
@@ -64,9 +64,6 @@ class MxPing {
   }
 
  private:
-  /// Always the same, so that one ping after another is no restart to the target.
-  static constexpr std::uint32_t kPingSession = 0xfab5c09e;
-
   static Reply refusal(const mxoe::Packet& nack, Duration round_trip) {
     return {
         Outcome::refused,

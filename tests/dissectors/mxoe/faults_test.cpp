@@ -313,6 +313,18 @@ TEST(MxoeConnect, AClosedEndpointIsAFaultUnlessItOpensSoon) {
   }
 }
 
+TEST(MxoeConnect, APingIsNoFaultWhateverItsAnswer) {
+  MxPair mx;
+  mx.hosts[kA].session = mxoe::kPingSession;
+  const Buffer ping = mx.request(kA, 1);
+  mx.resend({ping}, 6);
+  mx.resend({ping, mx.nack(kB, Nack::endpoint_closed, 0)}, 6);
+  mx.wait(60s);
+  mx.show({ping, mx.reply(kB, mxoe::kWrongKey)});
+  EXPECT_EQ(mx.finish().alarms(), Ids{});
+  EXPECT_EQ(mx.types("mxoe").at("CONNECT"), 14);
+}
+
 TEST(MxoeConnect, APeerThatAnswersLateIsOnlyAWarning) {
   for (const Duration pause : {0s, 60s}) {
     MxPair mx;
