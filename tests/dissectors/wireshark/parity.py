@@ -24,7 +24,8 @@ from tshark import Tshark, own_exceptions, own_protocols, pdml_frames, pdml_labe
 
 CAPTURE_SUFFIXES = {".pcap", ".pcapng", ".cap", ".erf"}
 FILTER_NAMES = {"mesh": "mesh_peer", "oob": "ompi_oob"}  # the others keep their names
-WIRESHARKS_OWN = {"capture.truncated_file"}  # no dissector is told; Wireshark reports it itself
+WIRESHARKS_OWN = {"capture.truncated_file", "capture.kernel_drops"}  # no dissector is told; Wireshark reports them itself
+ONE_WAY_TIMEOUT = 3  # seconds for which a hole in one-way TCP may still be filled
 
 
 def captures(paths: list[Path]) -> list[Path]:
@@ -63,8 +64,14 @@ def raised_before_the_end(capture: Path, report: dict[str, Any]) -> set[str]:
     """The findings that one pass must show: fabdump raises them before the last packet, or ahead of a message."""
     lines = list(map(json.loads, run(FABDUMP, "--json", "-r", capture).stdout.splitlines()))
     last_message = max((index for index, line in enumerate(lines) if line["kind"] == "message"), default=0)
-    return {line["id"] for index, line in enumerate(lines)
-            if line["kind"] == "finding" and (index < last_message or line["time"] < report["capture"]["last_time"])}
+    end = report["capture"]["last_time"]
+
+    def is_early(index: int, finding: dict[str, Any]) -> bool:
+        if finding["id"] == "capture.gap" and finding["evidence"].endswith("never appeared"):
+            return finding["time"] + ONE_WAY_TIMEOUT < end  # it is dated by its hole
+        return index < last_message or finding["time"] < end
+
+    return {line["id"] for index, line in enumerate(lines) if line["kind"] == "finding" and is_early(index, line)}
 
 
 def check_statistics(output: str, report: dict[str, Any], ids: set[str]) -> Iterator[str]:
