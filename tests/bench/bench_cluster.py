@@ -45,7 +45,7 @@ def number(pattern: str, text: str) -> float:
     return float(found[1])
 
 
-def dropped_under_replay(sender: Host, listener: list[str | Path], counted: str) -> tuple[float, float]:
+def dropped_under_replay(sender: Host, listener: list[str | Path], counted: str, niceness: int) -> tuple[float, float]:
     """The percentage of packets that the listener did not get, and how many a second were sent.
 
     tcpreplay cannot outrun either tool, so the listener shares its core with a busy loop that outranks it.
@@ -53,7 +53,7 @@ def dropped_under_replay(sender: Host, listener: list[str | Path], counted: str)
     replayed = rxd_capture(Shape(100), 1000)
     listener_core, sender_core = (["taskset", "-c", core] for core in sorted(os.sched_getaffinity(0))[:2])
     # Both are in one session, since the scheduler may weigh sessions equally whatever their processes' priority.
-    beside_busy_loop = ["sh", "-c", 'while :; do :; done >/dev/null 2>&1 & exec nice -n 10 "$@"', "sh"]
+    beside_busy_loop = ["sh", "-c", 'while :; do :; done >/dev/null 2>&1 & exec "$@"', "sh", "nice", "-n", niceness]
     with background(*listener_core, *beside_busy_loop, *listener) as process:
         while "listening on" not in process.stderr.readline():
             if process.poll() is not None:
@@ -74,12 +74,13 @@ def overload() -> Row:
         run(*receiver.shell, "ip", "link", "set", "replay", "up")
         fabdump = [*receiver.shell, FABDUMP, "-i", "replay", "--summary", "udp"]
         tcpdump = [*receiver.shell, "tcpdump", "-i", "replay", "-Z", "root", "-w", "/dev/null", "udp"]
-        ours, rate = dropped_under_replay(sender, fabdump, r"(\d+) packets in ")
-        theirs, _ = dropped_under_replay(sender, tcpdump, r"(\d+) packets captured")
-    if ours == theirs == 0:
-        raise AssertionError(f"neither tool dropped a packet at {rate:.0f} a second, which compares nothing")
-    return Row("live, short of CPU: --summary's drops less tcpdump -w's", ours - theirs, "%", at_most=0,
-               detail=f"{ours:.2f}%, {theirs:.2f}% at {rate / 1e6:.2f} M packets/s")
+        for niceness in (10, 13, 16, 19):  # until one of the two cannot keep up
+            ours, rate = dropped_under_replay(sender, fabdump, r"(\d+) packets in ", niceness)
+            theirs, _ = dropped_under_replay(sender, tcpdump, r"(\d+) packets captured", niceness)
+            if ours or theirs:
+                return Row("live, short of CPU: --summary's drops less tcpdump -w's", ours - theirs, "%", at_most=0,
+                           detail=f"{ours:.2f}%, {theirs:.2f}% at {rate / 1e6:.2f} M packets/s and nice {niceness}")
+    raise AssertionError(f"neither tool dropped a packet at {rate:.0f} a second, which compares nothing")
 
 
 def rows() -> Iterator[Row]:
