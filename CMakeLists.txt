@@ -19,6 +19,8 @@ add_compile_options(-Wall -Wextra -Wconversion $<$<BOOL:${FABSCOPE_WERROR}>:-Wer
 if(FABSCOPE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
+  # Coverage for libFuzzer, without the tracing of comparisons that would slow every test.
+  set(FABSCOPE_FUZZED -O1 -fsanitize-coverage=inline-8bit-counters,pc-table)
 endif()
 
 include(GNUInstallDirs)

@@ -32,6 +32,7 @@ fabscope_library(capture
   PUBLIC fabscope::dissectors fabscope::host_reports
   PRIVATE fabscope::net PkgConfig::pcap PkgConfig::cap PkgConfig::glib PkgConfig::rapidjson ${WIRETAP_LIBRARY} ${WSUTIL_LIBRARY})
 target_include_directories(fabscope_capture SYSTEM PRIVATE ${WIRETAP_INCLUDE_DIR})
+target_compile_options(fabscope_capture PRIVATE ${FABSCOPE_FUZZED})
 
 add_subdirectory(align)
 add_subdirectory(host)

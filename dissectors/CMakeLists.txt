@@ -1,7 +1,4 @@
-if(FABSCOPE_SANITIZE)
-  # Coverage for libFuzzer, without the tracing of comparisons that would slow every test.
-  add_compile_options(-O1 -fsanitize-coverage=inline-8bit-counters,pc-table)
-endif()
+add_compile_options(${FABSCOPE_FUZZED})
 
 add_subdirectory(core)
 add_subdirectory(net)

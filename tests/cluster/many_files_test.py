@@ -9,7 +9,7 @@ import unittest
 from pathlib import Path
 
 from clusters import Cluster, address, clock_ahead, routes
-from programs import FABDUMP, main, run, summary
+from programs import FABDUMP, SANITIZED, main, run, summary
 
 PORT = 20_000
 
@@ -41,7 +41,7 @@ def compress(path):
 def within(soft, hard):
     def limit():
         resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
-        if os.environ.get("FABSCOPE_SANITIZE", "OFF") in ("", "OFF"):  # ASan reserves terabytes
+        if not SANITIZED:  # ASan reserves terabytes
             resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20))
 
     return limit

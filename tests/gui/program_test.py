@@ -8,7 +8,7 @@ import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 
 import floods
-from programs import BUILD, SAMPLES, main, run, summary
+from programs import BUILD, SAMPLES, SANITIZED, main, run, summary
 
 FABVIEW = BUILD / "bin" / "fabview"
 STALL = SAMPLES / "rxd" / "stall-receiver-1.17.pcap"
@@ -78,9 +78,8 @@ class ProgramTest(unittest.TestCase):
                 self.assertIn("would overwrite the input", done.stderr)
                 self.assertEqual(capture.read_bytes(), STALL.read_bytes())
 
+    @unittest.skipIf(SANITIZED, "ASan needs more address space than any limit leaves")
     def test_lack_of_memory_is_a_message(self):
-        if "libasan" in run("ldd", FABVIEW).stdout:
-            self.skipTest("ASan needs more address space than any limit leaves")
         flood = floods.write("RXD one-packet flows", 200_000, self.folder / "flood.pcap")
         limited = ("prlimit", f"--data={160 << 20}", FABVIEW)
         run(*limited, STALL, "--screenshot", self.folder / "a.png", env=NO_DISPLAY)

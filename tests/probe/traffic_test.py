@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from probes import FABPROBE, announced, error_output, probe, serving
-from programs import main, network, run, summary
+from programs import SANITIZED, main, network, run, summary
 
 
 class Hosts(unittest.TestCase):
@@ -114,9 +114,8 @@ class Hosts(unittest.TestCase):
                 self.assertIn("failed", run(*self.client.shell, "python3", "-c", sender, self.server.address, nonsense).stdout)
             self.assert_complete(probe(self.client, "rxd", self.server.address, "-c", 3), [("msg", 64)], 3)
 
+    @unittest.skipIf(SANITIZED, "ASan needs more address space than any limit leaves")
     def test_lack_of_memory_is_a_message(self):
-        if "libasan" in run("ldd", FABPROBE).stdout:
-            self.skipTest("ASan needs more address space than any limit leaves")
         limited = [*self.client.shell, "prlimit", f"--data={96 << 20}", FABPROBE]
         self.assertIn("out of memory", run(*limited, "rxd", "--local", "-s", "16m", "--window", 8, status=1).stderr)
 

@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("FABSCOPE_BUILD", ROOT / "build"))
 SAMPLES = ROOT / "samples"
 FABDUMP = BUILD / "bin" / "fabdump"
+SANITIZED = os.environ.get("FABSCOPE_SANITIZE") == "ON"
 SKIPPED = 77
 
 

@@ -9,8 +9,8 @@ import time
 import unittest
 from pathlib import Path
 
-from programs import main, run
-from sites import SANITIZED, site, state_of
+from programs import SANITIZED, main, run
+from sites import site, state_of
 
 SEED = int(os.environ.get("FABSCOPE_SEED", random.randrange(1 << 30)))
 BUILT = tempfile.TemporaryDirectory()

@@ -1,7 +1,6 @@
 """Hosts in network namespaces, a launcher that reaches them, and Debian's Open MPI on them."""
 
 import json
-import os
 import shutil
 import tempfile
 from contextlib import contextmanager
@@ -10,7 +9,6 @@ from pathlib import Path
 from programs import BUILD, background, network, run, wait_until
 
 FABWHY = BUILD / "bin" / "fabwhy"
-SANITIZED = os.environ.get("FABSCOPE_SANITIZE") == "ON"
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 TRANSPORTS = {
     "tcp": "--mca pml ob1 --mca btl tcp,self --mca btl_tcp_if_include eth0".split(),
