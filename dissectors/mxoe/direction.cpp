@@ -126,8 +126,16 @@ void Direction::note_first_transmission(std::int64_t position, const Packet& pac
 
 Direction::Sent& Direction::remember(std::int64_t position, const Packet& packet, PacketRef ref) {
   if (sent_.size() >= limit.in_flight.cap) sent_.pop_front();
-  const bool empty = packet.type == Type::notify || packet.length == 0;
-  return sent_.insert(position) = {position, ref, longest_frame(packet), 0, packet.type, empty};
+  // Filled in place: a copy of a temporary would wait for its narrow stores.
+  Sent& sent = sent_.insert(position);
+  sent.seq = position;
+  sent.packet = ref;
+  sent.frame_length = longest_frame(packet);
+  sent.resends = 0;
+  sent.type = packet.type;
+  sent.empty = packet.type == Type::notify || packet.length == 0;
+  sent.fills_hole = false;
+  return sent;
 }
 
 void Direction::note_repeat(std::int64_t position, const Packet& packet, PacketRef ref) {

@@ -18,7 +18,10 @@ std::uint64_t read_mac(Cursor& in) {
   return high << 32 | in.u32();
 }
 
-[[gnu::noinline]] void parse_other_ethertype(std::uint16_t ethertype, Payload data, Parsed& parsed) {
+/// Takes a Payload in its parts, which go in registers: its copy on the stack would stall every MX frame.
+[[gnu::noinline, gnu::flatten]] void parse_other_ethertype(std::uint16_t ethertype, Bytes captured,
+                                                           std::size_t length, Parsed& parsed) {
+  const Payload data{captured, length};
   if (ethertype == kEtherRoce) return parse_global_route(data, parsed);
   if (parsed.datagram.src.family != Family::mac) return;
   // One tap may keep the FCS and another not, so the length is no part of the fingerprint.
@@ -36,7 +39,7 @@ void parse_ethertype(std::uint16_t ethertype, Payload data, Parsed& parsed, SetA
     Cursor in(data, ByteOrder::big);
     if (!is_vlan_tag(ethertype)) {
       set_addresses();
-      return parse_other_ethertype(ethertype, data, parsed);
+      return parse_other_ethertype(ethertype, data.captured, data.length, parsed);
     }
     if (!in.has(4) || !enter_layer(in.u16() & 0xfff, parsed)) return;
     ethertype = in.u16();
