@@ -72,7 +72,8 @@ std::vector<FlowIndex::Number> FlowIndex::numbers_in_order() const {
     if (serials_[index] != 0) numbers.push_back(static_cast<Number>(index + 1));
   }
   const auto serial = [this](Number number) { return serials_[number - 1]; };
-  if (!std::ranges::is_sorted(numbers, {}, serial)) std::ranges::sort(numbers, {}, serial);
+  // Reused records make long runs, on which a merge sort is fast and std::sort at its worst.
+  if (!std::ranges::is_sorted(numbers, {}, serial)) std::ranges::stable_sort(numbers, {}, serial);
   return numbers;
 }
 

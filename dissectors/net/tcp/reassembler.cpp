@@ -63,10 +63,12 @@ void Reassembler::deliver(const Piece& piece) {
   }
 
   const Payload data = piece.data.from(known);
-  if (!data.captured.empty()) {
+  if (known == 0 && !data.captured.empty()) {
+    receiver_.on_bytes(side_, {piece.data.captured, piece.extents, last_delivery_});
+  } else if (!data.captured.empty()) {
     std::vector<Extent> trimmed;
-    if (known > 0) append_extents(piece.extents, known, data.captured.size(), trimmed);
-    receiver_.on_bytes(side_, {data.captured, known > 0 ? trimmed : piece.extents, last_delivery_});
+    append_extents(piece.extents, known, data.captured.size(), trimmed);
+    receiver_.on_bytes(side_, {data.captured, trimmed, last_delivery_});
   }
   if (data.cut()) {
     receiver_.on_gap(side_,
