@@ -31,11 +31,12 @@ inline bool enter_layer(std::uint64_t layer_id, Parsed& parsed) {
 /// Hashes the endpoints and the start of a transport packet, which holds every sequence number that we know
 /// of. The UDP or TCP checksum at `kChecksumAt` is left out: offload fills it in between two capture points.
 template <std::size_t kChecksumAt = 64>
-void identify(Payload transport, std::uint32_t ip_id, Parsed& parsed) {
+void identify(Payload transport, std::uint64_t ip_id, Parsed& parsed) {
   Datagram& datagram = parsed.datagram;
+  parsed.identity.ipv4_id = datagram.src.family == Family::ipv4 ? static_cast<std::uint32_t>(ip_id) : 0;
+  std::uint64_t print = datagram.src.low + (ip_id << 32) + (transport.length << 48);
   datagram.hash = flow_hash(datagram.src, datagram.dst);
-  std::uint64_t print =
-      datagram.hash + datagram.src.low + (std::uint64_t{ip_id} << 32) + (transport.length << 48);
+  print += datagram.hash;
   const auto add = [&print](std::uint64_t word) {
     print = std::rotl((print ^ word) * 0x9e3779b97f4a7c15U, 29);
   };
@@ -56,7 +57,6 @@ void identify(Payload transport, std::uint32_t ip_id, Parsed& parsed) {
     add(0);
   }
   parsed.identity.fingerprint = print;
-  parsed.identity.ipv4_id = datagram.src.family == Family::ipv4 ? ip_id : 0;
   parsed.kind = Parsed::Kind::other;
 }
 

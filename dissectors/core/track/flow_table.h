@@ -67,7 +67,11 @@ class FlowTable : public FlowIndex {
       const std::vector<Number> chosen = victims();
       const bool harmless = record(chosen.back()).state.eviction_rank().tier == EvictionRank::Tier::idle;
       out_.limit_reached(limit_, harmless ? Severity::note : Severity::warning);
-      for (const Number victim : chosen) remove(record(victim), on_evict);
+      for (std::size_t at = 0; at < chosen.size(); ++at) {
+        fetch_record(chosen, at + 2 * kFetchAhead);
+        if (at + kFetchAhead < chosen.size()) prefetch_slot(hash_of(record(chosen[at + kFetchAhead]).key));
+        remove(record(chosen[at]), on_evict);
+      }
     }
     const Number number = allocate();
     auto* made = new (address(number)) Record{key, State(std::forward<Args>(args)...)};
@@ -101,6 +105,9 @@ class FlowTable : public FlowIndex {
   /// A stuck flow shows itself at least this often, by its retries.
   static constexpr Duration kActiveWithin = 30s;
 
+  /// A full table is far larger than the cache, so eviction fetches so many records ahead.
+  static constexpr std::size_t kFetchAhead = 6;
+
   static Prefetch owned_prefetch() {
     if constexpr (requires(const State& state, const Datagram& next) { state.prefetch(next); }) {
       return [](const void* record, const Datagram& next) {
@@ -119,6 +126,10 @@ class FlowTable : public FlowIndex {
   }
 
   Record& record(Number number) const { return *static_cast<Record*>(address(number)); }
+
+  [[gnu::always_inline]] void fetch_record(const std::vector<Number>& numbers, std::size_t at) const {
+    if (at < numbers.size()) prefetch_bytes(address(numbers[at]), sizeof(Record));
+  }
 
   Record* look_up(const Key& key) const {
     const auto matches = [&](const void* other) { return static_cast<const Record*>(other)->key == key; };
@@ -143,6 +154,7 @@ class FlowTable : public FlowIndex {
     std::vector<std::tuple<EvictionRank::Tier, bool, Time, std::size_t>> ranked;
     ranked.reserve(numbers.size());
     for (const Number number : numbers) {
+      fetch_record(numbers, ranked.size() + kFetchAhead);
       const EvictionRank rank = record(number).state.eviction_rank();
       const bool senior = 2 * ranked.size() < numbers.size() && rank.last_seen > out_.now() - kActiveWithin;
       ranked.emplace_back(rank.tier, senior, rank.last_seen, ranked.size());
