@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "capture/filter.h"
+#include "cli/common/command_line.h"
 
 namespace fabscope::cli {
 namespace {
@@ -256,19 +257,9 @@ tl::expected<Options, ExitStatus> parse_options(int argc, const char* const* arg
   add_watching(app, options, raw);
   add_analysis(app, options, raw);
 
-  Result<> checked;
-  try {
-    app.parse(argc, argv);
-    checked = check(options, raw);
-  } catch (const CLI::Success& finished) {
-    app.exit(finished);
-    return tl::make_unexpected(ExitStatus::done);
-  } catch (const CLI::ParseError& error) {
-    checked = failure("{}; see 'fabdump --help'", error.what());
-  }
-  if (checked) return options;
-  tell(checked.error());
-  return tl::make_unexpected(ExitStatus::wrong_usage);
+  const auto parsed = parse_command_line(app, argc, argv, [&] { return check(options, raw); });
+  if (!parsed) return tl::make_unexpected(parsed.error());
+  return options;
 }
 
 }  // namespace fabscope::cli

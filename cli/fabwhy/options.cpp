@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "capture/host/echoes.h"
+#include "cli/common/command_line.h"
 #include "dissectors/core/report/hosts/ranges.h"
 
 namespace fabscope::cli {
@@ -115,19 +116,9 @@ tl::expected<WhyOptions, ExitStatus> parse_why_options(int argc, const char* con
   Unchecked raw;
   add_options(app, options, raw);
 
-  Result<> checked;
-  try {
-    app.parse(argc, argv);
-    checked = check(options, raw);
-  } catch (const CLI::Success& finished) {
-    app.exit(finished);
-    return tl::make_unexpected(ExitStatus::done);
-  } catch (const CLI::ParseError& error) {
-    checked = failure("{}; see 'fabwhy --help'", error.what());
-  }
-  if (checked) return options;
-  tell(checked.error());
-  return tl::make_unexpected(ExitStatus::wrong_usage);
+  const auto parsed = parse_command_line(app, argc, argv, [&] { return check(options, raw); });
+  if (!parsed) return tl::make_unexpected(parsed.error());
+  return options;
 }
 
 }  // namespace fabscope::cli
